@@ -1,0 +1,42 @@
+PYTHON ?= python3
+SEED ?= 0
+BIN := .venv/bin
+DEV := .[all,dev]
+# uv sets up in seconds; pip takes over where only its own configuration reaches a package index.
+install = $(BIN)/uv pip install --quiet --python $(BIN)/python -e '$(1)' || $(BIN)/pip install --quiet -e '$(1)'
+
+# uv leaves compiling to the first import. Without the cache, every worker would compile scipy again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run report test lint wheel-check
+
+run: .venv/.run
+	$(BIN)/theorycheck run --profile quick --seed $(SEED) --out build/quick
+
+report: .venv/.run
+	$(BIN)/theorycheck run --profile full --out build/full
+	rm -rf figures
+	cp -R build/full/report.md build/full/figures .
+
+test: .venv/.dev
+	$(BIN)/pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+wheel-check: $(BIN)/uv
+	bash .ci/check-wheel
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/.run: pyproject.toml | $(BIN)/uv
+	$(call install,.)
+	touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/uv
+	$(call install,$(DEV))
+	touch $@

@@ -1,0 +1,1 @@
+"""Optimizers that see only the values of a function."""
