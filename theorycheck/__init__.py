@@ -1,5 +1,30 @@
 """Check finite-sample Bayesian theory by simulation."""
 
-from theorycheck.optimizers.maximization import maximize
+from importlib import import_module
+from typing import Any
 
-__all__ = ["maximize"]
+# Each name is imported on first use, so that workers and `--help` load only what they need.
+_HOMES = {
+    "Estimate": "stats.estimate",
+    "FitError": "errors",
+    "GLM": "models.glm",
+    "GaussianPrior": "models.priors",
+    "InputError": "errors",
+    "Truth": "models.protocols",
+    "fit": "inference.fitting",
+    "fit_many": "inference.batch",
+    "laplace_error": "inference.laplace",
+    "log_tail_ratio": "inference.tails",
+    "maximize": "optimizers.maximization",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'theorycheck' has no attribute {name!r}")
+    return getattr(import_module(f"theorycheck.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,5 +1,7 @@
 """The errors that theorycheck raises on purpose."""
 
+from difflib import get_close_matches
+
 
 class InputError(ValueError):
     """Bad input. The message names the cause, in one line."""
@@ -7,3 +9,11 @@ class InputError(ValueError):
 
 class FitError(InputError):
     """The log-posterior has no finite, unique maximum that Newton's method can reach."""
+
+
+def unknown(kind: str, name: str, known: list[str]) -> str:
+    """The message for a name that is not among those `known`."""
+    close = get_close_matches(name, known, n=1)
+    return f"unknown {kind} {name!r}; " + (
+        f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
+    )

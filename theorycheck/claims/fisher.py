@@ -1,0 +1,33 @@
+import numpy as np
+
+from theorycheck.arrays import Array
+from theorycheck.claims.premises import FOR_THE_ESTIMATE
+from theorycheck.claims.rate import RemainderClaim
+from theorycheck.claims.sample import Columns, Sample
+
+
+class Fisher(RemainderClaim):
+    id = "fisher"
+    title = "Fisher expansion"
+    statement = r"""
+The error of the pMLE is the whitened score, up to a small remainder:
+
+$$
+\|D_G(\tilde v - v^*_G) - \xi\|^2 \lesssim \sqrt{p_G/n}\, \|\xi\|^2 .
+$$
+
+Measured: the mean remainder over the mean of $\|\xi\|^2$, and the 90% quantile of their ratio.
+"""
+    formula = r"\sqrt{p_G/n}"
+    premises = FOR_THE_ESTIMATE
+    y_label = r"Fisher remainder / $\|\xi\|^2$"
+
+    def measure(self, sample: Sample) -> Columns:
+        return sample.rows(remainder=fisher_remainder(sample, sample.whitened_error), scale=sample.squared_score)
+
+    def rounding_level(self, whitened_error: float) -> float:
+        return whitened_error**2
+
+
+def fisher_remainder(sample: Sample, whitened_estimates: Array) -> Array:
+    return np.sum((whitened_estimates - sample.whitened_score) ** 2, axis=1)

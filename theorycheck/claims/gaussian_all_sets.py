@@ -1,0 +1,27 @@
+from theorycheck.claims.base import Panel
+from theorycheck.claims.gaussian_distance import GaussianDistance
+from theorycheck.claims.rate import MEAN
+from theorycheck.stats.rates import PowerBound
+
+
+class GaussianAllSets(GaussianDistance):
+    id = "gaussian-all-sets"
+    title = "Gaussian approximation, all sets"
+    statement = r"""
+The posterior is close to the Gaussian fitted at its mode, on every Borel set $A$:
+
+$$
+\sup_A \left| P(v - \tilde v \in A \mid Y) - P(\tilde D_G^{-1} \gamma \in A) \right|
+\lesssim \delta_3(r_0) \lesssim \sqrt{p_G^3/n} .
+$$
+
+Measured: the supremum itself, which is the total variation distance, averaged over data sets.
+"""
+    formula = r"\sqrt{p_G^3/n}"
+    bound = PowerBound(dimension_power=3, exponent=1 / 2)
+    distance = "tv"
+    y_label = "error on all sets"
+
+    @classmethod
+    def panels(cls) -> tuple[Panel, ...]:
+        return *super().panels(), Panel(MEAN, cls.y_label, "delta3", r"$\delta_3(r_0)$", slope=1)

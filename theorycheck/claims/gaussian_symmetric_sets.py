@@ -1,0 +1,34 @@
+import numpy as np
+
+from theorycheck.claims.base import Panel
+from theorycheck.claims.gaussian_distance import GaussianDistance
+from theorycheck.claims.premises import ROUNDING_MARGIN
+from theorycheck.claims.rate import MEAN
+from theorycheck.stats.rates import PowerBound
+
+
+class GaussianSymmetricSets(GaussianDistance):
+    id = "gaussian-symmetric-sets"
+    title = "Gaussian approximation, symmetric sets"
+    statement = r"""
+On sets $A = -A$, such as credible ellipsoids, the posterior's skew cancels and the error is squared:
+
+$$
+\sup_{A = -A} \left| P(v - \tilde v \in A \mid Y) - P(\tilde D_G^{-1} \gamma \in A) \right|
+\lesssim \Diamond(r_0) = 4\delta_3^2 + 4\delta_4 \lesssim p_G^3/n .
+$$
+
+Measured: the supremum itself, averaged over data sets.
+"""
+    formula = r"p_G^3/n"
+    bound = PowerBound(dimension_power=3, exponent=1)
+    distance = "tv_symmetric"
+    y_label = "error on symmetric sets"
+
+    def rounding_level(self, whitened_error: float) -> float:
+        # An error in the mode cancels like the skew. That in the weights themselves does not.
+        return whitened_error**2 + ROUNDING_MARGIN * float(np.finfo(float).eps)
+
+    @classmethod
+    def panels(cls) -> tuple[Panel, ...]:
+        return *super().panels(), Panel(MEAN, cls.y_label, "diamond", r"$4\delta_3^2 + 4\delta_4$", slope=1)

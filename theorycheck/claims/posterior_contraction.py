@@ -1,0 +1,76 @@
+import numpy as np
+import pandas as pd
+
+from theorycheck.claims.base import DIMENSION_LABEL, Claim, Finding, Panel, cells, signed, with_interval
+from theorycheck.claims.premises import FOR_THE_POSTERIOR
+from theorycheck.claims.sample import Columns, Sample
+from theorycheck.inference.conditions import contraction_radius
+from theorycheck.inference.tails import log_tail_ratio
+from theorycheck.inference.tempering import ISLANDS
+from theorycheck.stats.estimate import Estimate
+from theorycheck.stats.verdict import Verdict, all_at_most
+
+DRAWS = 512  # log ρ is needed only to within a fraction of 1
+NEARLY_ATTAINED = 0.8  # of log ρ
+
+
+class PosteriorContraction(Claim):
+    id = "posterior-contraction"
+    title = "Posterior contraction"
+    statement = r"""
+Let $\rho(r_0)$ be the posterior mass outside $\|\tilde D(v - \tilde v)\| \le r_0$ over the mass inside; the norm is
+that of the likelihood alone. Wherever $\|\xi\| \le \nu_0 z$,
+
+$$
+\rho(r_0) \le \exp\{-(\tilde p_G + x)/2\}, \qquad (1 - 3\omega_3)\, r_0 = 2\sqrt{p_G} + \sqrt{x} .
+$$
+
+Measured: $\log\rho$, by integration along random rays. Its upper limit must be below the bound for every data set. In
+the figure the bound is a floor.
+"""
+    formula = r"e^{-(\tilde p_G + x)/2}"
+    premises = FOR_THE_POSTERIOR
+
+    def measure(self, sample: Sample) -> Columns:
+        fit, conditions = sample.first_posterior, sample.conditions
+        if fit is None:
+            return sample.rows(1)
+        larger_dimension = max(conditions.effective_dimension, fit.effective_dimension)
+        radius = contraction_radius(larger_dimension, sample.x, conditions.omega3_high_d)
+        log_ratio = log_tail_ratio(fit, radius, draws=DRAWS, rng=sample.stream(self.id))
+        rows = sample.rows(
+            1,
+            r0=radius,
+            log_ratio=log_ratio.value,
+            stderr=log_ratio.stderr,
+            log_bound=-(fit.effective_dimension + sample.x) / 2,
+            in_likely_set=sample.in_likely_set[:1].astype(float),
+        )
+        return rows if np.isfinite(log_ratio.value) else {**rows, "status": "the tail could not be estimated"}
+
+    @classmethod
+    def panels(cls) -> tuple[Panel, ...]:
+        return (Panel("tail", r"$-\log\rho(r_0)$", "p_G", DIMENSION_LABEL, "n", reference="bound $(p_G + x)/2$"),)
+
+    def judge(self, table: pd.DataFrame) -> Finding:
+        covered = table[table.in_likely_set == 1]
+        if covered.empty:
+            return Finding(Verdict.INCONCLUSIVE, "nothing", "", "The theorem covers none of the data sets.")
+        gaps = covered.log_ratio - covered.log_bound
+        estimates = [Estimate(gap, stderr, ISLANDS - 1) for gap, stderr in zip(gaps, covered.stderr, strict=True)]
+        closest = covered.loc[gaps.idxmax()]
+        depth = covered.log_bound / covered.log_ratio
+        points = pd.DataFrame(
+            cell.point("tail", cell.estimate(lambda v: -v.mean(), "log_ratio"), reference=-cell.rows.log_bound.mean())
+            for cell in cells(covered)
+        )
+        return Finding(
+            all_at_most(estimates, 0.0),
+            f"log ρ {with_interval(Estimate(closest.log_ratio, closest.stderr, ISLANDS - 1), 1)} against "
+            f"{signed(closest.log_bound, 1)}, at the closest",
+            "sharp" if depth.max() >= NEARLY_ATTAINED else "loose",
+            f"Over {len(covered):,} data sets log ρ runs from {signed(covered.log_ratio.min(), 1)} to "
+            f"{signed(covered.log_ratio.max(), 1)}. The bound's exponent is {depth.min():.0%} to {depth.max():.0%} of "
+            "the true one.",
+            points,
+        )

@@ -1,0 +1,60 @@
+"""Whether a theorem's conditions are met, read from their measured bounds."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+import numpy as np
+import pandas as pd
+
+from theorycheck.stats.verdict import Verdict, at_most, jointly
+
+ROUNDING_MARGIN = 100  # rounding errors add up over rows and coordinates
+
+
+class Premise(StrEnum):
+    LINEAR_NOISE = "(E)"
+    EXPONENTIAL_MOMENTS = "(ED0)"
+    CONCAVITY = "(L)"
+    SMOOTHNESS = "(L0) in D_G"
+    UNPENALISED_SMOOTHNESS = "(L0) in D"
+
+    def check(self, conditions: pd.DataFrame) -> Verdict:
+        """Is the premise met on every design in `conditions`?"""
+
+        def below(low: str, high: str, limit: float) -> Verdict:
+            return at_most((conditions[low].max(), conditions[high].max(skipna=False)), limit)
+
+        match self:
+            case Premise.LINEAR_NOISE:
+                drift = conditions.nonlinearity / conditions.rounding
+                return at_most((drift.max(), drift.max(skipna=False)), ROUNDING_MARGIN)
+            case Premise.EXPONENTIAL_MOMENTS:
+                return below("nu0_low", "nu0_high", np.finfo(float).max)
+            case Premise.CONCAVITY:
+                return Verdict.HOLDS if (conditions.least_curvature_low > 0).all() else Verdict.INCONCLUSIVE
+        norm = "" if self is Premise.SMOOTHNESS else "_d"
+        limits = {"omega3": 1 / 6, "omega4": 1 / 3}
+        return jointly(below(f"{name}_low{norm}", f"{name}_high{norm}", limit) for name, limit in limits.items())
+
+
+STATE_OF_PREMISE = {Verdict.HOLDS: "met", Verdict.VIOLATED: "failed", Verdict.INCONCLUSIVE: "undetermined"}
+MET = STATE_OF_PREMISE[Verdict.HOLDS]
+
+FOR_THE_SCORE = (Premise.LINEAR_NOISE, Premise.EXPONENTIAL_MOMENTS)
+FOR_THE_ESTIMATE = (*FOR_THE_SCORE, Premise.CONCAVITY, Premise.SMOOTHNESS)
+FOR_THE_POSTERIOR = (*FOR_THE_ESTIMATE, Premise.UNPENALISED_SMOOTHNESS)
+
+
+def describe(premises: Iterable[Premise], conditions: pd.DataFrame) -> str:
+    """ "met", or which premises are not, and in how many cells."""
+    cells = [cell for _, cell in conditions.groupby(["n", "p"])]
+    doubts = []
+    for premise in premises:
+        if premise.check(conditions) is Verdict.HOLDS:
+            continue
+        states = [premise.check(cell) for cell in cells]
+        for state in (Verdict.VIOLATED, Verdict.INCONCLUSIVE):
+            if state in states:
+                share = f" in {states.count(state)} of {len(cells)} cells" if len(cells) > 1 else ""
+                doubts.append(f"{premise} {STATE_OF_PREMISE[state]}{share}")
+    return "; ".join(doubts) or MET

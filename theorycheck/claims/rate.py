@@ -1,0 +1,131 @@
+"""Claims of the form statistic ≲ (p_G^k/n)^s."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from theorycheck.arrays import Array
+from theorycheck.claims.base import DIMENSION_LABEL, Cell, Claim, Finding, Panel, cells, signed, with_interval
+from theorycheck.claims.premises import ROUNDING_MARGIN
+from theorycheck.stats.estimate import Estimate, ratio_of_means
+from theorycheck.stats.exponents import geometric_mean, local_slopes
+from theorycheck.stats.rates import PowerBound, Rate, judge_rate
+from theorycheck.stats.verdict import Verdict, jointly
+
+MEAN = "mean"
+UPPER_QUANTILE = "90% quantile"
+EXACT = "exact"
+
+
+class RateClaim(Claim):
+    bound: ClassVar[PowerBound]
+    y_label: ClassVar[str]
+    is_probability: ClassVar[bool] = False
+    least_sizes = 2
+
+    @abstractmethod
+    def statistics(self, cell: Cell) -> dict[str, Estimate]:
+        """Each must obey the bound. The one named MEAN is plotted, and gives the exponents."""
+
+    def rounding_level(self, whitened_error: float) -> float:
+        """The statistic's size if a whitened vector is off by this much, and nothing else is."""
+        return whitened_error
+
+    def abscissae(self, cell: Cell) -> dict[str, float]:
+        """More columns for the panels to plot against."""
+        return {}
+
+    @classmethod
+    def panels(cls) -> tuple[Panel, ...]:
+        k, s = cls.bound.dimension_power, cls.bound.exponent
+        return Panel(MEAN, cls.y_label, slope=-s), Panel(MEAN, cls.y_label, "p_G", DIMENSION_LABEL, "n", slope=k * s)
+
+    def judge(self, table: pd.DataFrame) -> Finding:
+        grid = list(cells(table))
+        measured = [self.statistics(cell) for cell in grid]
+        means = [statistics[MEAN] for statistics in measured]
+        floors = [self.rounding_level(ROUNDING_MARGIN * cell.rows.rounding.max()) for cell in grid]
+        if all(mean.high <= floor for mean, floor in zip(means, floors, strict=True)):
+            largest = max(mean.value for mean in means)
+            reading = f"The statistic is at most {largest:.1e}, which is rounding error in every cell."
+            return Finding(Verdict.HOLDS, "rounding error", EXACT, reading)
+
+        points = pd.DataFrame(
+            cell.point(name, estimate, **self.abscissae(cell))
+            for cell, statistics in zip(grid, measured, strict=True)
+            for name, estimate in statistics.items()
+        )
+        unresolved = sum(
+            not all(estimate.value > floor and np.isfinite(estimate.stderr) for estimate in statistics.values())
+            for statistics, floor in zip(measured, floors, strict=True)
+        )
+        if unresolved:
+            reading = f"In {unresolved} of {len(grid)} cells it is lost in rounding or noise: lower n, or draw more."
+            return Finding(Verdict.INCONCLUSIVE, "no power law", "", reading, points)
+
+        n, p_g = np.array([[cell.n, cell.effective_dimension] for cell in grid]).T
+        rates = {name: judge_rate(self.bound, n, p_g, [each[name] for each in measured]) for name in measured[0]}
+        sentences = [self._edges(name if len(rates) > 1 else "statistic", rate) for name, rate in rates.items()]
+        sentences.append(_local_slopes(grid, means, rates[MEAN]))
+        if self.is_probability and (vacuous := np.sum(self.bound(n, p_g) > 1)):
+            sentences.append(f"In {vacuous} of {len(grid)} cells the bound exceeds 1 and is vacuous.")
+        return Finding(
+            jointly(rate.verdict for rate in rates.values()),
+            "; ".join(f"slope in {name} {with_interval(each)}" for name, each in rates[MEAN].exponents.items()),
+            self._sharpness(rates[MEAN]),
+            " ".join(sentences),
+            points,
+            rates[MEAN].exponents,
+        )
+
+    @property
+    def _diagonal(self) -> str:
+        return f"n = p_G^{self.bound.dimension_power:g}".removesuffix("^1").replace("^3", "³")
+
+    def _edges(self, name: str, rate: Rate) -> str:
+        text = f"The {name} over the bound grows with exponent {with_interval(rate.size_edge.growth, 3)} in n"
+        if rate.dimension_edge is None:
+            return f"{text}; this grid cannot test the dependence on p_G."
+        return f"{text}, and {with_interval(rate.dimension_edge.growth)} along {self._diagonal}."
+
+    def _sharpness(self, rate: Rate) -> str:
+        in_size = rate.size_edge.sharpness
+        if rate.dimension_edge is None:
+            return f"{in_size} in n"
+        # Only where the exponent of n is attained is the second edge a statement about p_G alone.
+        where = "in p_G" if in_size == "sharp" else f"along {self._diagonal}"
+        return f"{in_size} in n, {rate.dimension_edge.sharpness} {where}"
+
+
+class RemainderClaim(RateClaim):
+    """|remainder| ≲ √(p_G/n) × scale on a set of high probability. Each replicate gives its `remainder` and `scale`."""
+
+    bound = PowerBound(dimension_power=1, exponent=1 / 2)
+
+    def statistics(self, cell: Cell) -> dict[str, Estimate]:
+        return {
+            MEAN: cell.estimate(
+                lambda remainder, scale: ratio_of_means(np.abs(remainder), scale), "remainder", "scale"
+            ),
+            UPPER_QUANTILE: cell.estimate(_upper_quantile, "remainder", "scale"),
+        }
+
+
+def _upper_quantile(remainder: Array, scale: Array) -> float:
+    # Discrete data can hit their mean exactly, and then both are zero.
+    return float(np.quantile(np.abs(remainder) / np.where(scale > 0, scale, np.inf), 0.9))
+
+
+def _local_slopes(grid: list[Cell], means: list[Estimate], rate: Rate) -> str:
+    parts = []
+    for size in ("n", "p")[: len(rate.exponents)]:
+        sizes = sorted({getattr(cell, size) for cell in grid})
+        levels = [
+            geometric_mean([mean for cell, mean in zip(grid, means, strict=True) if getattr(cell, size) == value])
+            for value in sizes
+        ]
+        slopes = ", ".join(f"{signed(slope.value)} ± {slope.stderr:.2f}" for slope in local_slopes(sizes, levels))
+        parts.append(f"in {size}: {slopes}")
+    return f"Local slopes {'; '.join(parts)}."

@@ -1,0 +1,66 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from theorycheck.arrays import Array
+from theorycheck.claims.base import Cell, Finding
+from theorycheck.claims.premises import FOR_THE_ESTIMATE
+from theorycheck.claims.rate import EXACT, MEAN, RemainderClaim
+from theorycheck.claims.sample import Columns, Sample
+from theorycheck.inference.sphere import both_signs, climb
+from theorycheck.stats.estimate import Estimate
+
+SEARCH_STEPS = 3  # few are needed, from a direction that already maximises the cubic term
+
+
+class WilksLocal(RemainderClaim):
+    id = "wilks-local"
+    title = "Wilks expansion around the estimate"
+    statement = r"""
+Near the pMLE the penalised log-likelihood is quadratic, in every direction:
+
+$$
+\left| 2L_G(\tilde v) - 2L_G(v) - \|D_G(\tilde v - v)\|^2 \right| \lesssim \sqrt{p_G/n}\, \|D_G(\tilde v - v)\|^2 .
+$$
+
+Measured: the mean ratio at the worst $v$ that a search finds at distance $\sqrt{p_G}$. Unlike the averages in the other
+claims, this worst case needs $\tau\sqrt{n}$ to stay bounded as $p_G$ grows.
+"""
+    formula = r"\sqrt{p_G/n}"
+    premises = FOR_THE_ESTIMATE
+    y_label = "worst relative remainder"
+
+    searches: int = Field(8, ge=1, description="how many replicates of each block are searched")
+
+    def measure(self, sample: Sample) -> Columns:
+        estimates, squared_distance = sample.whitened_error[: self.searches], sample.conditions.effective_dimension
+        distance, peak = np.sqrt(squared_distance), sample.excess(estimates)
+
+        def remainder(directions: Array) -> Array:
+            return peak - sample.excess(estimates + distance * directions) - squared_distance
+
+        def worst_from(start: Array) -> Array:
+            starts = np.broadcast_to(start, estimates.shape)
+            initial = remainder(starts)
+
+            def outward(directions: Array) -> Array:
+                steps = distance * directions
+                return -np.sign(initial)[:, None] * (sample.excess_gradient(estimates + steps) + 2 * steps)
+
+            return np.fmax(np.abs(initial), np.abs(remainder(climb(outward, starts, SEARCH_STEPS))))
+
+        worst = np.max([worst_from(start) for start in both_signs(sample.skew_directions[:1])], axis=0)
+        return sample.rows(self.searches, remainder=worst, scale=squared_distance)
+
+    def statistics(self, cell: Cell) -> dict[str, Estimate]:
+        return {MEAN: super().statistics(cell)[MEAN]}
+
+    def judge(self, table: pd.DataFrame) -> Finding:
+        finding = super().judge(table)
+        if finding.sharpness == EXACT:
+            return finding
+        scaled = (table.tau_low * np.sqrt(table.n)).groupby(table.p).mean()
+        note = ", ".join(f"{value:.2g} at p = {p}" for p, value in scaled.items())
+        return replace(finding, reading=f"{finding.reading} τ√n is at least {note}.")

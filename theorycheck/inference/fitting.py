@@ -1,0 +1,117 @@
+"""The penalised maximum likelihood estimate of one data set, and the Gaussian fitted there."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from theorycheck.arrays import Array, row_dot
+from theorycheck.errors import FitError, InputError
+from theorycheck.inference.newton import Ascent, newton_ascent
+from theorycheck.metric import Metric, null_space
+from theorycheck.models.priors import FLAT, GaussianPrior, Penalty
+from theorycheck.models.protocols import Model, Remainder, SmoothLogDensity
+
+VANISHED_CURVATURE = 1e-5  # of the curvature at the start: the sign of an ascent that is running off to infinity
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The Gaussian N(mode, precision^-1), and the posterior that it approximates.
+
+    `information` is F(mode). From `fit`, `mode` is the pMLE and `precision` is F + G².
+    """
+
+    mode: Array
+    precision: Array
+    information: Array = field(repr=False)
+    log_likelihood: SmoothLogDensity = field(repr=False)
+    penalty: Penalty = field(repr=False)
+
+    @cached_property
+    def metric(self) -> Metric:
+        return Metric.of(self.precision)
+
+    @cached_property
+    def effective_dimension(self) -> float:
+        """p_G = tr F (F + G²)^-1."""
+        return float(np.trace(self.metric.whiten_form(self.information)))
+
+    def log_posterior(self, points: Array) -> Array:
+        """L_G: the log-likelihood less the penalty."""
+        return self.log_likelihood(points) - self.penalty(points)
+
+    def log_ratio(self, whitened: Array) -> Array:
+        """h(±z) = L_G(mode ± D^-1 z) - L_G(mode) + ‖z‖²/2, in two rows: how far the posterior is from the Gaussian.
+
+        The slope and the mismatch of curvature are rounding error for an exact fit, and expose an inexact one.
+        """
+        slope, mismatch, remainder = self._expansion
+        steps = self.metric.unwhiten(whitened)
+        log_ratio = remainder(steps) + np.outer([1, -1], steps @ slope)
+        return log_ratio - row_dot(steps @ mismatch, steps) / 2 if mismatch.any() else log_ratio
+
+    @cached_property
+    def _expansion(self) -> tuple[Array, Array, Remainder]:
+        slope = self.log_likelihood.gradient(self.mode) - self.penalty.gradient(self.mode)
+        mismatch = self.information + self.penalty.precision - self.precision
+        return slope, mismatch, self.log_likelihood.remainder(self.mode)
+
+
+class NotIdentifiedError(FitError):
+    """The design and the prior leave a direction undetermined, whatever the data."""
+
+
+def fit(model: Model, y: ArrayLike, prior: GaussianPrior | None = None) -> Fit:
+    """Maximise the log-posterior of one data set. With no prior, the prior is flat.
+
+    Raises `FitError` if there is no finite, unique maximum.
+    """
+    log_likelihood, data = model.log_likelihood(y), np.array(y, dtype=float)
+    if data.ndim != 1:
+        raise InputError(f"y has shape {data.shape}, but must be one data set; fit_many takes several")
+    return fit_from(model, data, log_likelihood, (prior or FLAT).sized(model.dimension), model.initial_guess(data))
+
+
+def fit_from(model: Model, data: Array, log_likelihood: SmoothLogDensity, penalty: Penalty, start: Array) -> Fit:
+    """Fit `log_likelihood`, which belongs to `data`, from a given start."""
+    information = log_likelihood.information(start)
+    if not penalty.is_proper:
+        _require_identified(information, penalty.free_directions)
+    ascent = newton_ascent(log_likelihood, penalty, start, information)
+    if not penalty.is_proper and _may_have_escaped(ascent, information + penalty.precision, penalty):
+        escape = model.escape_direction(data, penalty.free_directions)
+        if escape is not None:
+            columns = _name_columns(escape[:, None], information)
+            raise FitError(
+                f"no finite maximum: the likelihood rises for ever along {columns}; "
+                "give a proper prior, such as GaussianPrior(sd=10)"
+            )
+    if not ascent.converged:
+        raise FitError("Newton's method did not converge: centre and scale the columns, or give a stronger prior")
+    return Fit(ascent.point, ascent.information + penalty.precision, ascent.information, log_likelihood, penalty)
+
+
+def _require_identified(information: Array, free_directions: Array) -> None:
+    undetermined = free_directions @ null_space(free_directions.T @ information @ free_directions)
+    if undetermined.size:
+        raise NotIdentifiedError(
+            f"no unique maximum: the design is collinear in {_name_columns(undetermined, information)}; "
+            "drop a column or give a proper prior"
+        )
+
+
+def _may_have_escaped(ascent: Ascent, first_precision: Array, penalty: Penalty) -> bool:
+    """A cheap screen, which spares ordinary fits the linear programme."""
+    if not ascent.converged:
+        return True
+    kept_curvature = Metric.of(first_precision).whiten_form(ascent.information + penalty.precision)
+    return bool(np.linalg.eigvalsh(kept_curvature)[0] < VANISHED_CURVATURE)
+
+
+def _name_columns(directions: Array, information: Array) -> str:
+    scales = np.sqrt(np.diag(information))
+    loads = np.abs(directions) * np.where(scales > 0, scales, 1.0)[:, None]
+    columns = np.flatnonzero((loads > 1e-6 * loads.max(axis=0)).any(axis=1))
+    return f"column{'s' if len(columns) > 1 else ''} {', '.join(map(str, columns))}"

@@ -1,0 +1,39 @@
+"""The spherical Student law: the proposal for a whitened posterior.
+
+Its tails are heavier than any log-concave posterior's, and the Gaussian density over its own is bounded. With p + 3
+degrees of freedom it stays close to the Gaussian in every dimension.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from theorycheck.arrays import Array
+
+
+@dataclass(frozen=True)
+class Student:
+    dimension: int
+
+    @property
+    def freedom(self) -> float:
+        return self.dimension + 3.0
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        spread = np.sqrt(self.freedom / rng.chisquare(self.freedom, (count, 1)))
+        return spread * rng.standard_normal((count, self.dimension))
+
+    def log_gaussian_ratio(self, squared_radius: Array) -> Array:
+        """log of the standard normal density over this one."""
+        half_total, half_freedom = (self.freedom + self.dimension) / 2, self.freedom / 2
+        constant = (
+            special.gammaln(half_freedom) - special.gammaln(half_total) + self.dimension / 2 * np.log(half_freedom)
+        )
+        return constant + half_total * np.log1p(squared_radius / self.freedom) - squared_radius / 2
+
+    def mass_within(self, radius: Array) -> Array:
+        return special.fdtr(self.dimension, self.freedom, radius**2 / self.dimension)
+
+    def radius_holding(self, mass: Array) -> Array:
+        return np.sqrt(self.dimension * special.fdtri(self.dimension, self.freedom, mass))

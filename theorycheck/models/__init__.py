@@ -1,0 +1,1 @@
+"""Log-densities, and how their data arise."""

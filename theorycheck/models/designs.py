@@ -1,0 +1,40 @@
+"""Design matrices: the distinct rows of X."""
+
+import numpy as np
+from scipy import linalg
+
+from theorycheck.arrays import Array
+
+
+def gaussian(rows: int, dimension: int, rng: np.random.Generator) -> Array:
+    """Independent standard normal entries."""
+    return rng.standard_normal((rows, dimension))
+
+
+def correlated(rows: int, dimension: int, correlation: float, rng: np.random.Generator) -> Array:
+    """Standard normal entries, with correlation^|j - k| between columns j and k."""
+    return gaussian(rows, dimension, rng) @ linalg.cholesky(linalg.toeplitz(correlation ** np.arange(dimension)))
+
+
+def signs(rows: int, dimension: int, rng: np.random.Generator) -> Array:
+    """An intercept, then independent ±1 entries."""
+    design = 2.0 * rng.integers(2, size=(rows, dimension), dtype=np.int8) - 1
+    design[:, 0] = 1
+    return design
+
+
+def groups(dimension: int) -> Array:
+    """One parameter for each group."""
+    return np.eye(dimension)
+
+
+def cosine(rows: int, dimension: int) -> Array:
+    """1, √2 cos πt, √2 cos 2πt, ... at the midpoints of equal cells of [0, 1]. X'X = rows × I if p ≤ rows."""
+    design = np.sqrt(2) * np.cos(np.pi * np.outer((np.arange(rows) + 0.5) / rows, np.arange(dimension)))
+    design[:, 0] = 1
+    return design
+
+
+def share_out(sample_size: int, proportions: Array) -> Array:
+    """Whole numbers of repeats that sum to `sample_size`, each within 1 of its row's share."""
+    return np.diff(np.round(np.cumsum(proportions) / proportions.sum() * sample_size), prepend=0.0)

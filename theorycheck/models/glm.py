@@ -1,0 +1,177 @@
+"""Generalised linear models with the canonical link: S = X'y/φ and K(v) = Σ m_i b(x_i'v + offset_i)/φ."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from theorycheck.arrays import Array, Seed, finite_array, require
+from theorycheck.errors import InputError
+from theorycheck.models.families import FAMILIES
+from theorycheck.models.linear import ScoreLaw, StochasticallyLinear
+from theorycheck.models.protocols import Remainder, Truth
+from theorycheck.models.row_sums import glm_remainder, tiles
+from theorycheck.models.separation import separating_direction
+
+
+class GLM(StochasticallyLinear):
+    """Row i of X is observed `repeats[i]` times, and y[i] is the total of those observations.
+
+    `family` is "gaussian", "binomial" or "poisson". `dispersion` is the known variance of a Gaussian observation.
+    """
+
+    def __init__(
+        self,
+        X: ArrayLike,
+        family: str,
+        *,
+        repeats: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        dispersion: float = 1.0,
+    ) -> None:
+        if family not in FAMILIES:
+            raise InputError(f"family is {family!r}, but must be one of {', '.join(FAMILIES)}")
+        self.family = FAMILIES[family](dispersion)
+        self.X = np.array(finite_array("X", X), order="C")
+        if self.X.ndim != 2 or not self.X.size:
+            raise InputError(f"X has shape {self.X.shape}, but must be a matrix with rows and columns")
+        self.offset = self._per_row("offset", 0.0 if offset is None else offset)
+        self.repeats = self._per_row("repeats", 1.0 if repeats is None else repeats)
+        require((self.repeats >= 1) & (self.repeats % 1 == 0), "repeats", self.repeats, "a whole number, 1 or more")
+        self._weights = self.repeats / dispersion
+
+    def _per_row(self, name: str, values: ArrayLike) -> Array:
+        array = finite_array(name, values)
+        if array.shape not in {(), (len(self.X),)}:
+            raise InputError(f"{name} has shape {array.shape}, but X has {len(self.X)} rows")
+        return array + np.zeros(len(self.X))
+
+    @property
+    def dimension(self) -> int:
+        return self.X.shape[1]
+
+    @property
+    def sample_size(self) -> int:
+        return int(self.repeats.sum())
+
+    def predictor(self, point: Array) -> Array:
+        """η = Xv + offset."""
+        return self.X @ point + self.offset
+
+    def gram(self, row_weights: Array) -> Array:
+        """X' diag(row_weights) X."""
+        scaled = self.X * np.sqrt(row_weights)[:, None]
+        return scaled.T @ scaled
+
+    # The data
+
+    def checked(self, data: ArrayLike) -> Array:
+        totals = finite_array("y", data)
+        if totals.shape[-1:] != (len(self.X),):
+            raise InputError(f"y has shape {totals.shape}, but X has {len(self.X)} rows")
+        self.family.check(totals, self.repeats)
+        return totals
+
+    def simulate(self, truth: Truth, replicates: int, *, rng: Seed = None) -> Array:
+        eta, generator = self.predictor(truth.parameter), np.random.default_rng(rng)
+        return self.family.draw(eta, self.repeats, truth.overdispersion, replicates, generator).astype(float)
+
+    def expected_data(self, truth: Truth) -> Array:
+        return self.repeats * self.family.derivative(self.predictor(truth.parameter), 1)
+
+    def statistic(self, data: Array) -> Array:
+        return data @ self.X / self.family.dispersion
+
+    def log_base_measure(self, data: Array) -> Array:
+        return (
+            self.family.log_base_measure(data, self.repeats).sum(axis=-1) + data @ self.offset / self.family.dispersion
+        )
+
+    def score_law(self, truth: Truth) -> ScoreLaw:
+        return _GLMScoreLaw(self, self.predictor(truth.parameter), truth.overdispersion)
+
+    # K and its derivatives
+
+    def cumulant(self, points: Array) -> Array:
+        batch = np.atleast_2d(points)
+        total = np.zeros(len(batch))
+        with np.errstate(over="ignore"):
+            for some, rows, eta in tiles(batch, self.X):
+                total[some] += self.family.derivative(eta + self.offset[rows], 0) @ self._weights[rows]
+        return total.reshape(points.shape[:-1])
+
+    def cumulant_gradient(self, points: Array) -> Array:
+        batch = np.atleast_2d(points)
+        total = np.zeros(batch.shape)
+        for some, rows, eta in tiles(batch, self.X):
+            eta += self.offset[rows]
+            means = self.family.derivative(eta, 1)
+            means *= self._weights[rows]
+            total[some] += means @ self.X[rows]
+        return total.reshape(points.shape)
+
+    def information(self, point: Array) -> Array:
+        return self.gram(self._weights * self.family.derivative(self.predictor(point), 2))
+
+    def remainder(self, point: Array) -> Remainder:
+        return glm_remainder(self.family, self.X, self.predictor(point), self._weights)
+
+    def cumulant_derivative(self, point: Array, order: int) -> Callable[[Array], Array]:
+        row_weights = self._weights * self.family.derivative(self.predictor(point), order)
+
+        def contract(steps: Array) -> Array:
+            total = np.zeros(steps.shape)
+            for some, rows, t in tiles(steps, self.X):
+                terms = row_weights[rows] * t
+                for _ in range(order - 2):
+                    terms *= t
+                total[some] += terms @ self.X[rows]
+            return total
+
+        return contract
+
+    def curvature_rates(self) -> Array:
+        return self.family.steepness * self.X
+
+    # Help for Newton's method
+
+    def initial_guess(self, data: Array) -> Array:
+        """Weighted least squares on the link's scale."""
+        eta = self.family.rough_predictor(data, self.repeats)
+        row_weights = self.repeats * self.family.derivative(eta, 2)
+        gram, moments = self.gram(row_weights), (row_weights * (eta - self.offset)) @ self.X
+        # Any point will do as a start, so a touch of ridge may settle collinear and empty columns.
+        return np.linalg.solve(gram + np.diag(1e-10 * np.diag(gram) + (np.diag(gram) == 0)), moments)
+
+    def escape_direction(self, data: Array, free_directions: Array) -> Array | None:
+        low, high = self.family.support
+        sides = (data >= high * self.repeats).astype(int) - (data <= low * self.repeats)
+        direction = separating_direction(self.X @ free_directions, sides)
+        return None if direction is None else free_directions @ direction
+
+
+@dataclass(frozen=True, eq=False)
+class _GLMScoreLaw:
+    """S is a sum over independent rows, so its cumulant function is exact."""
+
+    model: GLM
+    eta: Array
+    overdispersion: float
+
+    @cached_property
+    def variance(self) -> Array:
+        family = self.model.family
+        return self.model.gram(
+            family.variance(self.eta, self.model.repeats, self.overdispersion) / family.dispersion**2
+        )
+
+    def cumulant(self, directions: Array) -> Array:
+        t = self.model.X @ directions.T / self.model.family.dispersion
+        return self.model.family.centred_cumulant(self.eta, self.model.repeats, self.overdispersion, t.T).sum(axis=1)
+
+    def variance_ratio_bound(self, axes: Array) -> float:
+        family = self.model.family
+        reach = np.linalg.norm(self.model.X @ axes.T, axis=1) / family.dispersion
+        return float(family.variance_ratio_bound(self.eta, self.model.repeats, self.overdispersion, reach).max())

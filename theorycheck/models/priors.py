@@ -1,0 +1,101 @@
+"""Gaussian priors N(v0, G^-2), where the precision G² may be singular or zero."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from theorycheck.arrays import Array, finite_array, require, row_dot
+from theorycheck.errors import InputError
+from theorycheck.metric import null_space
+
+
+class GaussianPrior:
+    """Give `precision` or `sd`: a number, a vector with one entry per coordinate, or a matrix.
+
+    Precision 0 is flat. A matrix `sd` is a factor of the covariance sd @ sd.T.
+    """
+
+    def __init__(
+        self, precision: ArrayLike | None = None, *, sd: ArrayLike | None = None, mean: ArrayLike = 0.0
+    ) -> None:
+        if precision is not None and sd is None:
+            self.precision = _checked_precision(finite_array("precision", precision))
+        elif sd is not None and precision is None:
+            self.precision = _precision_from(finite_array("sd", sd))
+        else:
+            raise InputError("give a prior either precision or sd")
+        self.mean = finite_array("mean", mean).copy()
+
+    def sized(self, dimension: int) -> "Penalty":
+        """The prior written out for `dimension` coordinates."""
+        if self.precision.shape not in {(), (dimension,), (dimension, dimension)}:
+            raise InputError(f"the prior's precision has shape {self.precision.shape}, but p = {dimension}")
+        if self.mean.shape not in {(), (dimension,)}:
+            raise InputError(f"the prior's mean has shape {self.mean.shape}, but p = {dimension}")
+        matrix = self.precision if self.precision.ndim == 2 else self.precision * np.eye(dimension)
+        return Penalty(matrix, self.mean + np.zeros(dimension))
+
+    def penalty(self, points: Array) -> Array:
+        """‖G(v - v0)‖²/2 at each point."""
+        return self.sized(points.shape[-1])(points)
+
+
+@dataclass(frozen=True, eq=False)
+class Penalty:
+    """‖G(v - v0)‖²/2, with `precision` the matrix G² and `centre` the vector v0."""
+
+    precision: Array
+    centre: Array
+
+    def __call__(self, points: Array) -> Array:
+        return row_dot(self.gradient(points), points - self.centre) / 2
+
+    def gradient(self, points: Array) -> Array:
+        return (points - self.centre) @ self.precision
+
+    def __add__(self, other: "Penalty") -> "Penalty":
+        """Both priors at once, up to a constant. Their sum must be proper."""
+        precision = self.precision + other.precision
+        pull = self.precision @ self.centre + other.precision @ other.centre
+        return Penalty(precision, np.linalg.solve(precision, pull))
+
+    @cached_property
+    def free_directions(self) -> Array:
+        """Columns that span the directions in which the prior is flat."""
+        return null_space(self.precision)
+
+    @property
+    def is_proper(self) -> bool:
+        return not self.free_directions.size
+
+
+def smoothness_precision(dimension: int, smoothness: float) -> Array:
+    """G_j² = j^(2s + 1) for j = 1, ..., p: the prior for a function of smoothness s in a basis ordered by frequency."""
+    return np.arange(1.0, dimension + 1) ** (2 * smoothness + 1)
+
+
+def _checked_precision(precision: Array) -> Array:
+    if precision.ndim < 2:
+        require(precision >= 0, "precision", precision, "0 or more")
+        return precision.copy()
+    size = np.abs(precision).max()
+    if precision.shape != (len(precision),) * 2 or np.abs(precision - precision.T).max() > 1e-8 * size:
+        raise InputError("a precision matrix must be square and symmetric")
+    if np.linalg.eigvalsh(precision)[0] < -1e-12 * size:
+        raise InputError("a precision matrix must have no negative eigenvalue")
+    return (precision + precision.T) / 2
+
+
+def _precision_from(sd: Array) -> Array:
+    if sd.ndim < 2:
+        require(sd > 0, "sd", sd, "positive")
+        return np.asarray(sd**-2.0)
+    if sd.shape != (len(sd),) * 2 or np.linalg.matrix_rank(sd) < len(sd):
+        raise InputError("a matrix sd must be square and invertible")
+    root = np.linalg.inv(sd)
+    return root.T @ root
+
+
+FLAT = GaussianPrior(precision=0.0)

@@ -1,0 +1,62 @@
+"""The hot loops of a GLM: sums over rows, for many points at once, in tiles that fit the cache."""
+
+from collections.abc import Iterator
+from functools import cache
+from math import ceil, factorial, log
+
+import numpy as np
+
+from theorycheck.arrays import Array
+from theorycheck.models.families import Family
+from theorycheck.models.protocols import Remainder
+
+TILE_ENTRIES = 2**15
+SERIES_LIMIT = 0.25  # on |t|; the logistic series converges up to π
+SERIES_ACCURACY = 1e-10
+
+
+def tiles(points: Array, design: Array) -> Iterator[tuple[slice, slice, Array]]:
+    """The product points @ design.T, piece by piece, with the slices of points and of rows that each piece covers."""
+    row_count = min(len(design), max(256, TILE_ENTRIES // max(len(points), 1)))
+    point_count = max(1, TILE_ENTRIES // row_count)
+    for first_row in range(0, len(design), row_count):
+        rows = slice(first_row, first_row + row_count)
+        for first_point in range(0, len(points), point_count):
+            some = slice(first_point, first_point + point_count)
+            yield some, rows, points[some] @ design[rows].T
+
+
+def glm_remainder(family: Family, design: Array, eta: Array, weights: Array) -> Remainder:
+    """-Σ w_i (b(η_i + t_i) - b(η_i) - b'(η_i)t_i - b''(η_i)t_i²/2) at t = ±Xu.
+
+    Short steps use Taylor's series from the cubic term on. It cancels nothing, and its odd and even parts serve both
+    signs.
+    """
+
+    @cache
+    def coefficient(order: int) -> Array:
+        return weights * family.derivative(eta, order) / factorial(order)
+
+    def series(t: Array, rows: slice, longest: float) -> Array:
+        pairs = ceil(log(SERIES_ACCURACY) / (2 * log(max(longest, SERIES_ACCURACY) / 2)))
+        even_and_odd = np.zeros((2, len(t)))
+        power = t * t
+        for order in range(3, 3 + 2 * pairs):
+            power *= t
+            even_and_odd[order % 2] += power @ coefficient(order)[rows]
+        even, odd = even_and_odd
+        return np.array([even + odd, even - odd])
+
+    def closed_form(t: Array, rows: slice) -> Array:
+        with np.errstate(over="ignore"):
+            gaps = np.array([family.tangent_gap(eta[rows], step) @ weights[rows] for step in (t, -t)])
+        return gaps - (t * t) @ coefficient(2)[rows]
+
+    def remainder(steps: Array) -> Array:
+        total = np.zeros((2, len(steps)))
+        for some, rows, t in tiles(steps, design):
+            longest = family.steepness * max(t.max(), -t.min())
+            total[:, some] -= series(t, rows, longest) if longest < SERIES_LIMIT else closed_form(t, rows)
+        return total
+
+    return remainder

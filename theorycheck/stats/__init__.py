@@ -1,0 +1,1 @@
+"""Estimates with errors, exponent fits and verdicts. Nothing here knows a model."""

@@ -1,0 +1,1 @@
+"""Experiment files, seeds, workers and stored results."""

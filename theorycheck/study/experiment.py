@@ -1,0 +1,138 @@
+"""An experiment: a model, a prior, a grid, and the claims to check on it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self, TypeAlias
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from theorycheck.claims.base import Claim
+from theorycheck.claims.catalogue import CLAIMS
+from theorycheck.errors import InputError, unknown
+from theorycheck.stats.verdict import Verdict
+from theorycheck.study import files
+from theorycheck.study.sections import Grid, Mistake, ModelSection, PriorSection, Profile, Section
+
+ProfileName: TypeAlias = Literal["quick", "full"]
+LEAST_BLOCKS = 8  # errors come from the spread between blocks
+
+
+class Experiment(Section):
+    name: str
+    source: str = Field("", exclude=True, repr=False)  # the file, for error messages
+    description: str = ""
+    claims: tuple[str, ...] = Field(min_length=1)
+    expect: dict[str, Verdict] = Field(default_factory=dict)
+    x: float = Field(3.0, gt=0)
+    block_size: int = Field(32, ge=1)
+    model: ModelSection
+    prior: PriorSection
+    grid: Grid
+    profiles: dict[ProfileName, Profile] = Field(min_length=1)
+    options: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, content: Mapping[str, Any], source: str) -> Self:
+        """Raises InputError, with `source` and the key at fault, for the first mistake in `content`."""
+        if "source" in content:
+            raise InputError(f"{source}: source: unknown key")
+        try:
+            return cls.model_validate({**content, "source": source})
+        except ValidationError as error:
+            mistake = _first_mistake(error, content)
+            raise InputError(f"{source}: {mistake.key}: {mistake}") from None
+
+    def replace(self, **changes: Any) -> "Experiment":
+        """A changed copy, which expects no verdict.
+
+        Takes the file's top-level keys, and by their own names those of its grid, model and profiles.
+        """
+        content = self.model_dump(exclude={"expect"})
+        for key, value in changes.items():
+            if key in Grid.model_fields:
+                content["grid"][key] = value
+            elif key in ModelSection.model_fields:
+                content["model"][key] = value
+            elif key in Profile.model_fields:
+                for profile in content["profiles"].values():
+                    profile[key] = value
+            else:
+                content[key] = value
+        if "claims" in changes and "options" not in changes:
+            content["options"] = {claim: given for claim, given in self.options.items() if claim in changes["claims"]}
+        return Experiment.parse(content, self.source)
+
+    def claim(self, claim_id: str) -> Claim:
+        return CLAIMS[claim_id].model_validate(self.options.get(claim_id, {}))
+
+    def block_sizes(self, profile: ProfileName) -> list[int]:
+        """How the replicates of a cell are split. Each block has its own random design and its own seeds."""
+        replicates = self.profiles[profile].replicates
+        size = min(self.block_size, replicates // LEAST_BLOCKS)
+        return [min(size, replicates - first) for first in range(0, replicates, size)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expect_of_every_claim(cls, content: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(content.get("expect"), str) and isinstance(content.get("claims"), list | tuple):
+            return {**content, "expect": {str(claim): content["expect"] for claim in content["claims"]}}
+        return content
+
+    @field_validator("name")
+    @classmethod
+    def _is_a_plain_name(cls, name: str) -> str:
+        # A spreadsheet would run a name such as =1+1 in a figure's table.
+        if not (name[:1].isalnum() and name.isprintable()):
+            raise ValueError(f"{name!r} must be one line that starts with a letter or digit; it defaults to the file's")
+        return name
+
+    @model_validator(mode="after")
+    def _check_claims(self) -> Self:
+        for claim in self.claims:
+            if claim not in CLAIMS:
+                raise Mistake("claims", unknown("claim", claim, list(CLAIMS)))
+            if self.claims.count(claim) > 1:
+                raise Mistake("claims", f"lists {claim!r} twice")
+            if len(self.grid.n) < CLAIMS[claim].least_sizes:
+                raise Mistake("grid.n", f"needs {CLAIMS[claim].least_sizes} or more values for the rate in {claim!r}")
+            try:
+                self.claim(claim)
+            except ValidationError as error:
+                mistake = _first_mistake(error, self.options[claim])
+                raise Mistake(f"options.{claim}.{mistake.key}", str(mistake)) from None
+        for table, entries in {"expect": self.expect, "options": self.options}.items():
+            for claim in entries:
+                if claim not in self.claims:
+                    raise Mistake(f"{table}.{claim}", "is not among this experiment's claims")
+        return self
+
+    @model_validator(mode="after")
+    def _check_grid(self) -> Self:
+        for n, p in self.grid.cells:
+            self.model.check_cell(n, p)
+            self.prior.check_dimension(p)
+        return self
+
+
+def load_experiment(name_or_path: str | Path) -> Experiment:
+    """A shipped experiment by its name, or a TOML file by its path."""
+    path = files.locate(name_or_path)
+    return Experiment.parse(files.read(path), path.name if path.parent == files.SHIPPED else str(path))
+
+
+def _first_mistake(error: ValidationError, content: Any) -> Mistake:
+    # A misspelt key is also a missing one, and the misspelling is the more useful to name.
+    fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    keys = []
+    for part in fault["loc"]:
+        # pydantic's path also holds list positions and the names of types.
+        if isinstance(content, Mapping):
+            keys.append(str(part))
+            content = content.get(part)
+    cause = fault.get("ctx", {}).get("error")
+    if isinstance(cause, Mistake):
+        keys.append(cause.key)
+    message = {"extra_forbidden": "unknown key", "missing": "is required"}.get(fault["type"])
+    if message is None:
+        message = str(cause) if cause else f"{fault['msg'][0].lower()}{fault['msg'][1:]}, not {fault['input']!r}"
+    return Mistake(".".join(keys), message)

@@ -1,0 +1,34 @@
+"""The Laplace error on a real data set's own responses."""
+
+import numpy as np
+import pandas as pd
+
+from theorycheck.inference.fitting import fit
+from theorycheck.inference.laplace import laplace_error
+from theorycheck.models.priors import GaussianPrior
+from theorycheck.models.real_data import RealDataSet, load
+from theorycheck.study.blocks import one_thread
+
+OBSERVED = "observed"
+DRAWS = 20_000
+
+
+def measure_observed(data_set: RealDataSet, prior: GaussianPrior, rng: np.random.Generator) -> pd.DataFrame:
+    """One row. Pearson's dispersion, over the distinct rows, says whether the model itself can be believed."""
+    model, responses = load(data_set)
+    with one_thread():
+        fitted = fit(model, responses, prior)
+        error = laplace_error(fitted, draws=DRAWS, rng=rng)
+    eta = model.predictor(fitted.mode)
+    residuals = responses - model.repeats * model.family.derivative(eta, 1)
+    pearson = np.sum(residuals**2 / model.family.variance(eta, model.repeats, 1.0))
+    row = {
+        "n": model.sample_size,
+        "p": model.dimension,
+        "effective_dimension": fitted.effective_dimension,
+        "pearson_dispersion": pearson / (len(responses) - fitted.effective_dimension),
+        "reliable": error.reliable,
+    }
+    for name in ("tv", "tv_symmetric", "mean_shift"):
+        row |= {name: getattr(error, name).value, f"{name}_stderr": getattr(error, name).stderr}
+    return pd.DataFrame([row])

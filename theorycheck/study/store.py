@@ -1,0 +1,96 @@
+"""Stored results: a folder for each run, with a manifest and CSV tables, and an index of the current ones.
+
+A run's folder is named by a digest of all that determines its numbers, so other settings never replace it.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from theorycheck.errors import InputError
+from theorycheck.study.blocks import CONDITIONS
+from theorycheck.study.experiment import Experiment, ProfileName
+from theorycheck.study.folder import OutputFolder, read_json, to_json
+from theorycheck.study.observed import OBSERVED
+from theorycheck.study.provenance import software
+from theorycheck.study.results import Run, Study
+
+FORMAT_VERSION = 1
+RESULTS, INDEX, MANIFEST = "results", "results/index.json", "manifest.json"
+
+
+def run_folder(experiment: Experiment, profile: ProfileName, seed: int) -> str:
+    digest = hashlib.sha256(to_json([experiment.model_dump(mode="json"), profile, seed, software()])).hexdigest()
+    return f"{re.sub(r'[^A-Za-z0-9_-]+', '-', experiment.name)[:60].strip('-')}-{digest[:10]}".lstrip("-")
+
+
+def file_names(experiment: Experiment, profile: ProfileName, seed: int) -> list[str]:
+    """What `save_run` will write."""
+    tables = [CONDITIONS, OBSERVED, *experiment.claims]
+    folder = f"{RESULTS}/{run_folder(experiment, profile, seed)}"
+    return [f"{folder}/{MANIFEST}", *(f"{folder}/{table}.csv" for table in tables)]
+
+
+def save_run(run: Run, out: OutputFolder) -> None:
+    folder = f"{RESULTS}/{run_folder(run.experiment, run.profile, run.seed)}"
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "experiment": run.experiment.model_dump(mode="json", exclude_none=True),
+        "profile": run.profile,
+        "seed": run.seed,
+        "rows": {name: len(table) for name, table in run.tables.items()},
+        "provenance": run.provenance,
+    }
+    tables = {f"{folder}/{name}.csv": to_csv(table) for name, table in run.tables.items()}
+    out.write({**tables, f"{folder}/{MANIFEST}": to_json(manifest)})
+
+
+def save_index(runs: Iterable[Run], out: OutputFolder) -> None:
+    folders = [run_folder(run.experiment, run.profile, run.seed) for run in runs]
+    out.write({INDEX: to_json({"format_version": FORMAT_VERSION, "runs": folders})})
+
+
+def to_csv(table: pd.DataFrame) -> bytes:
+    return table.to_csv(index=False, lineterminator="\n").encode()
+
+
+def load_results(folder: str | Path) -> Study:
+    """Open the latest study in an output folder, or any one run's folder under its `results`."""
+    root = Path(folder)
+    if (root / MANIFEST).exists() and not (root / INDEX).exists():
+        return Study((_load_run(root),))
+    if not (root / INDEX).exists():
+        raise InputError(f"{root} holds no results: it has no {INDEX}")
+    return Study(tuple(_load_run(root / RESULTS / name) for name in _read_versioned(root / INDEX, "runs")["runs"]))
+
+
+def _load_run(folder: Path) -> Run:
+    manifest = _read_versioned(folder / MANIFEST, "experiment", "profile", "seed", "rows", "provenance")
+    experiment = Experiment.parse(manifest["experiment"], str(folder / MANIFEST))
+    tables = {name: _read_table(folder / f"{name}.csv", rows) for name, rows in manifest["rows"].items()}
+    return Run(experiment, manifest["profile"], manifest["seed"], tables, manifest["provenance"])
+
+
+def _read_versioned(path: Path, *keys: str) -> dict[str, Any]:
+    content = read_json(path)
+    if (version := content.get("format_version")) != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this theorycheck reads {FORMAT_VERSION}; upgrade it"
+        )
+    if missing := [key for key in keys if key not in content]:
+        raise InputError(f"{path} lacks the key {missing[0]!r}")
+    return content
+
+
+def _read_table(path: Path, rows: int) -> pd.DataFrame:
+    try:
+        table = pd.read_csv(path, float_precision="round_trip")
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read: {error}") from error
+    if len(table) != rows:
+        raise InputError(f"{path} has {len(table)} rows, but {rows} were written; run the experiment again")
+    return table
