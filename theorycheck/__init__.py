@@ -11,11 +11,18 @@ _HOMES = {
     "GaussianPrior": "models.priors",
     "InputError": "errors",
     "Truth": "models.protocols",
+    "experiment_text": "study.files",
     "fit": "inference.fitting",
     "fit_many": "inference.batch",
     "laplace_error": "inference.laplace",
+    "load_experiment": "study.experiment",
+    "load_results": "study.store",
     "log_tail_ratio": "inference.tails",
     "maximize": "optimizers.maximization",
+    "plot": "reporting.figures",
+    "run": "api",
+    "shipped_experiments": "study.files",
+    "write_report": "api",
 }
 __all__ = sorted(_HOMES)
 

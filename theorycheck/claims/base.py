@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
-from theorycheck.claims.premises import Premise, describe
+from theorycheck.claims.premises import MET, Premise, doubts_about
 from theorycheck.claims.sample import OK, Columns, Sample
 from theorycheck.stats.estimate import Estimate, jackknife
 from theorycheck.stats.verdict import Verdict
@@ -72,6 +72,9 @@ class Claim(BaseModel, ABC):
     @abstractmethod
     def panels(cls) -> tuple[Panel, ...]: ...
 
+    def doubts(self, conditions: pd.DataFrame) -> list[str]:
+        return doubts_about(self.premises, conditions)
+
     def conclude(self, table: pd.DataFrame, conditions: pd.DataFrame) -> Finding:
         """The finding, with its premises and its failed replicates taken into account."""
         measures = table.drop(columns=KEYS)
@@ -83,9 +86,8 @@ class Claim(BaseModel, ABC):
             finding = self.judge(usable.merge(conditions, on=["n", "p", "block"]))
 
         failed = table.status != OK
-        finding = replace(
-            finding, premises=describe(self.premises, conditions), measurements=len(table), failures=int(failed.sum())
-        )
+        premises = "; ".join(self.doubts(conditions)) or MET
+        finding = replace(finding, premises=premises, measurements=len(table), failures=int(failed.sum()))
         if not failed.any():
             return finding
         worst = failed.groupby([table.n, table.p]).mean().max()

@@ -43,10 +43,10 @@ $R(\hat v) \le 4\,(R(\tilde v) + 1/M)$ in every cell. The factor 4 allows for th
     formula = r"p/M"
     premises = FOR_THE_ESTIMATE
 
-    draws: tuple[Annotated[int, Field(ge=16)], ...] = Field((64, 1024, 16384), description="the values of M")
+    draws: tuple[Annotated[int, Field(ge=16)], ...] = Field((64, 512, 8192), description="the values of M")
     scale: float = Field(1.0, gt=0, description="the first prior's sd, around the experiment's prior mean")
     shrink: float = Field(0.7, gt=0, lt=1, description="the factor on the prior's sd at each step")
-    redraws: int = Field(9, ge=0, description="further copies of the last step, which sharpen its mean squared error")
+    redraws: int = Field(11, ge=0, description="further copies of the last step, which sharpen its mean squared error")
 
     @field_validator("draws")
     @classmethod
@@ -107,10 +107,11 @@ $R(\hat v) \le 4\,(R(\tilde v) + 1/M)$ in every cell. The factor 4 allows for th
 
         exponents, largest = law.exponents, max(factors, key=lambda factor: factor.value)
         reading = f"A remainder is at most {with_interval(largest)} times the pMLE's plus 1/M."
-        for name, slope in _slopes_above_floor(table[table.M == table.M.max()]):
+        for name, slope in _slopes_above_floor(table[table.M.eq(table.M.max())]):
             exponents[f"n_{name}"] = slope
-            reading += f" Above the floor of M = {table.M.max():,}, the {name.title()} remainder has slope"
-            reading += f" {with_interval(slope)} in n."
+            reading += (
+                f" Above its floor at M = {table.M.max():,}, {name.title()} has slope {with_interval(slope)} in n."
+            )
         return Finding(
             jointly([edge.verdict, all_at_most(factors, ALLOWED_FACTOR)]),
             f"slope in M {with_interval(exponents['M'])}",

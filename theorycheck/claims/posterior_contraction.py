@@ -66,8 +66,8 @@ the figure the bound is a floor.
         )
         return Finding(
             all_at_most(estimates, 0.0),
-            f"log ρ {with_interval(Estimate(closest.log_ratio, closest.stderr, ISLANDS - 1), 1)} against "
-            f"{signed(closest.log_bound, 1)}, at the closest",
+            f"closest: log ρ {with_interval(Estimate(closest.log_ratio, closest.stderr, ISLANDS - 1), 1)} against "
+            f"{signed(closest.log_bound, 1)}",
             "sharp" if depth.max() >= NEARLY_ATTAINED else "loose",
             f"Over {len(covered):,} data sets log ρ runs from {signed(covered.log_ratio.min(), 1)} to "
             f"{signed(covered.log_ratio.max(), 1)}. The bound's exponent is {depth.min():.0%} to {depth.max():.0%} of "

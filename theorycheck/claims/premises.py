@@ -6,9 +6,13 @@ from enum import StrEnum
 import numpy as np
 import pandas as pd
 
+from theorycheck.stats.estimate import Estimate
+from theorycheck.stats.exponents import PowerLaw
+from theorycheck.stats.rates import DIMENSION_MARGIN, SIZE_MARGIN, varied_sizes
 from theorycheck.stats.verdict import Verdict, at_most, jointly
 
 ROUNDING_MARGIN = 100  # rounding errors add up over rows and coordinates
+NEGLIGIBLE_SKEW = 1e-8
 
 
 class Premise(StrEnum):
@@ -45,8 +49,21 @@ FOR_THE_ESTIMATE = (*FOR_THE_SCORE, Premise.CONCAVITY, Premise.SMOOTHNESS)
 FOR_THE_POSTERIOR = (*FOR_THE_ESTIMATE, Premise.UNPENALISED_SMOOTHNESS)
 
 
-def describe(premises: Iterable[Premise], conditions: pd.DataFrame) -> str:
-    """ "met", or which premises are not, and in how many cells."""
+def scaled_smoothness_growth(conditions: pd.DataFrame) -> str | None:
+    """The talk's rates assume that τ√n stays bounded. Says how it grows across the grid, if it does."""
+    cells = conditions.groupby(["n", "p"], as_index=False)[["tau_low", "effective_dimension"]].mean()
+    scaled = cells.tau_low * np.sqrt(cells.n)
+    if not (scaled > NEGLIGIBLE_SKEW).all():
+        return None
+    sizes = varied_sizes(cells.n.to_numpy(), cells.effective_dimension.to_numpy())
+    exponents = PowerLaw(sizes, [Estimate(value, 0.0) for value in scaled]).exponents
+    margins = {"n": SIZE_MARGIN, "p_G": DIMENSION_MARGIN}
+    growth = [f"{name}^{each.value:.2f}" for name, each in exponents.items() if each.value > margins[name]]
+    return f"τ√n grows as {' '.join(growth)}" if growth else None
+
+
+def doubts_about(premises: Iterable[Premise], conditions: pd.DataFrame) -> list[str]:
+    """Which premises are not met, and in how many cells."""
     cells = [cell for _, cell in conditions.groupby(["n", "p"])]
     doubts = []
     for premise in premises:
@@ -57,4 +74,4 @@ def describe(premises: Iterable[Premise], conditions: pd.DataFrame) -> str:
             if state in states:
                 share = f" in {states.count(state)} of {len(cells)} cells" if len(cells) > 1 else ""
                 doubts.append(f"{premise} {STATE_OF_PREMISE[state]}{share}")
-    return "; ".join(doubts) or MET
+    return doubts

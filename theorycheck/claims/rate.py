@@ -8,7 +8,7 @@ import pandas as pd
 
 from theorycheck.arrays import Array
 from theorycheck.claims.base import DIMENSION_LABEL, Cell, Claim, Finding, Panel, cells, signed, with_interval
-from theorycheck.claims.premises import ROUNDING_MARGIN
+from theorycheck.claims.premises import ROUNDING_MARGIN, scaled_smoothness_growth
 from theorycheck.stats.estimate import Estimate, ratio_of_means
 from theorycheck.stats.exponents import geometric_mean, local_slopes
 from theorycheck.stats.rates import PowerBound, Rate, judge_rate
@@ -16,7 +16,6 @@ from theorycheck.stats.verdict import Verdict, jointly
 
 MEAN = "mean"
 UPPER_QUANTILE = "90% quantile"
-EXACT = "exact"
 
 
 class RateClaim(Claim):
@@ -42,6 +41,10 @@ class RateClaim(Claim):
         k, s = cls.bound.dimension_power, cls.bound.exponent
         return Panel(MEAN, cls.y_label, slope=-s), Panel(MEAN, cls.y_label, "p_G", DIMENSION_LABEL, "n", slope=k * s)
 
+    def doubts(self, conditions: pd.DataFrame) -> list[str]:
+        growth = scaled_smoothness_growth(conditions)
+        return super().doubts(conditions) + ([growth] if growth else [])
+
     def judge(self, table: pd.DataFrame) -> Finding:
         grid = list(cells(table))
         measured = [self.statistics(cell) for cell in grid]
@@ -50,7 +53,7 @@ class RateClaim(Claim):
         if all(mean.high <= floor for mean, floor in zip(means, floors, strict=True)):
             largest = max(mean.value for mean in means)
             reading = f"The statistic is at most {largest:.1e}, which is rounding error in every cell."
-            return Finding(Verdict.HOLDS, "rounding error", EXACT, reading)
+            return Finding(Verdict.HOLDS, "rounding error", "exact", reading)
 
         points = pd.DataFrame(
             cell.point(name, estimate, **self.abscissae(cell))
@@ -67,7 +70,7 @@ class RateClaim(Claim):
 
         n, p_g = np.array([[cell.n, cell.effective_dimension] for cell in grid]).T
         rates = {name: judge_rate(self.bound, n, p_g, [each[name] for each in measured]) for name in measured[0]}
-        sentences = [self._edges(name if len(rates) > 1 else "statistic", rate) for name, rate in rates.items()]
+        sentences = [self._edges(rates)]
         sentences.append(_local_slopes(grid, means, rates[MEAN]))
         if self.is_probability and (vacuous := np.sum(self.bound(n, p_g) > 1)):
             sentences.append(f"In {vacuous} of {len(grid)} cells the bound exceeds 1 and is vacuous.")
@@ -84,11 +87,19 @@ class RateClaim(Claim):
     def _diagonal(self) -> str:
         return f"n = p_G^{self.bound.dimension_power:g}".removesuffix("^1").replace("^3", "³")
 
-    def _edges(self, name: str, rate: Rate) -> str:
-        text = f"The {name} over the bound grows with exponent {with_interval(rate.size_edge.growth, 3)} in n"
-        if rate.dimension_edge is None:
-            return f"{text}; this grid cannot test the dependence on p_G."
-        return f"{text}, and {with_interval(rate.dimension_edge.growth)} along {self._diagonal}."
+    def _edges(self, rates: dict[str, Rate]) -> str:
+        parts = [
+            f"{with_interval(rate.size_edge.growth, 3)} in n"
+            + (
+                f" and {with_interval(rate.dimension_edge.growth)} along {self._diagonal}"
+                if rate.dimension_edge
+                else ""
+            )
+            + (f" for the {name}" if name != MEAN else "")
+            for name, rate in rates.items()
+        ]
+        untested = "" if rates[MEAN].dimension_edge else " This grid cannot test the dependence on p_G."
+        return f"Divided by the bound, it grows with exponent {'; '.join(parts)}.{untested}"
 
     def _sharpness(self, rate: Rate) -> str:
         in_size = rate.size_edge.sharpness

@@ -108,7 +108,7 @@ class Sample:
     @cached_property
     def laplace(self) -> LaplaceError | None:
         fit = self.first_posterior
-        return fit and laplace_error(fit, draws=self.draws, rng=self.stream("laplace"))
+        return None if fit is None else laplace_error(fit, draws=self.draws, rng=self.stream("laplace"))
 
     def laplace_row(self, name: str) -> Columns:
         """The table of a claim about one estimate in `LaplaceError`."""

@@ -58,7 +58,7 @@ limit for a count of zero.
         use, last = closest.value / closest.reference, points[points.x == points.x.max()]
         return Finding(
             jointly(verdicts),
-            f"{closest.value:.3f} [{closest.low:.3f}, {closest.high:.3f}] against {closest.reference:.3f}, at the closest",
+            f"closest: {closest.value:.2f} [{closest.low:.2f}, {closest.high:.2f}] against {closest.reference:.2f}",
             "sharp" if closest.high >= closest.reference else "loose",
             f"Over {len(points)} tests up to x = {points.x.max():g}, exceedances reach {use:.0%} of the bound, at "
             f"x = {closest.x:g}, n = {closest.n:,} and p = {closest.p}. At the largest x no upper limit is above "

@@ -1,13 +1,10 @@
-from dataclasses import replace
-
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
 from theorycheck.arrays import Array
-from theorycheck.claims.base import Cell, Finding
+from theorycheck.claims.base import Cell
 from theorycheck.claims.premises import FOR_THE_ESTIMATE
-from theorycheck.claims.rate import EXACT, MEAN, RemainderClaim
+from theorycheck.claims.rate import MEAN, RemainderClaim
 from theorycheck.claims.sample import Columns, Sample
 from theorycheck.inference.sphere import both_signs, climb
 from theorycheck.stats.estimate import Estimate
@@ -56,11 +53,3 @@ claims, this worst case needs $\tau\sqrt{n}$ to stay bounded as $p_G$ grows.
 
     def statistics(self, cell: Cell) -> dict[str, Estimate]:
         return {MEAN: super().statistics(cell)[MEAN]}
-
-    def judge(self, table: pd.DataFrame) -> Finding:
-        finding = super().judge(table)
-        if finding.sharpness == EXACT:
-            return finding
-        scaled = (table.tau_low * np.sqrt(table.n)).groupby(table.p).mean()
-        note = ", ".join(f"{value:.2g} at p = {p}" for p, value in scaled.items())
-        return replace(finding, reading=f"{finding.reading} τ√n is at least {note}.")

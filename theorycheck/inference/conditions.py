@@ -4,6 +4,7 @@ Suprema over directions cannot be computed exactly. Each has a lower bound from 
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from theorycheck.models.linear import ScoreLaw, StochasticallyLinear
 from theorycheck.models.protocols import SmoothLogDensity, Truth
 
 POWER_STEPS = 10
+FURTHER_STEPS = 2  # in the norm of D, from where the search in D_G ended
 STARTS_OF_EACH_KIND = 2
 
 
@@ -76,15 +78,18 @@ def measure_conditions(
     spectrum = np.linalg.eigvalsh(metric.whiten_form(law.variance))
     trace, norm = float(spectrum.sum()), float(spectrum[-1])
     z = deviation_radius(trace, norm, x)
-    derivatives = _Derivatives.search(model, target.mode, metric, rng)
+    guesses = rng.standard_normal((STARTS_OF_EACH_KIND, model.dimension))
+    derivatives = _Derivatives.search(model, target.mode, metric, guesses, POWER_STEPS)
+    skewed_steps = metric.unwhiten(derivatives.skew_directions)
+    data_metric = Metric.of_range(target.information)
+    unpenalised = _Derivatives.search(model, target.mode, data_metric, data_metric.whiten(skewed_steps), FURTHER_STEPS)
 
     moment_range = 2 * z / np.sqrt(norm)  # the deviation bound needs g² of order tr B/‖B‖ + x
-    nu0_low, nu0_high = _exponential_moment_bounds(law, moment_range, metric.unwhiten(derivatives.skew_directions))
+    nu0_low, nu0_high = _exponential_moment_bounds(law, moment_range, skewed_steps)
     # Wide enough for every theorem, whatever C0 ≥ 1/2 turns out to be.
     finite_nu0 = nu0_high if np.isfinite(nu0_high) else 1.0
     radius = max(contraction_radius(target.effective_dimension, x, omega3=np.inf), 2 * finite_nu0 * z)
 
-    unpenalised = _Derivatives.search(model, target.mode, Metric.of_range(target.information), rng)
     flattest = target.information * np.exp(-derivatives.rate * radius) + target.penalty.precision
     boundary = target.mode + radius * metric.unwhiten(unit_rows(rng.standard_normal((4, model.dimension))))
     noise = metric.whiten_gradient(observed.gradient(boundary) - target.log_likelihood.gradient(boundary))
@@ -116,15 +121,14 @@ class _Derivatives:
     skew_directions: Array
 
     @classmethod
-    def search(
-        cls, model: StochasticallyLinear, centre: Array, metric: Metric, rng: np.random.Generator
-    ) -> "_Derivatives":
+    def search(cls, model: StochasticallyLinear, centre: Array, metric: Metric, guesses: Array, steps: int) -> Self:
+        """Climb from the whitened `guesses`, and from the directions in which curvature can change fastest."""
         rates = metric.whiten_gradient(model.curvature_rates())
         sizes = np.sqrt(row_dot(rates, rates))
-        steepest = rates[np.argsort(-sizes)[:STARTS_OF_EACH_KIND]]
-        starts = np.vstack([steepest, rng.standard_normal((STARTS_OF_EACH_KIND, rates.shape[1]))])
-        third, skew_directions = _operator_norm(model, centre, metric, 3, starts)
-        fourth, _ = _operator_norm(model, centre, metric, 4, np.vstack([steepest, skew_directions[:1]]))
+        order = np.argsort(-sizes)[:STARTS_OF_EACH_KIND]
+        steepest = rates[order[sizes[order] > 0]]
+        third, skew_directions = _operator_norm(model, centre, metric, 3, np.vstack([steepest, guesses]), steps)
+        fourth, _ = _operator_norm(model, centre, metric, 4, np.vstack([steepest, skew_directions[:1]]), steps // 2)
         return cls(float(sizes.max()), {3: third, 4: fourth}, skew_directions)
 
     def norm_bounds(self, order: int, radius: float) -> tuple[float, float]:
@@ -143,7 +147,7 @@ class _Derivatives:
 
 
 def _operator_norm(
-    model: StochasticallyLinear, centre: Array, metric: Metric, order: int, starts: Array
+    model: StochasticallyLinear, centre: Array, metric: Metric, order: int, starts: Array, steps: int
 ) -> tuple[float, Array]:
     """The largest |K^(order)[u, ..., u]| that power iteration finds, and where it ended, best first."""
     derivative = model.cumulant_derivative(centre, order)
@@ -156,7 +160,7 @@ def _operator_norm(
         values, gradients = form(directions)
         return np.sign(values)[:, None] * gradients
 
-    directions = climb(outward, starts, POWER_STEPS)
+    directions = climb(outward, starts, steps)
     sizes = np.abs(form(directions)[0])
     return float(sizes.max()), directions[np.argsort(-sizes)]
 

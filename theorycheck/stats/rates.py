@@ -60,17 +60,22 @@ class Rate:
         return jointly(edge.verdict for edge in (self.size_edge, self.dimension_edge) if edge)
 
 
+def varied_sizes(n: Array, effective_dimension: Array) -> dict[str, Array]:
+    """n, and p_G too if the grid varies it apart from n."""
+    line = np.polyfit(np.log(n), np.log(effective_dimension), 1)
+    spread = np.std(np.log(effective_dimension) - np.polyval(line, np.log(n)))
+    return {"n": n, "p_G": effective_dimension} if spread >= LEAST_SPREAD else {"n": n}
+
+
 def judge_rate(bound: PowerBound, n: Array, effective_dimension: Array, estimates: Sequence[Estimate]) -> Rate:
     """Fit the exponents of one statistic, given in each cell of a grid with at least two values of n."""
-    drift, intercept = np.polyfit(np.log(n), np.log(effective_dimension), 1)
-    k, s = bound.dimension_power, bound.exponent
-    if np.std(np.log(effective_dimension) - drift * np.log(n) - intercept) < LEAST_SPREAD:
+    law = PowerLaw(varied_sizes(n, effective_dimension), estimates)
+    if "p_G" not in law.exponents:
         # Under a smoothness prior p_G still drifts with n, and the bound drifts with it.
-        law = PowerLaw({"n": n}, estimates)
-        return Rate(law.exponents, Edge(law.contrast({"n": 1}, s * (1 - k * drift)), SIZE_MARGIN), None)
-    law = PowerLaw({"n": n, "p_G": effective_dimension}, estimates)
+        bound_slope = np.polyfit(np.log(n), np.log(bound(n, effective_dimension)), 1)[0]
+        return Rate(law.exponents, Edge(law.contrast({"n": 1}, -bound_slope), SIZE_MARGIN), None)
     return Rate(
         law.exponents,
-        Edge(law.contrast({"n": 1}, s), SIZE_MARGIN),
-        Edge(law.contrast({"p_G": 1, "n": k}), DIMENSION_MARGIN),
+        Edge(law.contrast({"n": 1}, bound.exponent), SIZE_MARGIN),
+        Edge(law.contrast({"p_G": 1, "n": bound.dimension_power}), DIMENSION_MARGIN),
     )

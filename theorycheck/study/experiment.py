@@ -100,8 +100,8 @@ class Experiment(Section):
             except ValidationError as error:
                 mistake = _first_mistake(error, self.options[claim])
                 raise Mistake(f"options.{claim}.{mistake.key}", str(mistake)) from None
-        for table, entries in {"expect": self.expect, "options": self.options}.items():
-            for claim in entries:
+        for table in ("expect", "options"):
+            for claim in getattr(self, table):
                 if claim not in self.claims:
                     raise Mistake(f"{table}.{claim}", "is not among this experiment's claims")
         return self

@@ -26,6 +26,18 @@ def locate(name_or_path: str | Path) -> Path:
     return path
 
 
+def shipped_experiments() -> dict[str, str]:
+    """The description of each shipped experiment, by name."""
+    return {name: read(locate(name))["description"] for name in shipped_names()}
+
+
+def experiment_text(name: str) -> str:
+    """The TOML of a shipped experiment."""
+    if name not in shipped_names():
+        raise InputError(unknown("experiment", name, shipped_names()))
+    return locate(name).read_text(encoding="utf-8")
+
+
 def read(path: Path) -> dict[str, Any]:
     try:
         return {"name": path.stem, **tomllib.loads(path.read_text(encoding="utf-8-sig"))}

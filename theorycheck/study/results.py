@@ -9,6 +9,7 @@ import pandas as pd
 from theorycheck.claims.base import Finding
 from theorycheck.claims.catalogue import CLAIMS
 from theorycheck.errors import InputError, unknown
+from theorycheck.stats.verdict import Verdict
 from theorycheck.study.blocks import CONDITIONS
 from theorycheck.study.experiment import Experiment, ProfileName
 
@@ -49,6 +50,11 @@ class Study:
         if claim not in self.claims:
             raise InputError(unknown("claim", claim, self.claims))
         return {run.experiment.name: run.findings[claim] for run in self.runs if claim in run.experiment.claims}
+
+    def least_favourable(self, claim: str) -> str:
+        """The first of the experiments with the worst verdict on `claim`."""
+        findings, worst_first = self.findings(claim), [Verdict.VIOLATED, Verdict.INCONCLUSIVE, Verdict.HOLDS]
+        return min(findings, key=lambda name: worst_first.index(findings[name].verdict))
 
     def table(self, name: str) -> pd.DataFrame:
         """A claim's table with one row per replicate, or "conditions" with one per block, over all experiments."""

@@ -1,0 +1,115 @@
+"""The command line. Heavy libraries load only inside the commands that need them."""
+
+import traceback
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import theorycheck as tc
+from theorycheck.errors import InputError
+from theorycheck.reporting.style import DEFAULT_WIDTH, FORMATS
+
+if TYPE_CHECKING:
+    from theorycheck.study.results import Study
+
+UNEXPECTED_VERDICT, BAD_INPUT, CRASH, INTERRUPTED = 1, 2, 3, 130
+FOLDER = click.Path(file_okay=False, path_type=Path)
+jobs_option = click.option("--jobs", type=click.IntRange(min=1), help="Worker processes.  [default: one per core]")
+
+
+class Commands(click.Group):
+    """Keeps exit status 1 for verdicts: Python and click would also use it for a crash or an interrupt."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except InputError as error:
+            click.echo(f"error: {' '.join(str(error).splitlines())}", err=True)
+            ctx.exit(BAD_INPUT)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+        except Exception:
+            traceback.print_exc()
+            ctx.exit(CRASH)
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="theorycheck")
+def main() -> None:
+    """Check finite-sample Bayesian theory by simulation.
+
+    Exit status: 0 all as expected, 1 a verdict is not the expected one, 2 bad input, 3 a crash.
+    """
+
+
+@main.command("list")
+def list_experiments() -> None:
+    """List the shipped experiments."""
+    _print_table(["experiment", "description"], [[*entry] for entry in tc.shipped_experiments().items()])
+
+
+@main.command()
+@click.argument("name")
+def show(name: str) -> None:
+    """Print a shipped experiment, to save and edit."""
+    click.echo(tc.experiment_text(name).encode(), nl=False)  # as bytes: TOML is UTF-8 whatever the terminal is
+
+
+@main.command()
+@click.argument("experiments", nargs=-1, metavar="[NAME | FILE.toml]...")
+@click.option("--profile", type=click.Choice(["quick", "full"]), default="quick", show_default=True)
+@click.option("--out", type=FOLDER, default="theorycheck-output", show_default=True, help="Where to write.")
+@click.option("--seed", type=int, default=0, show_default=True)
+@jobs_option
+def run(experiments: tuple[str, ...], profile: str, out: Path, seed: int, jobs: int | None) -> None:
+    """Simulate, judge and write the report. By default, for every shipped experiment."""
+    _conclude(tc.run(experiments or None, profile=profile, seed=seed, jobs=jobs, out=out), out)
+
+
+@main.command()
+@click.argument("folder", type=FOLDER, metavar="DIR")
+@click.option("--style", type=click.Path(dir_okay=False), metavar="FILE.mplstyle", help="A matplotlib style file.")
+@click.option("--width", default=DEFAULT_WIDTH, show_default=True, help="Of every figure, in mm, cm, in or pt.")
+@click.option("--format", type=click.Choice(FORMATS), default="pdf", show_default=True, help="Written beside PNG.")
+@click.option("--out", type=FOLDER, help="Where to write.  [default: DIR]")
+@jobs_option
+def report(folder: Path, out: Path | None, **options: Any) -> None:
+    """Rebuild the report and figures from stored results, without simulating."""
+    study = tc.load_results(folder)
+    tc.write_report(study, out or folder, **options)
+    _conclude(study, out or folder)
+
+
+def _conclude(study: "Study", out: Path) -> None:
+    rows = []
+    for claim in study.claims:
+        findings = study.findings(claim)
+        name = study.least_favourable(claim)
+        verdicts = Counter(str(finding.verdict) for finding in findings.values())
+        tally = ", ".join(
+            verdict if len(findings) == 1 else f"{verdict} ×{count}" for verdict, count in verdicts.items()
+        )
+        rows.append([claim, tally, name, findings[name].measured.replace("; ", "\n"), findings[name].premises])
+    _print_table(["claim", "verdicts", "in", "measured", "premises"], rows)
+    for record in study.unexpected:
+        click.echo("Unexpected: {claim} is {verdict} in {experiment}, which expects {expected}.".format(**record))
+    click.echo(f"Report: {out / 'report.html'}")
+    if study.unexpected:
+        raise click.exceptions.Exit(UNEXPECTED_VERDICT)
+
+
+def _print_table(headings: list[str], rows: list[list[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    first, *others = headings
+    columns = [Column(first, no_wrap=True), *(Column(heading, overflow="fold") for heading in others)]
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for row in rows:
+        table.add_row(*row)
+    Console(markup=False, emoji=False, highlight=False).print(table)

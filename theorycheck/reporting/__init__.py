@@ -1,0 +1,1 @@
+"""Figures, Markdown and HTML. Everything here reads results, and computes none."""

@@ -1,0 +1,101 @@
+"""The report's text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from theorycheck.claims import dimension_law
+from theorycheck.claims.base import Finding
+from theorycheck.claims.catalogue import CLAIMS
+from theorycheck.claims.premises import MET, STATE_OF_PREMISE, Premise
+from theorycheck.reporting.charts import DIMENSION_LAW, Chart, dimension_law_points
+from theorycheck.stats.rates import DIMENSION_MARGIN, SIZE_MARGIN
+from theorycheck.stats.verdict import Verdict
+from theorycheck.study.blocks import CONDITIONS
+from theorycheck.study.observed import OBSERVED
+from theorycheck.study.results import Run, Study
+
+TEMPLATES = FileSystemLoader(Path(__file__).with_name("templates"))
+
+
+def report_markdown(study: Study, charts: Iterable[Chart]) -> str:
+    environment = Environment(
+        loader=TEMPLATES, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
+    )
+    environment.filters |= {"text": as_text, "symbols": with_symbols, "count": "{:,}".format}
+    return environment.get_template("report.md.jinja").render(
+        study=study,
+        tally=Counter(record["verdict"] for record in study.records),
+        claims=[_claim_section(study, claim) for claim in study.claims],
+        charts={chart.name: chart for chart in charts},
+        dimension_law=DIMENSION_LAW,
+        spreads={name: dimension_law.spreads(table) for name, table in dimension_law_points(study).items()},
+        observed=[(run, run.tables[OBSERVED].iloc[0]) for run in study.runs if OBSERVED in run.tables],
+        condition_rows=_condition_rows,
+        margins=(SIZE_MARGIN, DIMENSION_MARGIN),
+    )
+
+
+def as_text(text: str) -> str:
+    """A user's text on one line, with nothing in it that Markdown, HTML or TeX would act on."""
+    escaped = re.sub(r"[\\`*_\[\]<>|$&#~!]|^[-+=]", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"^(\d+)([.)])", r"\1\\\2", escaped)
+
+
+def with_symbols(text: str) -> str:
+    """Our own plain text, with subscripts and exponents set as such."""
+    text = re.sub(r"\b([prD])_G", r"\1<sub>G</sub>", text)
+    return re.sub(r"\^([\d.]*\d)", r"<sup>\1</sup>", text)
+
+
+def _claim_section(study: Study, claim: str) -> dict[str, Any]:
+    findings = study.findings(claim)
+    shown = study.least_favourable(claim)
+    return {
+        "claim": CLAIMS[claim],
+        "findings": findings,
+        "shown": shown,
+        "agreeing": sum(finding.verdict is findings[shown].verdict for finding in findings.values()),
+        "premises": _premises_summary(list(findings.values())),
+    }
+
+
+def _premises_summary(findings: list[Finding]) -> str:
+    if len(findings) == 1:
+        return findings[0].premises
+    return f"{MET} in {sum(finding.premises == MET for finding in findings)} of {len(findings)}"
+
+
+def _condition_rows(run: Run) -> list[list[str]]:
+    """A row for each cell. Where its blocks have different designs, the least favourable one speaks."""
+
+    def between(cell: pd.DataFrame, name: str, suffix: str = "", digits: int = 2) -> str:
+        low, high = (f"{cell[f'{name}_{end}{suffix}'].max():.{digits}g}" for end in ("low", "high"))
+        return low if low == high else f"{low} to {high}"
+
+    def row(n: int, p: int, cell: pd.DataFrame) -> list[str]:
+        p_g, states = cell.effective_dimension.mean(), {premise: premise.check(cell) for premise in Premise}
+        doubts = [f"{premise} {STATE_OF_PREMISE[state]}" for premise, state in states.items() if state != Verdict.HOLDS]
+        return [
+            f"{n:,}",
+            str(p),
+            f"{p_g:.1f}",
+            ", ".join(f"{p_g**power / n:.1e}" for power in (1, 2, 3)),
+            f"{cell.score_trace.max():.1f}, {cell.score_norm.max():.2f}",
+            f"{cell.nonlinearity.max():.0e}",
+            f"{between(cell, 'nu0', digits=4)} ({cell.moment_range.max():.0f})",
+            f"{cell.least_curvature_low.min():.2g}",
+            f"{cell.radius.max():.0f}",
+            between(cell, "omega3"),
+            between(cell, "omega3", "_d"),
+            between(cell, "omega4", "_d"),
+            f"{cell.tau_low.max() * n**0.5:.2g}",
+            "; ".join(doubts) or MET,
+        ]
+
+    return [row(int(n), int(p), cell) for (n, p), cell in run.tables[CONDITIONS].groupby(["n", "p"])]
