@@ -29,7 +29,6 @@ class Panel:
     series: str | None = "p"  # the column whose values each get a line
     slope: float | None = None  # the bound's, drawn as a guide
     reference: str | None = None  # the label for a curve through the column "reference"
-    log_x: bool = True
     log_y: bool = True
 
 

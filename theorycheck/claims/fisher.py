@@ -16,7 +16,8 @@ $$
 \|D_G(\tilde v - v^*_G) - \xi\|^2 \lesssim \sqrt{p_G/n}\, \|\xi\|^2 .
 $$
 
-Measured: the mean remainder over the mean of $\|\xi\|^2$, and the 90% quantile of their ratio.
+Measured: the mean remainder over the mean of $\|\xi\|^2$, and the 90% quantile of their ratio. The bound speaks only of
+$p_G \le n$, so a slope in $p_G$ above $1/2$ does not break it where the slope in $n$ is steeper to match.
 """
     formula = r"\sqrt{p_G/n}"
     premises = FOR_THE_ESTIMATE

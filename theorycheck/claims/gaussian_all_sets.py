@@ -15,11 +15,13 @@ $$
 \lesssim \delta_3(r_0) \lesssim \sqrt{p_G^3/n} .
 $$
 
-Measured: the supremum itself, which is the total variation distance, averaged over data sets.
+Measured: the supremum itself, which is the total variation distance, averaged over data sets. $\delta_3$ is taken
+at its smallest: at $r_0 = 2\sqrt{p_G} + \sqrt{x}$, with the lower bound on $\omega_3$.
 """
     formula = r"\sqrt{p_G^3/n}"
     bound = PowerBound(dimension_power=3, exponent=1 / 2)
     distance = "tv"
+    explicit_bound = "delta3", "δ₃"
     y_label = "error on all sets"
 
     @classmethod

@@ -3,34 +3,38 @@
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
 from theorycheck.claims.base import Cell
 from theorycheck.claims.premises import FOR_THE_POSTERIOR
 from theorycheck.claims.rate import MEAN, RateClaim
 from theorycheck.claims.sample import Columns, Sample
-from theorycheck.inference.conditions import contraction_radius
 from theorycheck.stats.estimate import Estimate
 
 
 class GaussianDistance(RateClaim):
     distance: ClassVar[str]  # its name in LaplaceError
+    explicit_bound: ClassVar[tuple[str, str]]  # its column among the abscissae, and its symbol
     premises = FOR_THE_POSTERIOR
-    is_probability = True
 
     def measure(self, sample: Sample) -> Columns:
-        conditions = sample.conditions
-        radius = contraction_radius(conditions.effective_dimension, sample.x, conditions.omega3_high_d)
-        # δ_m = ω_m r0², and ω_m grows as r^(m-2). The searched ω_m is used: the proven one is looser by √p_G or more.
-        shrinkage = radius / conditions.radius
-        return {
-            **sample.laplace_row(self.distance),
-            "delta3": conditions.omega3_low_d * shrinkage * radius**2,
-            "delta4": conditions.omega4_low_d * shrinkage**2 * radius**2,
-        }
+        return sample.laplace_row(self.distance)
 
     def statistics(self, cell: Cell) -> dict[str, Estimate]:
         return {MEAN: cell.estimate(np.mean, self.distance)}
 
     def abscissae(self, cell: Cell) -> dict[str, float]:
-        delta3, delta4 = cell.rows.delta3.mean(), cell.rows.delta4.mean()
+        # δ_m = ω_m r0², where ω_m grows as r^(m-2). The least r0 and the lower ω_m give the theorem its best case.
+        rows, shrinkage = cell.rows, cell.rows.least_radius / cell.rows.radius
+        delta3 = (rows.omega3_low_d * shrinkage * rows.least_radius**2).mean()
+        delta4 = (rows.omega4_low_d * shrinkage**2 * rows.least_radius**2).mean()
         return {"delta3": delta3, "diamond": 4 * delta3**2 + 4 * delta4}
+
+    def remarks(self, points: pd.DataFrame) -> list[str]:
+        column, symbol = self.explicit_bound
+        bounds = {"The rate": self.bound(points.n, points.p_G), symbol: points[column]}
+        return [
+            f"{name} is above 1, and so vacuous, in {np.sum(values > 1)} of {len(points)} cells."
+            for name, values in bounds.items()
+            if np.any(values > 1)
+        ]

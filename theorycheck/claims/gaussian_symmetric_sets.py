@@ -23,6 +23,7 @@ Measured: the supremum itself, averaged over data sets.
     formula = r"p_G^3/n"
     bound = PowerBound(dimension_power=3, exponent=1)
     distance = "tv_symmetric"
+    explicit_bound = "diamond", "◇"
     y_label = "error on symmetric sets"
 
     def rounding_level(self, whitened_error: float) -> float:

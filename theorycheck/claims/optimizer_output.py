@@ -114,7 +114,7 @@ $R(\hat v) \le 4\,(R(\tilde v) + 1/M)$ in every cell. The factor 4 allows for th
             )
         return Finding(
             jointly([edge.verdict, all_at_most(factors, ALLOWED_FACTOR)]),
-            f"slope in M {with_interval(exponents['M'])}",
+            f"slope in M: {with_interval(exponents['M'], 3)}",
             f"{edge.sharpness} in M",
             reading,
             pd.DataFrame(points),

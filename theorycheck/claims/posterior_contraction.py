@@ -1,5 +1,8 @@
+from typing import Literal
+
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from theorycheck.claims.base import DIMENSION_LABEL, Claim, Finding, Panel, cells, signed, with_interval
 from theorycheck.claims.premises import FOR_THE_POSTERIOR
@@ -31,13 +34,15 @@ the figure the bound is a floor.
     formula = r"e^{-(\tilde p_G + x)/2}"
     premises = FOR_THE_POSTERIOR
 
+    norm: Literal["D", "D_G"] = Field("D", description="D_G is a control: the bound is false in that norm")
+
     def measure(self, sample: Sample) -> Columns:
         fit, conditions = sample.first_posterior, sample.conditions
         if fit is None:
             return sample.rows(1)
         larger_dimension = max(conditions.effective_dimension, fit.effective_dimension)
         radius = contraction_radius(larger_dimension, sample.x, conditions.omega3_high_d)
-        log_ratio = log_tail_ratio(fit, radius, draws=DRAWS, rng=sample.stream(self.id))
+        log_ratio = log_tail_ratio(fit, radius, norm=self.norm, draws=DRAWS, rng=sample.stream(self.id))
         rows = sample.rows(
             1,
             r0=radius,

@@ -21,7 +21,6 @@ UPPER_QUANTILE = "90% quantile"
 class RateClaim(Claim):
     bound: ClassVar[PowerBound]
     y_label: ClassVar[str]
-    is_probability: ClassVar[bool] = False
     least_sizes = 2
 
     @abstractmethod
@@ -35,6 +34,10 @@ class RateClaim(Claim):
     def abscissae(self, cell: Cell) -> dict[str, float]:
         """More columns for the panels to plot against."""
         return {}
+
+    def remarks(self, points: pd.DataFrame) -> list[str]:
+        """More sentences for the reading."""
+        return []
 
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
@@ -70,13 +73,10 @@ class RateClaim(Claim):
 
         n, p_g = np.array([[cell.n, cell.effective_dimension] for cell in grid]).T
         rates = {name: judge_rate(self.bound, n, p_g, [each[name] for each in measured]) for name in measured[0]}
-        sentences = [self._edges(rates)]
-        sentences.append(_local_slopes(grid, means, rates[MEAN]))
-        if self.is_probability and (vacuous := np.sum(self.bound(n, p_g) > 1)):
-            sentences.append(f"In {vacuous} of {len(grid)} cells the bound exceeds 1 and is vacuous.")
+        sentences = [self._edges(rates), _local_slopes(grid, means, rates[MEAN]), *self.remarks(points)]
         return Finding(
             jointly(rate.verdict for rate in rates.values()),
-            "; ".join(f"slope in {name} {with_interval(each)}" for name, each in rates[MEAN].exponents.items()),
+            "; ".join(f"slope in {name}: {with_interval(each, 3)}" for name, each in rates[MEAN].exponents.items()),
             self._sharpness(rates[MEAN]),
             " ".join(sentences),
             points,
@@ -137,6 +137,6 @@ def _local_slopes(grid: list[Cell], means: list[Estimate], rate: Rate) -> str:
             geometric_mean([mean for cell, mean in zip(grid, means, strict=True) if getattr(cell, size) == value])
             for value in sizes
         ]
-        slopes = ", ".join(f"{signed(slope.value)} ± {slope.stderr:.2f}" for slope in local_slopes(sizes, levels))
+        slopes = ", ".join(f"{signed(slope.value, 3)} ± {slope.stderr:.3f}" for slope in local_slopes(sizes, levels))
         parts.append(f"in {size}: {slopes}")
     return f"Local slopes {'; '.join(parts)}."

@@ -15,6 +15,7 @@ from theorycheck.inference.fitting import Fit, fit_from
 from theorycheck.inference.laplace import LaplaceError, laplace_error
 from theorycheck.models.linear import LinearLogLikelihood
 from theorycheck.models.priors import Penalty
+from theorycheck.models.protocols import Remainder
 
 Columns: TypeAlias = dict[str, ArrayLike]
 OK = "ok"
@@ -48,10 +49,17 @@ class Sample:
         return fit_around(self.target, self.replicates)
 
     @cached_property
+    def _scores(self) -> Array:
+        return self.replicates.gradient(self.target.mode)
+
+    @cached_property
+    def _remainder(self) -> Remainder:
+        return self.replicates.remainder(self.target.mode)
+
+    @cached_property
     def whitened_score(self) -> Array:
         """ξ = D_G^-1 (S - E S)."""
-        centre = self.target.mode
-        noise = self.replicates.gradient(centre) - self.target.log_likelihood.gradient(centre)
+        noise = self._scores - self.target.log_likelihood.gradient(self.target.mode)
         return self.target.metric.whiten_gradient(noise)
 
     @cached_property
@@ -83,16 +91,15 @@ class Sample:
         """2L_G(v) - 2L_G(v*_G). It is summed from Taylor terms: at large n the two values agree in most digits."""
         target, known = self.target, ~np.isnan(whitened[:, 0])
         steps = target.metric.unwhiten(np.nan_to_num(whitened))
-        slopes = self.replicates.gradient(target.mode)[: len(steps)] - target.penalty.gradient(target.mode)
+        slopes = self._scores[: len(steps)] - target.penalty.gradient(target.mode)
         quadratic = row_dot(steps @ (target.information + target.penalty.precision), steps)
-        remainder = self.replicates.remainder(target.mode)(steps)[0]
-        return np.where(known, 2 * row_dot(slopes, steps) - quadratic + 2 * remainder, np.nan)
+        return np.where(known, 2 * row_dot(slopes, steps) - quadratic + 2 * self._remainder(steps)[0], np.nan)
 
     def excess_gradient(self, whitened: Array) -> Array:
         """The gradient of `excess` in the whitened point."""
         points = self.target.mode + self.target.metric.unwhiten(whitened)
-        first = LinearLogLikelihood(self.replicates.model, self.replicates.data[: len(points)])
-        return 2 * self.target.metric.whiten_gradient(first.gradient(points) - self.target.penalty.gradient(points))
+        gradients = self.replicates.statistic[: len(points)] - self.replicates.model.cumulant_gradient(points)
+        return 2 * self.target.metric.whiten_gradient(gradients - self.target.penalty.gradient(points))
 
     def posterior(self, replicate: int, penalty: Penalty | None = None) -> Fit:
         """The fit to one replicate that did not fail, under the experiment's prior or another."""

@@ -23,8 +23,8 @@ P(\|\xi\| > \nu_0 z) \le e^{-x}, \qquad z = \sqrt{\mathrm{tr}\, B} + \sqrt{2x\|B
 $$
 
 Measured: the share of replicates that exceed it, with an exact binomial interval, in each cell and at each $x$ that the
-replicates can resolve. The figure shows the smallest $n$, where the score is least Gaussian; a triangle is the upper
-limit for a count of zero.
+replicates can resolve. The figure shows the smallest $n$, where the score is least Gaussian; an open triangle is the
+upper limit for a count of zero.
 """
     formula = r"e^{-x}"
     premises = FOR_THE_SCORE
@@ -34,7 +34,7 @@ limit for a count of zero.
 
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
-        return (Panel("smallest n", r"$P(\|\xi\| > \nu_0 z)$", "x", "$x$", reference="bound $e^{-x}$", log_x=False),)
+        return (Panel("smallest n", r"$P(\|\xi\| > \nu_0 z)$", "x", "$x$", reference="bound $e^{-x}$"),)
 
     def judge(self, table: pd.DataFrame) -> Finding:
         if not np.isfinite(table.nu0_high).all():

@@ -1,15 +1,16 @@
 import numpy as np
 from pydantic import Field
 
-from theorycheck.arrays import Array
+from theorycheck.arrays import Array, unit_rows
 from theorycheck.claims.base import Cell
 from theorycheck.claims.premises import FOR_THE_ESTIMATE
 from theorycheck.claims.rate import MEAN, RemainderClaim
 from theorycheck.claims.sample import Columns, Sample
-from theorycheck.inference.sphere import both_signs, climb
+from theorycheck.inference.sphere import climb
 from theorycheck.stats.estimate import Estimate
 
-SEARCH_STEPS = 3  # few are needed, from a direction that already maximises the cubic term
+STEPS_FROM_SKEW = 1  # that direction already maximises the cubic term
+STEPS_FROM_ERROR = 8
 
 
 class WilksLocal(RemainderClaim):
@@ -38,17 +39,19 @@ claims, this worst case needs $\tau\sqrt{n}$ to stay bounded as $p_G$ grows.
         def remainder(directions: Array) -> Array:
             return peak - sample.excess(estimates + distance * directions) - squared_distance
 
-        def worst_from(start: Array) -> Array:
-            starts = np.broadcast_to(start, estimates.shape)
+        def worst_from(starts: Array, step_count: int) -> Array:
             initial = remainder(starts)
 
             def outward(directions: Array) -> Array:
                 steps = distance * directions
                 return -np.sign(initial)[:, None] * (sample.excess_gradient(estimates + steps) + 2 * steps)
 
-            return np.fmax(np.abs(initial), np.abs(remainder(climb(outward, starts, SEARCH_STEPS))))
+            return np.fmax(np.abs(initial), np.abs(remainder(climb(outward, starts, step_count))))
 
-        worst = np.max([worst_from(start) for start in both_signs(sample.skew_directions[:1])], axis=0)
+        # The remainder is near -T[d, d, d]/3 - T[d, d, error]: large along the most skewed direction, or the error's.
+        skewed = np.broadcast_to(sample.skew_directions[0], estimates.shape)
+        searches = (skewed, STEPS_FROM_SKEW), (-skewed, STEPS_FROM_SKEW), (unit_rows(estimates), STEPS_FROM_ERROR)
+        worst = np.max([worst_from(*search) for search in searches], axis=0)
         return sample.rows(self.searches, remainder=worst, scale=squared_distance)
 
     def statistics(self, cell: Cell) -> dict[str, Estimate]:

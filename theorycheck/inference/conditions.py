@@ -10,7 +10,7 @@ import numpy as np
 
 from theorycheck.arrays import Array, row_dot, unit_rows
 from theorycheck.inference.fitting import Fit
-from theorycheck.inference.sphere import both_signs, climb
+from theorycheck.inference.sphere import climb
 from theorycheck.metric import Metric
 from theorycheck.models.linear import ScoreLaw, StochasticallyLinear
 from theorycheck.models.protocols import SmoothLogDensity, Truth
@@ -32,6 +32,7 @@ class Conditions:
     nu0_low: float
     nu0_high: float
     radius: float  # of the local set
+    least_radius: float  # r0 if ω_3 were 0
     least_curvature_low: float  # (L): the least eigenvalue of F + G² over the local set
     least_curvature_high: float
     tau_low: float  # the operator norm of the whitened third derivative over the local set
@@ -102,6 +103,7 @@ def measure_conditions(
         nu0_low,
         nu0_high,
         radius,
+        contraction_radius(target.effective_dimension, x, omega3=0.0),
         max(float(np.linalg.eigvalsh(flattest)[0]), 0.0),
         float(np.linalg.eigvalsh(target.precision)[0]),
         *derivatives.norm_bounds(3, radius),
@@ -168,7 +170,7 @@ def _operator_norm(
 def _exponential_moment_bounds(law: ScoreLaw, moment_range: float, candidates: Array) -> tuple[float, float]:
     """ν0, low and high. The cumulant function leaves its quadratic fastest where the third derivative is largest."""
     metric = Metric.of_range(law.variance)
-    directions = both_signs(metric.unwhiten(unit_rows(metric.whiten(candidates))))
+    directions = metric.unwhiten(unit_rows(metric.whiten(np.vstack([candidates, -candidates]))))
     found = 2 * law.cumulant(moment_range * directions).max() / moment_range**2
     proven = law.variance_ratio_bound(moment_range * metric.axes)
     return float(np.sqrt(max(found, 1.0))), float(np.sqrt(max(proven, found, 1.0)))

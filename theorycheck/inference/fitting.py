@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theorycheck.arrays import Array, row_dot
+from theorycheck.arrays import Array, finite_array, row_dot
 from theorycheck.errors import FitError, InputError
 from theorycheck.inference.newton import Ascent, newton_ascent
 from theorycheck.metric import Metric, null_space
@@ -68,7 +68,8 @@ def fit(model: Model, y: ArrayLike, prior: GaussianPrior | None = None) -> Fit:
 
     Raises `FitError` if there is no finite, unique maximum.
     """
-    log_likelihood, data = model.log_likelihood(y), np.array(y, dtype=float)
+    data = finite_array("y", y).copy()
+    log_likelihood = model.log_likelihood(data)
     if data.ndim != 1:
         raise InputError(f"y has shape {data.shape}, but must be one data set; fit_many takes several")
     return fit_from(model, data, log_likelihood, (prior or FLAT).sized(model.dimension), model.initial_guess(data))

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from theorycheck.arrays import Array, unit_rows
 
 
@@ -12,9 +10,5 @@ def climb(gradient: Callable[[Array], Array], starts: Array, steps: int) -> Arra
     directions = unit_rows(starts)
     for _ in range(steps):
         # The shift keeps the iteration from swinging between two directions.
-        directions = unit_rows(unit_rows(gradient(directions)) + directions / 2)
+        directions = unit_rows(unit_rows(gradient(directions)) + directions / 4)
     return directions
-
-
-def both_signs(directions: Array) -> Array:
-    return np.concatenate([directions, -directions])

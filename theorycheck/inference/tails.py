@@ -6,6 +6,7 @@ with the distance along the ray drawn on the right side of the boundary.
 
 from collections.abc import Callable
 from functools import partial
+from typing import Literal
 
 import numpy as np
 from scipy import special
@@ -20,16 +21,20 @@ from theorycheck.stats.estimate import Estimate
 OVERSHOOT_SHAPE = 2.0  # the Pareto tail of the distance beyond the boundary
 
 
-def log_tail_ratio(fit: Fit, radius: float, *, draws: int = 16000, rng: Seed = None) -> Estimate:
-    """Estimate log ρ(radius). The norm is that of D² = F(mode), without the prior.
+def log_tail_ratio(
+    fit: Fit, radius: float, *, norm: Literal["D", "D_G"] = "D", draws: int = 16000, rng: Seed = None
+) -> Estimate:
+    """Estimate log ρ(radius). The theorem's norm is that of D² = F(mode); "D_G" adds the prior's precision.
 
     `draws` values of the log-posterior are enough where the tail is nearly Gaussian. Elsewhere more are taken, to
     move the rays towards the directions that hold the mass.
     """
     if not 0 < radius < np.inf:
         raise InputError(f"radius is {radius}, but must be positive and finite")
-    # In whitened coordinates along these axes, ‖Du‖² = Σ share_j z_j², and the shares sum to p_G.
-    shares, axes = np.linalg.eigh(fit.metric.whiten_form(fit.information))
+    if norm not in {"D", "D_G"}:
+        raise InputError(f"norm is {norm!r}, but must be 'D' or 'D_G'")
+    # In whitened coordinates along these axes, the squared norm is Σ share_j z_j².
+    shares, axes = np.linalg.eigh(fit.metric.whiten_form(fit.precision if norm == "D_G" else fit.information))
     shares = np.maximum(shares, 0.0)
     if not shares.any():
         raise InputError("the data carry no information, so the ellipsoid is the whole space")

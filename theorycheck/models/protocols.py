@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
 from typing import Protocol, TypeAlias
 
 from numpy.typing import ArrayLike
 
 from theorycheck.arrays import Array, Seed
+from theorycheck.errors import InputError
 
 # Maps steps u, one per row, to an array of two rows: what the quadratic expansion leaves over at +u, and at -u.
 Remainder: TypeAlias = Callable[[Array], Array]
@@ -18,6 +20,10 @@ class Truth:
 
     parameter: Array
     overdispersion: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.overdispersion < inf:
+            raise InputError(f"overdispersion is {self.overdispersion}, but must be 1 or more")
 
 
 class LogDensity(Protocol):

@@ -15,7 +15,7 @@ from matplotlib.ticker import LogLocator, NullLocator
 from theorycheck.claims.base import Panel
 from theorycheck.reporting.charts import Chart
 
-MARKERS = "osD^PXh"  # so that the lines differ in grey print too; "v" is kept for upper limits
+MARKERS = "osD^PXh*"  # so that the lines differ in grey print too; "v" is kept for upper limits
 GUIDE_CLEARANCE = 1.6
 
 
@@ -35,9 +35,11 @@ def draw_panel(ax: Axes, chart: Chart, panel: Panel) -> Key:
         ax.set(xticks=[], yticks=[])
         return key
 
-    ax.set(xscale="log" if panel.log_x else "linear", yscale="log" if panel.log_y else "linear")
+    ax.set(xscale="log", yscale="log" if panel.log_y else "linear")
     for label, index, rows in lines:
-        key.lines[label] = _draw_line(ax, panel, rows, index)
+        handle = _draw_line(ax, panel, rows, index)
+        if label:
+            key.lines[label] = handle
     shown = pd.concat([rows for *_, rows in lines]).sort_values(panel.x)
     ink = mpl.rcParams["text.color"]
     if panel.slope is not None and shown[panel.x].nunique() > 1:
@@ -50,8 +52,8 @@ def draw_panel(ax: Axes, chart: Chart, panel: Panel) -> Key:
         curve = shown.groupby(panel.x).reference.mean()
         style = "_" if len(curve) == 1 else "--" if panel.slope is None else ":"
         (key.guides[panel.reference],) = ax.plot(curve.index.to_numpy(float), curve, style, color=ink)
-    for axis in (ax.xaxis, ax.yaxis):
-        _label_sparsely(axis)
+    _label_sparsely(ax.xaxis, most=5)
+    _label_sparsely(ax.yaxis, most=7)
     return key
 
 
@@ -60,14 +62,14 @@ def _lines(chart: Chart, panel: Panel) -> Iterator[tuple[str, int, pd.DataFrame]
     points = chart.points[chart.points.statistic == panel.statistic]
     if points.empty:
         return
-    if panel.series != "p" and panel.x != "p_G" and points.p.notna().all():
+    if panel.series not in {"p", None} and panel.x != "p_G":
         points = points[points.p == points.groupby("experiment").p.transform("max")]
     if chart.compares_experiments:
         for name, rows in points.groupby("experiment", sort=False):
             last = rows if panel.series is None else rows[rows[panel.series] == rows[panel.series].max()]
             yield name.replace("$", r"\$"), chart.experiments.index(name), last
     elif panel.series is None:
-        yield "", 0, points
+        yield "", len(MARKERS) - 1, points  # a colour that no series in a neighbouring panel has
     else:
         for index, (value, rows) in enumerate(points.groupby(panel.series)):
             yield f"${panel.series} = {_whole_number(int(value))}$", index, rows
@@ -84,7 +86,7 @@ def _draw_line(ax: Axes, panel: Panel, rows: pd.DataFrame, index: int) -> Any:
     return ax.errorbar(x[seen], y[seen], errors, color=f"C{index}", marker=marker, capsize=1.5, elinewidth=0.7).lines[0]
 
 
-def _label_sparsely(axis: Axis) -> None:
+def _label_sparsely(axis: Axis, most: int) -> None:
     if axis.get_scale() != "log":
         return
     low, high = axis.get_view_interval()
@@ -93,15 +95,10 @@ def _label_sparsely(axis: Axis) -> None:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axis.set_major_formatter("{x:g}")
     else:
-        axis.set_major_locator(LogLocator(numticks=6))
+        axis.set_major_locator(LogLocator(numticks=most))
 
 
 def _whole_number(value: int) -> str:
     if value > 10_000 and value.bit_count() == 1:
         return f"2^{{{value.bit_length() - 1}}}"
     return f"{value:,}".replace(",", r"\,") if value >= 10_000 else str(value)
-
-
-def add_legend(ax: Axes, entries: dict[str, Any]) -> None:
-    if labelled := {label: handle for label, handle in entries.items() if label}:
-        ax.legend(labelled.values(), labelled)

@@ -7,16 +7,16 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 
 from theorycheck.errors import InputError
-from theorycheck.reporting.charts import Chart, claim_chart
-from theorycheck.reporting.drawing import add_legend, draw_panel
+from theorycheck.reporting.charts import DIMENSION_LAW, Chart, claim_chart
+from theorycheck.reporting.drawing import draw_panel
 from theorycheck.reporting.style import Style
 from theorycheck.study.results import Study
 
-NARROWEST_PANEL = 18  # in units of the font size
-PANEL_HEIGHT = 21
-LEGEND_ENTRY_WIDTH = 12
+NARROWEST_PANEL = 16  # in units of the font size
+PANEL_HEIGHT = 19
 LEGEND_ROW_HEIGHT = 1.5
 # Without dates, a figure's file changes only when its numbers do.
 METADATA: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
@@ -37,20 +37,32 @@ def render(chart: Chart, style: Style) -> dict[str, bytes]:
 
 def _compose(chart: Chart, width: float) -> Figure:
     em, count = mpl.rcParams["font.size"] / 72, len(chart.panels)
-    # A pair of panels in a grid is there to be compared, so it stays side by side at any width.
-    columns = 2 if count == 4 else count if width / count >= NARROWEST_PANEL * em else 1
+    # Panels that are there to be compared stay side by side at any width.
+    compared = chart.name == DIMENSION_LAW
+    columns = 2 if compared else count if width / count >= NARROWEST_PANEL * em else 1
     rows = ceil(count / columns)
     figure = Figure((width, rows * PANEL_HEIGHT * em), layout="constrained")
-    axes = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+    axes = figure.subplots(rows, columns, sharey="row" if compared else False, squeeze=False).ravel()
     keys = [draw_panel(ax, chart, panel) for ax, panel in zip(axes, chart.panels, strict=True)]
 
     # One legend serves all panels wherever a colour means the same in each.
     shared = chart.compares_experiments or len({panel.series for panel in chart.panels} - {None}) == 1
     for ax, key in zip(axes, keys, strict=True):
-        add_legend(ax, key.guides if shared else key.lines | key.guides)
-    lines = {label: handle for key in keys for label, handle in key.lines.items() if label}
+        if compared and not ax.get_subplotspec().is_first_col():
+            ax.set_ylabel("")
+        if key.guides:
+            above: dict[str, Any] = {
+                "loc": "lower left",
+                "bbox_to_anchor": (0, 1),
+                "borderaxespad": 0,
+                "borderpad": 0.1,
+            }
+            ax.legend(key.guides.values(), key.guides, **above)
+        if key.lines and not shared:
+            ax.add_artist(Legend(ax, key.lines.values(), key.lines))
+    lines = {label: handle for key in keys for label, handle in key.lines.items()}
     if shared and lines:
-        per_row = max(1, int(width / (em * min(LEGEND_ENTRY_WIDTH, 3 + max(map(len, lines)) / 2))))
+        per_row = max(1, int(width / (em * (3 + max(map(len, lines)) / 2.5))))
         figure.legend(lines.values(), lines, loc="outside lower center", ncols=per_row)
         figure.set_figheight(figure.get_figheight() + ceil(len(lines) / per_row) * LEGEND_ROW_HEIGHT * em)
     return figure
@@ -76,5 +88,6 @@ def plot(study: Study, claim: str, *, ax: Axes | None = None, experiment: str | 
         raise InputError(f"panel is {panel}, but those of {claim!r} are numbered 0 to {len(chart.panels) - 1}")
     ax = ax or new_axes()
     key = draw_panel(ax, chart, chart.panels[panel])
-    add_legend(ax, key.lines | key.guides)
+    if entries := key.lines | key.guides:
+        ax.legend(entries.values(), entries)
     return ax

@@ -49,7 +49,7 @@ def as_text(text: str) -> str:
 
 def with_symbols(text: str) -> str:
     """Our own plain text, with subscripts and exponents set as such."""
-    text = re.sub(r"\b([prD])_G", r"\1<sub>G</sub>", text)
+    text = re.sub(r"\b([prD])_G", r"\1<sub>G</sub>", text).replace("ν0", "ν<sub>0</sub>")
     return re.sub(r"\^([\d.]*\d)", r"<sup>\1</sup>", text)
 
 
@@ -68,7 +68,7 @@ def _claim_section(study: Study, claim: str) -> dict[str, Any]:
 def _premises_summary(findings: list[Finding]) -> str:
     if len(findings) == 1:
         return findings[0].premises
-    return f"{MET} in {sum(finding.premises == MET for finding in findings)} of {len(findings)}"
+    return f"{MET} {sum(finding.premises == MET for finding in findings)}/{len(findings)}"
 
 
 def _condition_rows(run: Run) -> list[list[str]]:

@@ -8,6 +8,8 @@ from typing import Any
 from theorycheck.errors import InputError
 
 PAPER_STYLE = Path(__file__).with_name("paper.mplstyle")
+# Kept out of the paper style, so that a journal's style starts from matplotlib's usual fonts, as its author expects.
+OWN_FONTS = {"font.family": ["STIXGeneral"], "mathtext.fontset": "stix"}
 FORMATS = ("png", "pdf", "svg")
 DEFAULT_WIDTH = "170mm"
 PER_INCH = {"mm": 25.4, "cm": 2.54, "in": 1.0, "pt": 72.27}  # TeX's point, as \the\columnwidth prints it
@@ -27,10 +29,10 @@ def make_style(path: str | Path | None = None, width: str = DEFAULT_WIDTH, forma
 
     if format not in FORMATS:
         raise InputError(f"format is {format!r}, but must be one of {', '.join(FORMATS)}")
-    own = {} if path is None else _read_style(Path(path))
+    own = OWN_FONTS if path is None else _read_style(Path(path))
     parameters = {**mpl.rcParamsDefault, **_read_style(PAPER_STYLE), **own}
     del parameters["backend"]
-    if own and "mathtext.fontset" not in own:
+    if "mathtext.fontset" not in own:
         parameters |= _mathematics_in(parameters["font.family"][0])
     # A tight box would change the width, and journals refuse Type 3 fonts.
     parameters |= {"savefig.bbox": None, "pdf.fonttype": 42, "pdf.use14corefonts": False, "svg.hashsalt": "theorycheck"}

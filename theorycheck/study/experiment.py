@@ -126,7 +126,7 @@ def _first_mistake(error: ValidationError, content: Any) -> Mistake:
     keys = []
     for part in fault["loc"]:
         # pydantic's path also holds list positions and the names of types.
-        if isinstance(content, Mapping):
+        if isinstance(content, Mapping) and part != "[key]":
             keys.append(str(part))
             content = content.get(part)
     cause = fault.get("ctx", {}).get("error")
@@ -134,5 +134,6 @@ def _first_mistake(error: ValidationError, content: Any) -> Mistake:
         keys.append(cause.key)
     message = {"extra_forbidden": "unknown key", "missing": "is required"}.get(fault["type"])
     if message is None:
-        message = str(cause) if cause else f"{fault['msg'][0].lower()}{fault['msg'][1:]}, not {fault['input']!r}"
+        in_toml_terms = fault["msg"].replace("valid tuple", "list").replace("Tuple", "List")
+        message = str(cause) if cause else f"{in_toml_terms[0].lower()}{in_toml_terms[1:]}, not {fault['input']!r}"
     return Mistake(".".join(keys), message)

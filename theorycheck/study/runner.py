@@ -1,6 +1,7 @@
 """From experiments to tables, on joblib's workers."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -12,7 +13,7 @@ from rich.progress import Progress
 
 from theorycheck.errors import FitError, InputError
 from theorycheck.study.blocks import Block, keyed_generator
-from theorycheck.study.experiment import Experiment, ProfileName
+from theorycheck.study.experiment import LEAST_BLOCKS, Experiment, ProfileName
 from theorycheck.study.observed import OBSERVED, measure_observed
 from theorycheck.study.provenance import current_provenance
 from theorycheck.study.results import Run
@@ -53,10 +54,14 @@ def _try(block: Block) -> None:
         model.simulate(truth, 1, rng=block.stream("trial"))
     except InputError as error:
         raise mistake("model.overdispersion", error) from None
-    try:
-        block.target(model, truth)
-    except FitError as error:
-        raise mistake("prior.kind", error) from None
+    # One singular random design is bad luck, which the run will count. So many in a row are a mistake.
+    for index in range(LEAST_BLOCKS):
+        try:
+            block.target(*replace(block, index=index).setting())
+            return
+        except FitError as error:
+            problem = error
+    raise mistake("prior.kind", problem)
 
 
 def simulate(experiments: Sequence[Experiment], profile: ProfileName, seed: int, jobs: int) -> Iterator[Run]:

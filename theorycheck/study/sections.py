@@ -1,6 +1,6 @@
 """The tables of an experiment file that describe the model and the prior, and what they build."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -25,6 +25,14 @@ class Mistake(ValueError):
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _is_not_boolean(cls, value: Any) -> Any:
+        # pydantic would read true as the number 1.
+        if any(isinstance(each, bool) for each in (value if isinstance(value, list) else [value])):
+            raise ValueError("cannot be true or false")
+        return value
 
     def check_use(self, key: str, applies: bool, context: str, *, required: bool = True) -> None:
         """A key that would be ignored is as much a mistake as one that is missing."""

@@ -6,6 +6,7 @@ A run's folder is named by a digest of all that determines its numbers, so other
 import hashlib
 import re
 from collections.abc import Iterable
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -88,9 +89,10 @@ def _read_versioned(path: Path, *keys: str) -> dict[str, Any]:
 
 def _read_table(path: Path, rows: int) -> pd.DataFrame:
     try:
-        table = pd.read_csv(path, float_precision="round_trip")
+        content = path.read_bytes()
+        table = pd.read_csv(BytesIO(content))
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read: {error}") from error
-    if len(table) != rows:
-        raise InputError(f"{path} has {len(table)} rows, but {rows} were written; run the experiment again")
+    if len(table) != rows or not content.endswith(b"\n"):
+        raise InputError(f"{path} does not hold the {rows} whole rows that were written; run the experiment again")
     return table

@@ -1,0 +1,159 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import integrate, special, stats
+
+import theorycheck as tc
+from theorycheck.inference.weights import are_reliable, pareto_k
+
+ORACLES = json.loads(Path(__file__).with_name("quadrature_values.json").read_text())
+DISTANCES = ("tv", "tv_symmetric", "mean_shift")
+each_case = pytest.mark.parametrize("case", ORACLES["cases"], ids=lambda case: case["name"])
+
+
+def fit_of(case):
+    model = tc.GLM(case["X"], case["family"], repeats=case["repeats"])
+    return tc.fit(model, case["y"], tc.GaussianPrior(case["prior_precision"]))
+
+
+def poisson_groups(groups, count):
+    return tc.fit(tc.GLM(np.eye(groups), "poisson", repeats=count), np.full(groups, count), tc.GaussianPrior(1))
+
+
+def gaussian_sequence(prior_precision):
+    p = len(prior_precision)
+    return tc.fit(tc.GLM(np.eye(p), "gaussian"), np.linspace(-1, 2, p), tc.GaussianPrior(prior_precision))
+
+
+@each_case
+def test_laplace_error_matches_quadrature(case):
+    fit = fit_of(case)
+    np.testing.assert_allclose(fit.mode, case["mode"], atol=1e-9)
+    assert fit.effective_dimension == pytest.approx(case["effective_dimension"])
+    error = tc.laplace_error(fit, draws=100_000, rng=0)
+    assert error.reliable
+    for name in DISTANCES:
+        estimate, exact = getattr(error, name), case[name]
+        assert abs(estimate.value - exact) <= (min(4 * estimate.stderr, 0.08 * exact) if exact else 1e-6)
+
+
+@each_case
+def test_two_standard_errors_cover_the_truth(case):
+    fit = fit_of(case)
+    errors = [tc.laplace_error(fit, rng=seed) for seed in range(200)]
+    for name in DISTANCES:
+        estimates = [getattr(error, name) for error in errors]
+        assert np.mean([abs(each.value - case[name]) <= 2 * each.stderr + 1e-12 for each in estimates]) >= 0.9
+
+
+@each_case
+def test_log_tail_ratio_matches_quadrature(case):
+    for radius, exact in case["log_tail_ratio"].items():
+        estimate = tc.log_tail_ratio(fit_of(case), float(radius), rng=0)
+        assert abs(estimate.value - exact) <= min(0.3, 4 * estimate.stderr)
+
+
+def test_the_tails_standard_error_covers_the_truth_where_tempering_is_needed():
+    case = next(case for case in ORACLES["cases"] if case["name"] == "binomial_2d_dose")
+    estimates = [tc.log_tail_ratio(fit_of(case), 12, draws=4000, rng=seed) for seed in range(200)]
+    assert np.mean([abs(each.value - case["log_tail_ratio"]["12"]) <= 2 * each.stderr for each in estimates]) >= 0.9
+
+
+@pytest.mark.parametrize("case", ORACLES["poisson_groups"], ids=lambda case: str(case["groups"]))
+def test_in_high_dimension_the_error_is_right_or_unreliable_and_never_small(case):
+    fit = poisson_groups(case["groups"], case["count"])
+    for seed in range(5):
+        error = tc.laplace_error(fit, rng=seed)
+        assert error.reliable or case["tv"] > 0.5
+        assert abs(error.tv.value - case["tv"]) < (0.03 if error.reliable else 0.15)
+
+
+def test_log_weights_spread_over_thousands_are_unreliable():
+    error = tc.laplace_error(tc.fit(tc.GLM(np.eye(300), "poisson"), np.zeros(300), tc.GaussianPrior(sd=30)), rng=0)
+    assert not error.reliable
+    assert error.tv.value > 0.9
+
+
+def test_the_gaussian_model_has_no_error_and_scipys_evidence():
+    error = tc.laplace_error(gaussian_sequence([0.5, 2.0, 4.0]), rng=0)
+    assert error.reliable
+    assert max(getattr(error, name).value for name in DISTANCES) < 1e-14
+    marginal = stats.norm.logpdf([-1, 0.5, 2], scale=np.sqrt(1 + 1 / np.array([0.5, 2, 4])))
+    assert error.log_evidence.value == pytest.approx(marginal.sum())
+    assert tc.laplace_error(gaussian_sequence([0.5, 0.0]), rng=0).log_evidence is None
+
+
+def test_evidence_and_mean_of_a_skewed_posterior_match_quadrature():
+    def joint(v):
+        return stats.poisson.pmf(2, 3 * np.exp(v + 0.4)) * stats.norm.pdf(v, 0.5, 2)
+
+    evidence = integrate.quad(joint, -20, 8)[0]
+    fit = tc.fit(tc.GLM([[1]], "poisson", repeats=3, offset=0.4), [2], tc.GaussianPrior(sd=2, mean=0.5))
+    error = tc.laplace_error(fit, draws=100_000, rng=0)
+    assert abs(error.log_evidence.value - np.log(evidence)) < 4 * error.log_evidence.stderr < 0.005
+    assert error.posterior_mean[0] == pytest.approx(
+        integrate.quad(lambda v: v * joint(v), -20, 8)[0] / evidence, abs=0.005
+    )
+
+
+def test_an_inexact_centre_or_precision_is_seen():
+    fit = gaussian_sequence([3.0])
+    moved = tc.laplace_error(replace(fit, mode=fit.mode + 0.25), draws=100_000, rng=0)
+    assert moved.tv.value == pytest.approx(2 * stats.norm.cdf(0.25) - 1, rel=0.02)
+    stiff = tc.laplace_error(replace(fit, precision=1.5 * fit.precision), draws=100_000, rng=0)
+    crossing = np.sqrt(np.log(1.5) / 0.5)
+    assert stiff.tv.value == pytest.approx(2 * np.diff(stats.norm.cdf([crossing, crossing * 1.5**0.5]))[0], rel=0.02)
+
+
+def test_noise_does_not_inflate_the_mean_shift():
+    fit = poisson_groups(128, 10**6)
+    squares = [tc.laplace_error(fit, draws=200, rng=seed).squared_mean_shift.value for seed in range(300)]
+    assert np.mean(squares) == pytest.approx(128 / 4e6, rel=0.1)
+
+
+@pytest.mark.parametrize(("p", "radius"), [(1, 0.01), (1, 30), (10, 1), (128, 8), (128, 25)])
+def test_the_gaussian_tail_is_chi_squared_in_the_norm_without_the_prior(p, radius):
+    exact = stats.chi2.logsf(1.5 * radius**2, p) - stats.chi2.logcdf(1.5 * radius**2, p)
+    estimate = tc.log_tail_ratio(gaussian_sequence(np.full(p, 0.5)), radius, rng=0)
+    assert abs(estimate.value - exact) < 4 * estimate.stderr < 0.3
+
+
+def test_a_tail_carried_by_few_of_many_directions_is_found():
+    # Coordinates in equal pairs make ‖Du‖² a sum of exponentials, whose tail is known in closed form.
+    precision = np.arange(1.0, 101) ** 4 / 50
+    rates = (1 + precision) / 2
+    terms = [
+        np.prod(np.delete(rates, j) / (np.delete(rates, j) - rates[j])) * np.exp(-rates[j] * 100) for j in range(100)
+    ]
+    estimate = tc.log_tail_ratio(gaussian_sequence(np.repeat(precision, 2)), 10, rng=0)
+    assert abs(estimate.value - special.logit(sum(terms))) < 4 * estimate.stderr < 0.3
+
+
+def test_a_skewed_tail_in_many_dimensions_matches_convolution():
+    groups, count, radius, width = 10, 20, 9, 0.01
+    edges = np.sqrt(np.arange(0, 400, width) / count)  # of |v|, for equal steps in one coordinate's ‖Du‖²
+    fine = np.linspace(0, edges[-1], 400_001)
+    density = sum(np.exp(count * (v - np.expm1(v)) - v**2 / 2) for v in (fine, -fine))
+    beyond = -integrate.cumulative_trapezoid(density[::-1], fine[::-1], initial=0)[::-1]
+    one = -np.diff(np.interp(edges, fine, beyond)) / beyond[0]
+    total = np.fft.irfft(np.fft.rfft(one, 2**19) ** groups)
+    exact = special.logit(total[round(radius**2 / width - groups / 2) :].sum())
+    estimate = tc.log_tail_ratio(poisson_groups(groups, count), radius, rng=0)
+    assert exact > stats.chi2.logsf(radius**2, groups) + 3  # a Gaussian answer would be far off
+    assert abs(estimate.value - exact) < min(0.3, 4 * estimate.stderr + 0.02)
+
+
+@pytest.mark.parametrize("shape", [0.3, 0.9])
+def test_pareto_k_recovers_a_known_tail(shape):
+    log_weights = shape * np.random.default_rng(0).exponential(size=200_000)
+    assert pareto_k(log_weights) == pytest.approx(shape, abs=0.12)
+    assert are_reliable(log_weights) == (shape < 0.7)
+
+
+def test_equal_weights_are_reliable_and_underflow_is_not():
+    assert are_reliable(np.zeros(1000))
+    assert not are_reliable(5000 * np.random.default_rng(0).random(1000))
+    assert not are_reliable(np.full(1000, np.nan))

@@ -1,0 +1,104 @@
+import re
+from html.parser import HTMLParser
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from PIL import Image
+
+import theorycheck as tc
+from theorycheck.study.results import Study
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text = [], [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for name, value in attributes if name in {"src", "href"}]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_report_is_rebuilt_byte_for_byte_from_stored_results(stored, tmp_path):
+    tc.write_report(tc.load_results(stored[1]), tmp_path, jobs=1)
+    names = [path.relative_to(tmp_path) for path in tmp_path.rglob("[!.]*") if path.is_file()]
+    assert len(names) == 3 + 4 * 3
+    assert all((tmp_path / name).read_bytes() == (stored[1] / name).read_bytes() for name in names)
+
+
+def test_the_markdown_opens_with_the_table_and_its_links_resolve(stored):
+    text = (stored[1] / "report.md").read_text(encoding="utf-8")
+    assert text.splitlines()[2].startswith("| claim | bound | measured")
+    links = re.findall(r"\]\((figures/[^)]+)\)", text)
+    assert len(links) == 8
+    assert all((stored[1] / link).is_file() for link in links)
+
+
+def test_the_html_needs_no_other_file_and_has_no_raw_tex(stored):
+    page = Page(stored[1] / "report.html")
+    assert all(link.startswith(("data:", "#")) for link in page.links)
+    assert page.tags.count("img") == 4
+    assert page.tags.count("math") > 20
+    assert not re.search(r"[$\\]", page.text)
+
+
+def test_a_figures_table_holds_the_points_drawn(stored):
+    points = pd.read_csv(stored[1] / "figures/fisher.csv").query("statistic == 'mean' and p == 8")
+    cells = stored[0].table("fisher").query("p == 8").groupby("n")[["remainder", "scale"]].mean()
+    np.testing.assert_allclose(points.value, cells.remainder / cells.scale)
+    line, _, (bars,) = tc.plot(stored[0], "fisher").containers[-1]
+    np.testing.assert_allclose(line.get_xydata(), points[["n", "value"]])
+    np.testing.assert_allclose(np.array(bars.get_segments())[:, :, 1], points[["low", "high"]])
+
+
+def test_a_journals_style_sets_the_fonts_and_cannot_change_the_width(stored, tmp_path):
+    style = tmp_path / "journal.mplstyle"
+    style.write_text("font.family: serif\nsavefig.bbox: tight\npdf.fonttype: 3\nsavefig.dpi: 254\n")
+    tc.write_report(stored[0], tmp_path / "out", style=style, width="84mm", jobs=1)
+    for path in (tmp_path / "out/figures").glob("*.pdf"):
+        pdf = path.read_bytes()
+        assert float(re.search(rb"/MediaBox \[ 0 0 ([\d.]+)", pdf)[1]) == pytest.approx(84 / 25.4 * 72)
+        assert b"/FontFile2" in pdf
+        assert b"/Type3" not in pdf
+        assert b"DejaVuSerif" in pdf
+        assert b"DejaVuSans" not in pdf
+        assert abs(Image.open(path.with_suffix(".png")).width - 840) <= 1
+
+
+def test_plot_uses_the_callers_axes_and_style_and_changes_neither(stored):
+    with mpl.rc_context({"lines.linewidth": 7}):
+        before, ax = dict(mpl.rcParams), Figure().subplots()
+        assert tc.plot(stored[0], "gaussian-all-sets", ax=ax, panel=1) is ax
+        assert dict(mpl.rcParams) == before
+    guide = ax.lines[-1]
+    assert guide.get_linewidth() == 7
+    assert np.divide(*np.diff(np.log(guide.get_xydata()), axis=0)[0, ::-1]) == pytest.approx(1.5)
+    assert tc.plot(stored[0], "fisher")._repr_png_().startswith(b"\x89PNG")
+
+
+def test_a_users_text_stays_text(small, stored, tmp_path):
+    name, description = "a|b <b>x $p^$ *c* [d](e) &amp;", "# <script>alert(1)</script> `f` \\g\n\n| $h^$"
+    study = tc.run(small.replace(name=name, description=description, claims=["fisher"]), jobs=1)
+    tc.write_report(Study((*study.runs, *stored[0].runs)), tmp_path, format="svg", jobs=1)
+    page = Page(tmp_path / "report.html")
+    assert page.text.count(name) >= 4
+    assert " ".join(description.split()) in page.text
+    assert not {"b", "script"} & set(page.tags)
+    assert name in set(pd.read_csv(tmp_path / "figures/fisher.csv").experiment)
+    assert "$p^$ *c*" in (tmp_path / "figures/fisher.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"width": "84"}, "with a unit"), ({"width": "1mm"}, "between"), ({"style": "absent.mplstyle"}, "absent")],
+)
+def test_a_bad_style_is_named(stored, tmp_path, options, message):
+    with pytest.raises(tc.InputError, match=message):
+        tc.write_report(stored[0], tmp_path, **options)

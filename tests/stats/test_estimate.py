@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from theorycheck.stats.estimate import Estimate, binomial_interval, jackknife, ratio_of_means, square_root
+from theorycheck.stats.verdict import Verdict, all_at_most, at_most, jointly
+
+
+def test_jackknife_of_a_mean_is_the_t_interval_of_the_block_means():
+    values = np.random.default_rng(0).exponential(size=(12, 5))
+    estimate = jackknife(np.mean, values.ravel(), blocks=np.repeat(np.arange(12), 5))
+    np.testing.assert_allclose(estimate.interval(), stats.ttest_1samp(values.mean(axis=1), 0).confidence_interval())
+
+
+def test_intervals_cover_when_a_block_shares_its_noise():
+    rng, blocks = np.random.default_rng(1), np.repeat(np.arange(8), 32)
+    covered = 0
+    for _ in range(500):
+        denominator = rng.chisquare(16, 256)
+        numerator = denominator * rng.normal(2, 0.3, 8)[blocks] + rng.normal(size=256)
+        estimate = jackknife(ratio_of_means, numerator, denominator, blocks=blocks)
+        covered += estimate.low < 2 < estimate.high
+    assert 0.92 < covered / 500 < 0.98
+
+
+@pytest.mark.parametrize(("successes", "trials"), [(0, 256), (3, 256), (40, 50), (7, 7)])
+def test_binomial_interval_is_scipys_exact_one(successes, trials):
+    np.testing.assert_allclose(binomial_interval(successes, trials), stats.binomtest(successes, trials).proportion_ci())
+
+
+def test_square_root_follows_the_delta_method_and_survives_a_negative_square():
+    assert square_root(Estimate(4.0, 0.001)).stderr == pytest.approx(0.00025, rel=1e-3)
+    noisy = square_root(Estimate(-0.01, 0.02))
+    assert (noisy.value, noisy.stderr) == (0, pytest.approx(0.1))
+
+
+@pytest.mark.parametrize(
+    ("interval", "verdict"),
+    [((-1, 0), "holds"), ((0.1, 1), "violated"), ((-1, 1), "inconclusive"), ((np.nan, np.nan), "inconclusive")],
+)
+def test_a_verdict_needs_the_whole_interval(interval, verdict):
+    assert at_most(interval, 0) == verdict
+
+
+def test_joint_verdicts():
+    assert jointly([]) == jointly([Verdict.HOLDS, Verdict.INCONCLUSIVE]) == "inconclusive"
+    assert jointly([Verdict.INCONCLUSIVE, Verdict.VIOLATED]) == "violated"
+
+
+def test_one_borderline_estimate_among_many_raises_no_alarm():
+    borderline, clear = Estimate(2.5, 1), Estimate(-9, 1)
+    assert all_at_most([borderline], 0) == "violated"
+    assert all_at_most([borderline] + [clear] * 99, 0) == "inconclusive"

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+import statsmodels.api as sm
+
+from theorycheck.stats.estimate import Estimate
+from theorycheck.stats.exponents import PowerLaw, local_slopes
+from theorycheck.stats.rates import PowerBound, judge_rate
+
+N, P = (grid.ravel() for grid in np.meshgrid(2.0 ** np.arange(20, 30, 3), [16.0, 32, 64, 128]))
+ALL_SETS = PowerBound(dimension_power=3, exponent=0.5)
+
+
+def noisy(values, relative_error, rng):
+    drawn = values * np.exp(relative_error * rng.standard_normal(len(values)))
+    return [Estimate(value, relative_error * value) for value in drawn]
+
+
+def test_exponents_and_contrasts_are_statsmodels():
+    estimates = noisy(P / np.sqrt(N), 0.05, np.random.default_rng(0))
+    oracle = sm.OLS(np.log([each.value for each in estimates]), sm.add_constant(np.log([N, P]).T))
+    test = oracle.fit(cov_type="fixed scale", cov_kwds={"scale": 0.05**2}).t_test([0, 3, 1])
+    contrast = PowerLaw({"n": N, "p_G": P}, estimates).contrast({"n": 3, "p_G": 1})
+    np.testing.assert_allclose([contrast.value, contrast.stderr], [test.effect.item(), test.sd.item()])
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "verdict", "sharpness"),
+    [
+        (-0.5, 1.5, "holds", ("sharp", "sharp")),
+        (-0.5, 1.0, "holds", ("sharp", "loose")),
+        (-1.0, 2.5, "holds", ("loose", "loose")),  # b is above the bound's 1.5, but only inside p_G³ ≤ n does it count
+        (-0.4, 0.0, "violated", ("too strong", "loose")),
+        (-0.5, 2.0, "violated", ("sharp", "too strong")),
+    ],
+)
+def test_a_bound_is_judged_along_the_edges_of_its_region(a, b, verdict, sharpness):
+    rate = judge_rate(ALL_SETS, N, P, noisy(N**a * P**b, 0.03, np.random.default_rng(1)))
+    assert rate.verdict == verdict
+    assert (rate.size_edge.sharpness, rate.dimension_edge.sharpness) == sharpness
+
+
+def test_noise_that_hides_the_margin_is_inconclusive():
+    assert judge_rate(ALL_SETS, N, P, [Estimate(value, value) for value in P / np.sqrt(N)]).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("extra", "verdict"), [(0.0, "holds"), (0.1, "violated")])
+def test_where_the_dimension_drifts_with_n_the_bound_drifts_too(extra, verdict):
+    n = np.unique(N)
+    rate = judge_rate(ALL_SETS, n, n**0.2, noisy(ALL_SETS(n, n**0.2) * n**extra, 0.01, np.random.default_rng(2)))
+    assert (rate.verdict, rate.dimension_edge, list(rate.exponents)) == (verdict, None, ["n"])
+
+
+def test_local_slopes_show_a_plateau():
+    slopes = local_slopes([1, 10, 100], [Estimate(value, 0.001) for value in (1, 0.1, 0.1)])
+    np.testing.assert_allclose([slope.value for slope in slopes], [-1, 0], atol=1e-12)

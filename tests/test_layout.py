@@ -1,0 +1,20 @@
+import pkgutil
+import re
+from pathlib import Path
+
+import theorycheck as tc
+
+LAYERS = ["stats", "optimizers", "models", "inference", "claims", "study", "reporting"]
+PACKAGE = Path(tc.__file__).parent
+
+
+def test_each_folder_imports_only_those_above_it():
+    for index, layer in enumerate(LAYERS):
+        for path in (PACKAGE / layer).glob("*.py"):
+            imported = set(re.findall(r"(?:from|import) theorycheck\.(\w+)", path.read_text(encoding="utf-8")))
+            assert not imported & {*LAYERS[index + 1 :], "api", "cli"}, path
+
+
+def test_every_public_name_resolves_and_none_is_a_submodule():
+    assert all(callable(getattr(tc, name)) for name in tc.__all__)
+    assert not set(tc.__all__) & {module.name for module in pkgutil.iter_modules([str(PACKAGE)])}
