@@ -38,7 +38,8 @@ def row(family, n, p, rng):
     np.testing.assert_allclose(fits.modes[:PEER_REPLICATES], modes, atol=1e-7)
     laplace, _ = best_time(tc.laplace_error, tc.fit(model, data[0]))
     ratio = (warm / PEER_REPLICATES) / (many / REPLICATES)
-    return f"| {family} | {n:,} | {p} | {1e3 * many / REPLICATES:.2g} | {ratio:.0f}x | {cold / single:.1f}x | {laplace:.2g} |"
+    milliseconds = 1e3 * many / REPLICATES
+    return f"| {family} | {n:,} | {p} | {milliseconds:.2g} | {ratio:.0f}x | {cold / single:.1f}x | {laplace:.2g} |"
 
 
 if __name__ == "__main__":

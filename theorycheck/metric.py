@@ -55,6 +55,8 @@ class Metric:
 
 def null_space(matrix: Array) -> Array:
     """Columns that span the null space of a positive semi-definite matrix."""
+    if not matrix.any():
+        return np.eye(len(matrix))
     _, vectors, scales, kept = _scaled_spectrum(matrix)
     return vectors[:, ~kept] / scales[:, None]
 

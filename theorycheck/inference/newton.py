@@ -1,5 +1,6 @@
 """Damped Newton ascent on a concave log-posterior."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,32 +25,44 @@ class Ascent:
 
 def newton_ascent(log_likelihood: SmoothLogDensity, penalty: Penalty, start: Array, information: Array) -> Ascent:
     """Climb from `start`, where minus the Hessian of the log-likelihood is `information`."""
-    point = start
+
+    def gradients(points: Array) -> Array:
+        return log_likelihood.gradient(points) - penalty.gradient(points)
+
+    point, gradient = start, gradients(start)
     for _ in range(MAX_STEPS):
         try:
             metric = Metric.of(information + penalty.precision)
         except np.linalg.LinAlgError:
             break
-        whitened_step = metric.whiten_gradient(log_likelihood.gradient(point) - penalty.gradient(point))
-        decrement, step = float(whitened_step @ whitened_step), metric.unwhiten(whitened_step)
-        short = decrement < TOLERANCE**2
-        length = 1.0 if short else _step_length(log_likelihood, point, step, decrement)
-        if not length:
+        step = metric.unwhiten(metric.whiten_gradient(gradient))
+        short = step @ gradient < TOLERANCE**2
+        landing = (point + step, gradient) if short else _line_search(gradients, point, gradient, step)
+        if landing is None:
             break
-        point = point + length * step
+        point, gradient = landing
         previous, information = information, log_likelihood.information(point)
-        # Steps also grow short on a plateau, but there the curvature keeps falling.
-        if short and np.linalg.norm(metric.whiten_form(information - previous)) < SAFE_CURVATURE_CHANGE:
-            return Ascent(point, information, converged=True)
+        if short:
+            # Steps also grow short on a plateau, but there the curvature keeps falling.
+            if np.linalg.norm(metric.whiten_form(information - previous)) < SAFE_CURVATURE_CHANGE:
+                return Ascent(point, information, converged=True)
+            gradient = gradients(point)
     return Ascent(point, information, converged=False)
 
 
-def _step_length(log_likelihood: SmoothLogDensity, point: Array, step: Array, decrement: float) -> float:
-    """Armijo's rule. The gain comes from the remainder: at large n a difference of values would be all rounding."""
-    remainder = log_likelihood.remainder(point)
-    for length in 0.5 ** np.arange(MAX_HALVINGS):
-        with np.errstate(invalid="ignore", over="ignore"):
-            gain = decrement * (length - length**2 / 2) + remainder(length * step[None])[0, 0]
-        if gain > decrement * length / 4:
-            return length
-    return 0.0
+def _line_search(
+    gradients: Callable[[Array], Array], point: Array, gradient: Array, step: Array
+) -> tuple[Array, Array] | None:
+    """Halve `step` until it gains enough. Returns where it lands, and the gradient there.
+
+    At large n a difference of values would be all rounding. By concavity, the slopes halfway and at the end of the step
+    bound the gain from below.
+    """
+    with np.errstate(invalid="ignore", over="ignore"):
+        end = gradients(point + step)
+        for _ in range(MAX_HALVINGS):
+            halfway = gradients(point + step / 2)
+            if (halfway + end) @ step / 2 > gradient @ step / 8:
+                return point + step, end
+            step, end = step / 2, halfway
+    return None

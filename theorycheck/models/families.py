@@ -143,7 +143,8 @@ class Binomial(Family):
         if order == 1:
             return special.expit(eta)
         smaller = special.expit(-np.abs(eta))
-        return smaller * (1 - smaller) * _logistic_polynomial(order)(np.sign(eta) * (2 * smaller - 1))
+        variance = smaller * (1 - smaller)
+        return variance if order == 2 else variance * _logistic_polynomial(order)(np.sign(eta) * (2 * smaller - 1))
 
     def tangent_gap(self, eta: Array, step: Array) -> Array:
         # The gap is even in (η, t), and on the side η ≤ 0 the mean keeps its digits.
