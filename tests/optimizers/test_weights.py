@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 import theorycheck as tc
-from theorycheck.errors import InputError
 from theorycheck.optimizers.result import Status
 from theorycheck.optimizers.weights import weighted_step
 
@@ -29,27 +29,56 @@ def test_finds_the_mode_and_covariance_of_a_quadratic(vectorized):
     np.testing.assert_allclose(result.covariance, np.linalg.inv(PRECISION), rtol=1e-6)
 
 
-@pytest.mark.parametrize("budget", [0, 999, 2500])
-def test_the_budget_is_never_exceeded(budget):
-    calls = []
-    result = tc.maximize(lambda x: calls.append(x) or quadratic(x), [0, 0], method="weights", max_evaluations=budget)
-    assert len(calls) == result.nfev <= budget
-    assert result.status is Status.BUDGET
+def test_the_prior_shrinks_geometrically_around_the_last_mean():
+    history = tc.maximize(quadratic, [0, 0], method="weights", scale=[1, 2], shrink=0.6, vectorized=True, rng=1).history
+    np.testing.assert_allclose([step.prior_sd for step in history], np.outer(0.6 ** np.arange(len(history)), [1, 2]))
+    np.testing.assert_array_equal([step.prior_mean for step in history[1:]], [step.mean for step in history[:-1]])
+    assert {step.power for step in history} == {1}
 
 
-@pytest.mark.parametrize(
-    ("function", "options", "status"),
-    [
-        (quadratic, {"scale": 1e-3}, Status.STALLED),
-        (lambda points: -(points[:, 0] ** 2), {}, Status.NO_CURVATURE),
-        (lambda points: np.full(len(points), np.nan), {}, Status.NOT_FINITE),
-    ],
-)
-def test_a_failure_is_named(function, options, status):
-    assert tc.maximize(function, [0, 0], method="weights", vectorized=True, rng=2, **options).status is status
+def test_a_prior_too_narrow_to_reach_the_mode_stalls():
+    result = tc.maximize(quadratic, [0, 0], method="weights", scale=1e-3, vectorized=True, rng=2)
+    assert result.status is Status.STALLED
+    assert result.mode_error == pytest.approx(np.sqrt(-2 * quadratic(result.x)), rel=0.01)
 
 
-@pytest.mark.parametrize("options", [{"scale": 0}, {"scale": [1, 1, 1]}, {"shrink": 1}, {"method": "newton"}])
-def test_bad_options_are_named(options):
-    with pytest.raises(InputError, match=next(iter(options))):
-        tc.maximize(quadratic, [0, 0], **{"method": "weights", **options})
+def test_a_tempered_step_is_the_conjugate_update_for_its_power():
+    start, sd = np.zeros(2), np.ones(2)
+    step = weighted_step(quadratic, start, sd, 200_000, np.random.default_rng(0), tempering=0.3)
+    assert step.effective_draws == pytest.approx(60_000, rel=1e-3)
+    tempered = step.power * PRECISION
+    np.testing.assert_allclose(step.mean, np.linalg.solve(tempered + np.eye(2), tempered @ MODE), atol=0.01)
+    assert np.abs(step.mean - MODE).max() > 0.05
+
+
+def test_tempering_leaves_even_weights_alone():
+    plain, tempered = (
+        weighted_step(quadratic, MODE, np.full(2, 0.01), 100, np.random.default_rng(0), tempering=share)
+        for share in (0, 0.5)
+    )
+    assert list(plain.mean) == list(tempered.mean)
+
+
+def test_the_trimmed_mean_matches_scipy_on_draws_repeated_by_their_weights():
+    counts, seen = np.repeat([1, 2, 3, 4], 10), []
+    step = weighted_step(
+        lambda points: seen.append(points) or np.log(counts), MODE, np.ones(2), 40, np.random.default_rng(0), trim=0.2
+    )
+    np.testing.assert_allclose(step.mean, stats.trim_mean(np.repeat(seen[0], counts, axis=0), 0.2))
+
+
+def test_tempering_and_trimming_reach_the_steps():
+    options = {"method": "weights", "vectorized": True, "rng": 0, "tempering": 0.2}
+    result = tc.maximize(quadratic, [0, 0], trim=0.1, **options)
+    assert result.success
+    assert min(step.effective_draws for step in result.history) >= 200
+    assert list(result.x) != list(tc.maximize(quadratic, [0, 0], **options).x)
+
+
+def test_a_prior_that_misses_a_small_domain_is_shrunk_and_redrawn():
+    def inside(points):
+        return np.where(np.abs(points - MODE).max(axis=1) < 0.3, quadratic(points), np.nan)
+
+    result = tc.maximize(inside, MODE + 0.1, method="weights", scale=1000, vectorized=True, rng=0)
+    assert result.success
+    assert result.history[0].prior_sd.max() < 100

@@ -1,71 +1,136 @@
-"""`maximize`: the loop, the budget and the final check."""
+"""`maximize`: its options, and the one loop that drives both methods."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theorycheck.arrays import Array, Seed, finite_array, require
+from theorycheck.arrays import Array, Seed, finite_array, require, unit_rows
 from theorycheck.errors import InputError
-from theorycheck.optimizers.objective import BudgetExhaustedError, Objective
-from theorycheck.optimizers.result import Result, Status, Step
-from theorycheck.optimizers.stencil import local_quadratic
-from theorycheck.optimizers.weights import weighted_steps
+from theorycheck.optimizers.objective import InfiniteValueError, Objective, Prior
+from theorycheck.optimizers.regression import regression_steps
+from theorycheck.optimizers.result import EarlyEndError, Ending, Result, Status, Step, Steps
+from theorycheck.optimizers.search import Gaussian, Search
+from theorycheck.optimizers.weights import Schedule, weighted_steps
 
-DEFAULT_STEPS = 200
-STENCIL_WIDTH = 0.1  # of the last prior's sd
-CONVERGED_DISTANCE = 0.5  # posterior sds per coordinate: the steps aim at a posterior mean, not at the mode
+REGRESSION_TOLERANCE = 0.01
+WEIGHTS_TOLERANCE = 0.5  # per coordinate: its steps aim at a posterior mean, not at the mode
+WEIGHTS_STEPS = 200
+RUNAWAY_EXTENT = 1e12  # so far from x0 that x keeps few digits of a move as long as `scale`
 
 
 def maximize(
     log_likelihood: Callable[[Array], Any],
     x0: ArrayLike,
     *,
-    method: Literal["weights"] = "weights",
+    method: Literal["regression", "weights"] = "regression",
+    prior: Prior | None = None,
     scale: ArrayLike = 1.0,
-    draws: int = 1000,
-    shrink: float = 0.7,
+    tolerance: float | None = None,
     max_evaluations: int | None = None,
     vectorized: bool = False,
+    jobs: int = 1,
+    callback: Callable[[Step], object] | None = None,
+    draws: int | None = None,
+    shrink: float | None = None,
+    tempering: float | None = None,
+    trim: float | None = None,
     rng: Seed = None,
 ) -> Result:
-    """Maximize a log-density from its values alone.
+    """Find the mode and the covariance of a posterior from the values of its log-likelihood alone.
 
-    The first prior is N(x0, scale²), and should reach the maximum. Each step evaluates `draws` points, and multiplies
-    the prior's sd by `shrink`. A `vectorized` function takes an array of points, one per row.
+    What is maximised is `log_likelihood` minus the `prior`'s penalty; -inf and NaN mean outside the domain. `scale` is
+    a rough distance from x0 to the mode, for all coordinates or for each. `tolerance` is the distance that may remain,
+    in posterior sds: by default 0.01, or 0.5√p for "weights". A `vectorized` function takes an array of points, one per
+    row; a slow one can be spread over `jobs` workers. `callback` sees each step, and may raise StopIteration.
+
+    "weights" is the talk's procedure. Each step weights `draws` points (1000) and multiplies the prior's sd by `shrink`
+    (0.7). `tempering` is the share of draws to keep effective, and `trim` the share of weight to cut from each tail;
+    both are 0 by default.
+
+    Check the result's `success` or `status`: a failure raises no error.
     """
-    start, sd = np.atleast_1d(finite_array("x0", x0)), finite_array("scale", scale)
+    start, sd = _start_and_scale(x0, scale)
+    dimension = len(start)
+    options: dict[str, Any] = {"draws": draws, "shrink": shrink, "tempering": tempering, "trim": trim}
+    options = {name: value for name, value in options.items() if value is not None}
+    budget = 3000 + 500 * dimension + 20 * dimension**2
+    steps: Callable[[Search, Gaussian], Steps]
+    if method == "weights":
+        schedule = Schedule(**options)
+        steps, default_tolerance = partial(weighted_steps, schedule=schedule), WEIGHTS_TOLERANCE * dimension**0.5
+        budget += WEIGHTS_STEPS * schedule.draws
+    elif method != "regression":
+        raise InputError(f"method is {method!r}, but must be 'regression' or 'weights'")
+    elif options:
+        raise InputError(f"{next(iter(options))} is an option of method='weights' only")
+    else:
+        steps, default_tolerance = regression_steps, REGRESSION_TOLERANCE
+
+    if tolerance is not None and not 0 < tolerance < np.inf:
+        raise InputError(f"tolerance is {tolerance}, but must be positive and finite")
+    if max_evaluations is not None and not max_evaluations >= 0:
+        raise InputError(f"max_evaluations is {max_evaluations}, but must be at least 0")
+    if jobs == 0 or (vectorized and jobs != 1):
+        raise InputError(f"jobs is {jobs}, but must be 1 for a vectorized function, and never 0")
+    objective = Objective(
+        log_likelihood, prior, vectorized, jobs, budget if max_evaluations is None else max_evaluations
+    )
+    search = Search(objective, start, sd, tolerance or default_tolerance, np.random.default_rng(rng))
+    return _drive(search, steps, callback)
+
+
+def _start_and_scale(x0: ArrayLike, scale: ArrayLike) -> tuple[Array, Array]:
+    start, sd = np.array(finite_array("x0", x0), ndmin=1), finite_array("scale", scale)
     require(sd > 0, "scale", sd, "positive")
-    if method != "weights":
-        raise InputError(f"method is {method!r}, but must be 'weights'")
-    if start.ndim != 1 or sd.shape not in {(), start.shape}:
-        raise InputError("x0 must be a vector, and scale a number or a vector of the same length")
-    if draws < 2 or not 0 < shrink < 1:
-        raise InputError("draws must be at least 2, and shrink between 0 and 1")
+    if start.ndim != 1 or start.size == 0:
+        raise InputError(f"x0 has shape {start.shape}, but must be a vector with at least one entry")
+    if sd.shape not in {(), start.shape}:
+        raise InputError(f"scale has shape {sd.shape}, but must be a number or have the shape of x0, {start.shape}")
+    return start, sd * np.ones_like(start)
 
-    budget = DEFAULT_STEPS * draws + len(start) ** 2 if max_evaluations is None else max_evaluations
-    objective = Objective(log_likelihood, vectorized, budget)
-    history: list[Step] = []
+
+def _drive(
+    search: Search, method: Callable[[Search, Gaussian], Steps], callback: Callable[[Step], object] | None
+) -> Result:
+    """Record a method's steps until it returns its ending, or something else ends the run."""
+    x, value, history = search.start, np.nan, []
     try:
-        for step in weighted_steps(
-            objective, start, sd * np.ones_like(start), draws, shrink, np.random.default_rng(rng)
-        ):
+        value = search.objective.at(x)
+        if value == -np.inf:
+            raise EarlyEndError(Status.NOT_FINITE)
+        steps = method(search, Gaussian(x, value, np.diag(search.scale)))
+        while isinstance(step := _advance(steps), Step):
             history.append(step)
-        covariance, status = _inspect_end(objective, history[-1])
-    except BudgetExhaustedError:
-        covariance, status = None, Status.BUDGET
-    return Result(history[-1].mean if history else start, covariance, objective.evaluations, status, tuple(history))
+            x, value = step.mean, step.value
+            if search.extent(x - search.start, search.start) > RUNAWAY_EXTENT:
+                raise EarlyEndError(Status.UNBOUNDED, x - search.start)
+            if callback is not None:
+                _call_back(callback, step)
+        ending = step
+    except InfiniteValueError as error:
+        move = error.point - search.start
+        ending = Ending(Status.UNBOUNDED, direction=move) if move.any() else Ending(Status.NOT_FINITE)
+    except EarlyEndError as error:
+        ending = error.ending
+    if ending.direction is not None:
+        ending = replace(ending, direction=unit_rows(ending.direction))
+    return Result(x=x, value=value, nfev=search.objective.evaluations, history=tuple(history), **vars(ending))
 
 
-def _inspect_end(objective: Objective, last: Step) -> tuple[Array | None, Status]:
-    """Even weights also occur in a stall far from the maximum. A Newton step tells the two apart."""
-    if last.effective_draws == 0:
-        return None, Status.NOT_FINITE
-    widths = STENCIL_WIDTH * last.prior_sd
-    gradient, curvature = local_quadratic(objective, last.mean, np.diag(widths))
-    if not np.isfinite(curvature).all() or np.linalg.eigvalsh(curvature)[0] <= 0:
-        return None, Status.NO_CURVATURE
-    newton_step = np.linalg.solve(curvature, gradient)
-    near = gradient @ newton_step <= CONVERGED_DISTANCE**2 * len(widths)
-    return np.linalg.inv(curvature) * np.outer(widths, widths), Status.CONVERGED if near else Status.STALLED
+def _call_back(callback: Callable[[Step], object], step: Step) -> None:
+    try:
+        callback(step)
+    except StopIteration:
+        raise EarlyEndError(Status.INTERRUPTED) from None
+
+
+def _advance(steps: Steps) -> Step | Ending:
+    try:
+        return next(steps)
+    except StopIteration as stop:
+        ending: Ending = stop.value
+        return ending

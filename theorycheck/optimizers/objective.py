@@ -2,32 +2,74 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.errors import InputError
+from theorycheck.optimizers.result import EarlyEndError, Status
+
+HUGE = 1e100  # larger values count as infinite, so that squares of their differences cannot overflow
 
 
-class BudgetExhaustedError(Exception):
-    """The next batch would exceed `max_evaluations`."""
+class InfiniteValueError(Exception):
+    """The function is +inf at `point`."""
+
+    def __init__(self, point: Array) -> None:
+        self.point = point
+
+
+class Prior(Protocol):
+    def penalty(self, points: Array) -> Array:
+        """Minus the log-density at each row of `points`, up to a constant."""
 
 
 @dataclass
 class Objective:
-    function: Callable[[Array], Any]
+    """The log-likelihood minus the prior's penalty."""
+
+    log_likelihood: Callable[[Array], Any]
+    prior: Prior | None
     vectorized: bool
+    jobs: int
     max_evaluations: float
     evaluations: int = 0
 
+    @property
+    def remaining(self) -> float:
+        return self.max_evaluations - self.evaluations
+
     def __call__(self, points: Array) -> Array:
         """One value per row of `points`. NaN counts as -inf: outside the domain."""
-        if self.evaluations + len(points) > self.max_evaluations:
-            raise BudgetExhaustedError
+        if len(points) > self.remaining:
+            raise EarlyEndError(Status.BUDGET)
         self.evaluations += len(points)
-        points = points.copy()  # the function may write to its argument
-        values = np.asarray(self.function(points) if self.vectorized else [self.function(x) for x in points], float)
-        if values.size != len(points):
-            raise InputError(f"the function returned {values.size} values for {len(points)} points")
-        return np.where(np.isnan(values), -np.inf, values).ravel()
+        values = real_values(self._evaluate(points.copy()))  # the function may write to its argument
+        if len(values) != len(points):
+            raise InputError(f"the function returned {len(values)} values for {len(points)} points")
+        if self.prior is not None:
+            values = values - self.prior.penalty(points)
+        if (values > HUGE).any():
+            raise InfiniteValueError(points[np.nanargmax(values)])
+        return np.where(values > -HUGE, values, -np.inf)
+
+    def at(self, point: Array) -> float:
+        return float(self(point[None])[0])
+
+    def _evaluate(self, points: Array) -> Any:
+        if self.vectorized:
+            return self.log_likelihood(points)
+        if self.jobs == 1 or len(points) == 1:
+            return [self.log_likelihood(point) for point in points]
+        from joblib import Parallel, delayed  # slow to import, and seldom needed
+
+        return Parallel(n_jobs=self.jobs)(delayed(self.log_likelihood)(point) for point in points)
+
+
+def real_values(returned: Any) -> Array:
+    """What a function returned, as a vector of floats."""
+    values = np.asarray(returned).ravel()
+    if values.dtype.kind not in "fiu":
+        raise InputError(f"the function must return real numbers, but returned {values[:1].tolist()}")
+    return values.astype(float, copy=False)

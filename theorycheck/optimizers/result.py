@@ -1,7 +1,11 @@
 """What an optimizer returns."""
 
+from collections.abc import Generator
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import TypeAlias
+
+import numpy as np
 
 from theorycheck.arrays import Array
 
@@ -11,31 +15,79 @@ class Status(Enum):
 
     CONVERGED = "converged"
     BUDGET = "the budget ran out: raise max_evaluations"
-    STALLED = "the steps shrank before they reached the maximum: raise scale, shrink or draws"
-    NOT_FINITE = "no draw had a finite value, or one had +inf: check the function, x0 and scale"
-    NO_CURVATURE = "the function is not strictly concave where the steps ended: it may be flat or unbounded"
+    STALLED = "the steps ended short of the maximum: restart from x; with weights, raise scale, shrink or draws"
+    NOT_FINITE = "the function is not finite at x0: start inside its domain"
+    UNBOUNDED = "no finite maximum: the function keeps rising along `direction`; add a prior"
+    FLAT = "no Laplace approximation here: the function is flat along `direction`; drop a parameter or add a prior"
+    SADDLE = "no Laplace approximation here: the function is convex along `direction`; restart a little along it"
+    BOUNDARY = "x is at the edge of the function's domain: start further inside, or reparametrise to remove the edge"
+    IMPRECISE = "the values have too few digits for this tolerance: see mode_error and covariance_error"
+    NOISY = "the values are noisy, so x and covariance are unverified averages: more evaluations improve them"
+    NOT_SMOOTH = "the function is not quadratic near x, as at a kink, so x and covariance are unverified"
+    INTERRUPTED = "the callback raised StopIteration"
 
 
 @dataclass(frozen=True)
 class Step:
-    """One Bayesian update: from the prior N(prior_mean, diag(prior_sd)²) to its posterior's mean."""
+    """One update: from a Gaussian with mean `prior_mean` and marginal sds `prior_sd`, to the posterior's `mean`.
+
+    `effective_draws` is the effective sample size of the weights; a regression counts all its draws. `value` is the
+    log-density at `mean`, and `evaluations` the number made so far. The likelihood was raised to `power`.
+    """
 
     prior_mean: Array
     prior_sd: Array
     mean: Array
     effective_draws: float
+    value: float = np.nan
+    evaluations: int = 0
+    power: float = 1.0
+
+
+@dataclass(frozen=True)
+class Ending:
+    """What a method knows about the point where its steps ended. `Result` explains the fields."""
+
+    status: Status
+    covariance: Array | None = None
+    mode_error: float = np.nan
+    covariance_error: float = np.nan
+    direction: Array | None = None
+
+
+Steps: TypeAlias = Generator[Step, None, Ending]
+
+
+class EarlyEndError(Exception):
+    """Ends a run from any depth. `maximize` turns it into a result."""
+
+    def __init__(self, status: Status, direction: Array | None = None) -> None:
+        self.ending = Ending(status, direction=direction)
 
 
 @dataclass(frozen=True)
 class Result:
-    """`covariance` is the inverse of minus the Hessian at `x`, or None where that could not be measured."""
+    """The point `x` where the steps ended, and the log-density's `value` there.
+
+    `covariance` is the inverse of minus the Hessian, or None where that could not be measured. `mode_error` estimates
+    the distance from x to the mode in posterior sds, and `covariance_error` the relative error of the variance in the
+    worst direction; each is NaN where unknown. `direction` is the unit vector that the status speaks of, if any.
+    """
 
     x: Array
-    covariance: Array | None
-    nfev: int
+    value: float
     status: Status
+    covariance: Array | None
+    mode_error: float
+    covariance_error: float
+    direction: Array | None
+    nfev: int
     history: tuple[Step, ...] = field(repr=False)
 
     @property
     def success(self) -> bool:
         return self.status is Status.CONVERGED
+
+    @property
+    def message(self) -> str:
+        return self.status.value

@@ -1,0 +1,89 @@
+"""`maximize` as a method for `scipy.optimize.minimize`."""
+
+import inspect
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from theorycheck.errors import InputError
+from theorycheck.optimizers.maximization import maximize
+from theorycheck.optimizers.objective import real_values
+from theorycheck.optimizers.result import Status, Step
+
+STATUS_CODES = {status: code for code, status in enumerate(Status)} | {Status.INTERRUPTED: 99}  # 99 is scipy's own
+SCIPY_NAMES = {"tol": "tolerance", "maxfev": "max_evaluations"}
+OPTIONS = set(inspect.signature(maximize).parameters) - {"log_likelihood", "x0", "callback"}
+
+
+def minimize_method(
+    fun: Callable[..., Any],
+    x0: ArrayLike,
+    args: tuple[Any, ...] = (),
+    *,
+    jac: object = None,
+    hess: object = None,
+    hessp: object = None,
+    bounds: object = None,
+    constraints: object = (),
+    callback: Callable[..., object] | None = None,
+    maxiter: int | None = None,
+    disp: bool = False,
+    **options: Any,
+) -> Any:
+    """Use as `scipy.optimize.minimize(fun, x0, method=minimize_method)`; `fun` is minus a log-likelihood.
+
+    The options are those of `maximize`, and scipy's `maxfev`, `maxiter` and `disp`. `tol` is its `tolerance`. The
+    `OptimizeResult` has the covariance as `hess_inv`, and also `mode_error`, `covariance_error` and `direction`.
+    """
+    from scipy.optimize import OptimizeResult  # slow to import, and loaded already by whoever calls this
+
+    if bounds is not None or constraints:
+        raise InputError("this method takes no bounds or constraints: reparametrise, or return inf outside the domain")
+    if any(derivative is not None for derivative in (jac, hess, hessp)):
+        warnings.warn("this method uses values only, and ignores jac, hess and hessp", RuntimeWarning, stacklevel=3)
+    if maxiter is not None and maxiter < 1:
+        raise InputError(f"maxiter is {maxiter}, but must be at least 1")
+    # As in scipy, the name of a callback's parameter decides what it is given.
+    wants_result = callback is not None and set(inspect.signature(callback).parameters) == {"intermediate_result"}
+    iterations, out_of_iterations = 0, False
+
+    def after_step(step: Step) -> None:
+        nonlocal iterations, out_of_iterations
+        iterations += 1
+        if callback is not None and wants_result:
+            callback(intermediate_result=OptimizeResult(x=step.mean.copy(), fun=-step.value, nit=iterations))
+        elif callback is not None:
+            callback(step.mean.copy())
+        if out_of_iterations := iterations == maxiter:
+            raise StopIteration
+
+    result = maximize(lambda x: -real_values(fun(x, *args)), x0, callback=after_step, **_own_options(options))
+    message = "the steps ran out: raise maxiter" if out_of_iterations else result.message
+    if disp:
+        print(f"{message} ({iterations} steps, {result.nfev} evaluations)")
+    return OptimizeResult(
+        x=result.x,
+        fun=-result.value,
+        hess_inv=result.covariance,
+        success=result.success,
+        status=STATUS_CODES[Status.BUDGET if out_of_iterations else result.status],
+        message=message,
+        nfev=result.nfev,
+        nit=iterations,
+        mode_error=result.mode_error,
+        covariance_error=result.covariance_error,
+        direction=result.direction,
+    )
+
+
+def _own_options(options: dict[str, Any]) -> dict[str, Any]:
+    """The options under the names that `maximize` has for them."""
+    for scipy_name, name in SCIPY_NAMES.items():
+        if scipy_name in options and name in options:
+            raise InputError(f"give {scipy_name} or {name}, not both")
+    renamed = {SCIPY_NAMES.get(name, name): value for name, value in options.items()}
+    if unknown := renamed.keys() - OPTIONS:
+        raise InputError(f"unknown option {min(unknown)!r}; the options are {', '.join(sorted(OPTIONS))}")
+    return renamed
