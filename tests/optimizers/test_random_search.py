@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from theorycheck.errors import InputError
-from theorycheck.optimizers.random_search import random_search, safe_step_size, smoothed_gradient, smoothing_bias
+from theorycheck.optimizers.random_search import random_search_steps, safe_step_size, smoothed_gradient, smoothing_bias
 
 
 def bowl(points):
@@ -18,7 +18,7 @@ def assert_mean(samples, expected):
 @pytest.mark.parametrize("dimension", [2, 16])
 def test_the_squared_error_on_a_bowl_follows_its_exact_recursion(dimension):
     step, smoothing = safe_step_size(dimension, 1.0), 0.3
-    iterates = random_search(bowl, np.ones((2000, dimension)), step_size=step, smoothing=smoothing, rng=0)
+    iterates = random_search_steps(bowl, np.ones((2000, dimension)), step_size=step, smoothing=smoothing, rng=0)
     expected = dimension
     for _ in range(100):
         expected *= 1 - 2 * step + step**2 * (dimension + 2)
@@ -47,6 +47,6 @@ def test_the_bias_matches_its_closed_form(function, point, bias):
 
 def test_bad_input_is_named():
     with pytest.raises(InputError, match="smoothing"):
-        random_search(bowl, [1.0], step_size=0.1, smoothing=0)
+        random_search_steps(bowl, [1.0], step_size=0.1, smoothing=0)
     with pytest.raises(InputError, match="not finite"):
-        next(random_search(lambda x: x[:, 0] * np.nan, [1.0], step_size=0.1, smoothing=0.1))
+        next(random_search_steps(lambda x: x[:, 0] * np.nan, [1.0], step_size=0.1, smoothing=0.1))

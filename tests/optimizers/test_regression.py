@@ -101,12 +101,15 @@ def test_a_start_high_on_an_exponential_wall():
     np.testing.assert_allclose(result.x, np.log(5), atol=1e-3)
 
 
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
-    "spoil", [np.float32, lambda value: (value + 1e9) - 1e9], ids=["single precision", "cancellation"]
+    "spoiled",
+    [lambda f, x: np.float32(f(x)), lambda f, x: f(np.float32(x)), lambda f, x: (f(x) + 1e9) - 1e9],
+    ids=["single-precision value", "single-precision point", "cancellation"],
 )
-def test_lost_digits_are_measured_and_allowed_for(logistic, spoil):
+def test_lost_digits_are_measured_and_allowed_for(logistic, spoiled, seed):
     problem = logistic(4)
-    result = tc.maximize(lambda x: spoil(problem(x)), problem.start, rng=0)
+    result = tc.maximize(lambda x: spoiled(problem, x), problem.start, rng=seed)
     assert result.success
     assert problem.mode_error(result.x) < 0.01
     assert problem.covariance_error(result.covariance) < 0.01

@@ -6,7 +6,7 @@ import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.optimizers.line_search import line_search
-from theorycheck.optimizers.probes import end_if_level, end_if_path_rises_on
+from theorycheck.optimizers.probes import end_if_level, end_if_still_rising
 from theorycheck.optimizers.result import EarlyEndError, Ending, Status
 from theorycheck.optimizers.search import Gaussian, Search
 from theorycheck.optimizers.stencil import Quadratic, draw_frame, draw_inside, fit_quadratic
@@ -31,6 +31,7 @@ class Inspection:
     floor: float
     covariance_error: float
     curves_upward: bool = False
+    too_narrow: bool = False  # the closer points fitted worse, so rounding was the larger error
 
     @property
     def is_quadratic(self) -> bool:
@@ -47,9 +48,10 @@ def check_quadratic(search: Search, gaussian: Gaussian, width: float) -> Inspect
     misfits = -np.array([rises[0] + rises[1], (rises[2] + rises[3]) / 4]) / width**2 - 1
     # Over random directions an error E of the precision shows with mean tr(E)/p and sd near √2 ‖E‖/p, in the Frobenius
     # norm of its traceless part. So this errs on the high side of the spectral norm.
-    error = np.max(np.abs(misfits.mean(axis=1)) + search.dimension * misfits.std(axis=1))
+    errors = np.abs(misfits.mean(axis=1)) + search.dimension * misfits.std(axis=1)
     gradient = (4 * near - far) / 3 @ frame  # Richardson's extrapolation cancels the cubic term
-    return _inspection(search, gaussian, gradient, width, float(error))
+    inspection = _inspection(search, gaussian, gradient, width, float(errors.max()))
+    return replace(inspection, too_narrow=errors[0] > 1.3 * errors[1])
 
 
 def inspect(search: Search, gaussian: Gaussian, accuracy: float, *, follow: bool = False) -> Inspection:
@@ -77,8 +79,14 @@ def inspect(search: Search, gaussian: Gaussian, accuracy: float, *, follow: bool
         best = min(best, latest, key=lambda inspection: inspection.covariance_error)
         if stagnant:
             break
-        if quadratic.curvatures[0] > 0.25 and quadratic.curvatures[-1] < 4:  # the axes were not to blame
-            mirrored, rounding = True, min(rounding * 10, 0.01) if mirrored else rounding
+        if quadratic.curvatures[0] < 0.25 or quadratic.curvatures[-1] > 4:
+            continue  # the axes were to blame
+        if latest.too_narrow:
+            rounding /= 30
+        elif mirrored:
+            rounding = min(10 * rounding, 0.01)
+        else:
+            mirrored = True
     return best
 
 
@@ -89,10 +97,9 @@ def land(search: Search, inspection: Inspection) -> Gaussian:
     if slope > invisible:
         landing = line_search(search, origin, inspection.move, slope, shortest=invisible / slope)
         return replace(origin, mean=origin.mean + landing.length * inspection.move, value=landing.value)
-    landed = replace(
-        origin, mean=origin.mean + inspection.move, value=search.objective.at(origin.mean + inspection.move)
-    )
-    return landed if landed.value > origin.value - invisible else origin
+    mean = origin.mean + inspection.move
+    value = search.objective.at(mean)
+    return replace(origin, mean=mean, value=value) if value > origin.value - invisible else origin
 
 
 def _inspect_weakest_axis(search: Search, gaussian: Gaussian, quadratic: Quadratic) -> Inspection | None:
@@ -104,7 +111,7 @@ def _inspect_weakest_axis(search: Search, gaussian: Gaussian, quadratic: Quadrat
         if rises.sum() > max(width**2 / 2, 10 * search.resolution(gaussian)):
             upward = replace(_inspection(search, gaussian, gradient, width, np.inf), curves_upward=True)
             if search.is_near(upward.distance, upward.move, upward.floor):
-                end_if_path_rises_on(search, gaussian)  # far out on an asymptote, rounding looks like a saddle
+                end_if_still_rising(search, gaussian)  # far out on an asymptote, rounding looks like a saddle
                 raise EarlyEndError(Status.SADDLE, axis)
             return upward
     end_if_level(search, gaussian, axis)

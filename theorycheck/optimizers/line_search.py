@@ -9,6 +9,7 @@ from theorycheck.optimizers.search import Gaussian, Search
 
 TRIALS = 25
 SUFFICIENT_RISE = 0.05  # of the rise that the slope promises
+SLACK = 0.35  # a relative error of length that is not worth another trial in one dimension
 FIRST_EXTENT = 2.0  # a flat quadratic can ask for a step so long that the function overflows
 
 
@@ -27,7 +28,7 @@ def line_search(search: Search, origin: Gaussian, move: Array, slope: float, sho
     The slope was measured over about `shortest` times the move, and says nothing about anything shorter.
     """
     # A trial costs one value and a gradient p of them, so a better length is worth more in high dimension.
-    slack = 0.35 / np.sqrt(search.dimension)
+    slack = SLACK / np.sqrt(search.dimension)
     length = min(1.0, FIRST_EXTENT / search.extent(move, origin.mean))
     best_length, best_value, left_domain = 0.0, origin.value, False
     for trial in range(TRIALS):

@@ -12,11 +12,13 @@ from theorycheck.optimizers.stencil import draw_inside, random_frame
 
 # Uneven, because rounding errors at evenly spaced points can lie on a line.
 NOISE_OFFSETS = np.array([-2.93, -2.17, -0.89, 1.13, 1.79, 3.07])
+# Orthonormal contrasts that vanish on every parabola. The row for the centre is dropped: its rise is zero.
 BEYOND_QUADRATIC = np.linalg.svd(np.vander(np.append(NOISE_OFFSETS, 0), 3))[0][:-1, 3:]
 SPACING_FACTOR = 30.0
 SPACING_EXTENT = 1e-8
 SPACING_CHANGES = 6
-NOISY = 1e-4  # no stencil that fits inside a posterior can measure its curvature through more
+NOISY = 1e-4  # with more noise, a stencil would have to be wider than the posterior
+
 RAY_EXTENTS = np.array([1.0, 10.0, 100.0, 1000.0])
 FAR_EXTENTS = np.array([1e5, 1e7, 1e9])
 NEGLIGIBLE_CHANGE = 1e-6
@@ -51,6 +53,7 @@ def measure_noise(search: Search, gaussian: Gaussian) -> Gaussian:
 
 
 def is_noisy(gaussian: Gaussian) -> bool:
+    """Rounding does not count, however large: it shrinks with the values as the steps come down a wall."""
     return gaussian.noise > max(NOISY, 1000 * EPSILON * abs(gaussian.value))
 
 
@@ -84,9 +87,9 @@ def end_if_no_maximum(search: Search, gaussian: Gaussian) -> None:
     if search.objective(gaussian.mean + np.vstack([moves, -moves])).min() == -np.inf:
         raise EarlyEndError(Status.BOUNDARY)
     end_if_level(search, gaussian, search.widest_axis(gaussian), change=ROUGH_CHANGE)
-    end_if_path_rises_on(search, gaussian)
+    end_if_still_rising(search, gaussian)
 
 
-def end_if_path_rises_on(search: Search, gaussian: Gaussian) -> None:
+def end_if_still_rising(search: Search, gaussian: Gaussian) -> None:
     """End the run if the function never falls further along the way that the steps came, as under separation."""
     end_if_level(search, gaussian, gaussian.mean - search.start, change=ROUGH_CHANGE)

@@ -13,7 +13,7 @@ from theorycheck.errors import InputError
 from theorycheck.optimizers.gradient_estimators import reinforce_with_baseline
 
 
-def random_search(
+def random_search_steps(
     function: Callable[[Array], Array], starts: ArrayLike, *, step_size: float, smoothing: float, rng: Seed = None
 ) -> Iterator[Array]:
     """The endless iterates x ← x + h u (f(x + μu) - f(x))/μ, for `step_size` h and `smoothing` μ.

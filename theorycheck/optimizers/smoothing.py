@@ -19,27 +19,27 @@ from theorycheck.optimizers.stencil import REDRAWS, draw_frame
 
 FIRST_REPEATS = 8
 LEAST_STEPS = 10  # fewer give no standard error worth the name
+NOISE_RADIUS = 2.5  # wider draws give a better covariance, and a more biased mode
+SLIGHT_NOISE = 0.02  # with less, narrower draws would gain nothing: on a log-density their bias is slight already
 KINK_RADIUS = 2.0
 NARROWING = 0.93
-STEEPEST_START = 1000.0
+STEEPEST_START = 1000.0  # times the drop that the radius is meant to see
 
 
 def smoothed_steps(search: Search, origin: Gaussian) -> Steps:
     """Step until the average meets the tolerance or the budget is spent; with exact values, until the fit is full."""
     dimension = search.dimension
     values = search.objective(np.tile(origin.mean, (FIRST_REPEATS, 1)))
-    random = np.isfinite(values).all() and values.std() > 100 * EPSILON * abs(origin.value)
-    repeats = 2 + dimension // 5 if random else 1
-    if random:
+    is_random = np.isfinite(values).all() and values.std() > 100 * EPSILON * abs(origin.value)
+    repeats = 2 + dimension // 5 if is_random else 1
+    if is_random:
         origin = replace(origin, value=float(values.mean()), noise=float(values.std(ddof=1)))
     gaussian = _first_gaussian(search, origin, repeats)
     frames = 2 * dimension + 60
     fit, means, best = CurvatureFit(dimension, frames), [gaussian.mean], gaussian
 
     average, error = gaussian.mean, np.inf
-    while error > search.tolerance * np.sqrt(search.unit(gaussian)) and (random or len(means) <= frames):
-        if search.objective.remaining <= 2 * dimension + repeats + TRIALS:
-            break
+    while search.objective.remaining > 2 * dimension + repeats + TRIALS and (is_random or len(means) <= frames):
         prior, gaussian = gaussian, _update(search, gaussian, fit, repeats)
         means.append(gaussian.mean)
         best = max(best, gaussian, key=lambda visited: visited.value)
@@ -48,11 +48,14 @@ def smoothed_steps(search: Search, origin: Gaussian) -> Steps:
             end_if_level(search, gaussian, search.widest_axis(gaussian))
         if len(means) > LEAST_STEPS:
             average, error = _settled_average(np.array(means), gaussian)
+        # The covariance needs about p frames, however soon the mean settles.
+        if len(means) > LEAST_STEPS + dimension and error <= search.tolerance * np.sqrt(search.unit(gaussian)):
+            break
 
     if error == np.inf:
         return Ending(Status.BUDGET)
     final = replace(gaussian, mean=average, value=search.objective.at(average))
-    if random:
+    if is_random:
         yield search.step(gaussian, final, 0)
         return Ending(Status.NOISY, gaussian.covariance, mode_error=error)
     yield from _narrowing_steps(search, max(final, replace(best, axes=gaussian.axes), key=lambda end: end.value))
@@ -80,8 +83,10 @@ def _narrowing_steps(search: Search, gaussian: Gaussian) -> Iterator[Step]:
 
 def _radius(search: Search, gaussian: Gaussian, repeats: int) -> float:
     """In sds: wide enough for a second difference to stand clear of the noise or, with none, to span many kinks."""
-    clear_of_noise = 2.5 * (search.dimension / 2) ** 0.25 * np.sqrt(gaussian.noise)
-    return float(max(clear_of_noise, KINK_RADIUS * np.sqrt(search.unit(gaussian)) if repeats == 1 else 0))
+    unit = search.unit(gaussian)
+    noise = max(gaussian.noise, SLIGHT_NOISE) if unit == 1 else gaussian.noise
+    clear_of_noise = NOISE_RADIUS * (search.dimension / 2) ** 0.25 * np.sqrt(noise)
+    return float(max(clear_of_noise, KINK_RADIUS * np.sqrt(unit) if repeats == 1 else 0))
 
 
 def _first_gaussian(search: Search, origin: Gaussian, repeats: int) -> Gaussian:
@@ -107,9 +112,9 @@ def _update(search: Search, prior: Gaussian, fit: CurvatureFit, repeats: int) ->
 
     move, distance = gradient @ gaussian.axes, float(np.linalg.norm(gradient))
     # A step within the radius changes the value too little for a comparison to mean anything.
-    length = (
-        1.0 if distance < radius else line_search(search, gaussian, move, distance**2, 0.01 * radius / distance).length
-    )
+    length = 1.0
+    if distance >= radius:
+        length = line_search(search, gaussian, move, distance**2, shortest=0.01 * radius / distance).length
     values = search.objective(np.tile(gaussian.mean + length * move, (repeats, 1)))
     if not np.isfinite(values).all():
         return gaussian
