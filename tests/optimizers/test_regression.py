@@ -37,6 +37,15 @@ def test_rosenbrock_matches_its_hessian():
     np.testing.assert_allclose(result.covariance, np.linalg.inv(optimize.rosen_hess(np.ones(2))), rtol=1e-4)
 
 
+def test_a_curvature_that_changes_fast_is_measured_again_at_the_mode():
+    root = np.linalg.cholesky(optimize.rosen_hess(np.ones(2)))
+    for seed in range(60):
+        result = tc.maximize(
+            lambda x: -optimize.rosen(x.T), np.random.default_rng(seed).normal(0, 0.1, 2), vectorized=True, rng=seed
+        )
+        assert np.linalg.norm(root.T @ result.covariance @ root - np.eye(2), ord=2) < 0.01
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_any_quadratic_is_recovered(seed):
     rng = np.random.default_rng(seed)

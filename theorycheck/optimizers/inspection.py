@@ -15,6 +15,7 @@ FITS = 10
 ROUNDING_SHARE = 0.1  # of the accuracy; the rest is for the function's departure from a quadratic
 ONE_SIDED_ACCURACY = 1e-3  # the best to expect of the cheaper stencil
 USABLE_ERROR = 0.1
+CHECKED_DIRECTIONS = 16
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,30 @@ def check_quadratic(search: Search, gaussian: Gaussian, width: float) -> Inspect
     """Test the covariance along a fresh random frame, at two widths: a kink can fit at one, but not at both."""
     frame, rises, width = draw_frame(search, gaussian, width, [1, -1, 2, -2])
     near, far = (rises[0] - rises[1]) / (2 * width), (rises[2] - rises[3]) / (4 * width)
-    misfits = -np.array([rises[0] + rises[1], (rises[2] + rises[3]) / 4]) / width**2 - 1
-    # Over random directions an error E of the precision shows with mean tr(E)/p and sd near √2 ‖E‖/p, in the Frobenius
-    # norm of its traceless part. So this errs on the high side of the spectral norm.
-    errors = np.abs(misfits.mean(axis=1)) + search.dimension * misfits.std(axis=1)
     gradient = (4 * near - far) / 3 @ frame  # Richardson's extrapolation cancels the cubic term
-    inspection = _inspection(search, gaussian, gradient, width, float(errors.max()))
-    return replace(inspection, too_narrow=errors[0] > 1.3 * errors[1])
+    narrow, wide = _misfits(rises[:2], width), _misfits(rises[2:], 2 * width)
+    errors = [_spectral_error(misfits, search.dimension) for misfits in (narrow, wide)]
+    too_narrow = errors[0] > 1.3 * errors[1]
+
+    # In low dimension a frame has so few directions that an error can hide between them.
+    first, second = np.triu_indices(search.dimension, 1)
+    spare = slice(max(0, CHECKED_DIRECTIONS - search.dimension))
+    between = (frame[first[spare]] + frame[second[spare]]) / np.sqrt(2)
+    if len(between):
+        _, rises, span = draw_inside(search, gaussian, 2 * width, lambda: np.vstack([between, -between]))
+        errors.append(_spectral_error(np.append(wide, _misfits(rises.reshape(2, -1), span)), search.dimension))
+    return replace(_inspection(search, gaussian, gradient, width, max(errors)), too_narrow=too_narrow)
+
+
+def _misfits(pairs: Array, width: float) -> Array:
+    """How far the curvature between each antithetic pair of rises is from 1."""
+    return -pairs.sum(axis=0) / width**2 - 1
+
+
+def _spectral_error(misfits: Array, dimension: int) -> float:
+    """Over random directions an error E of the precision shows with mean tr(E)/p, and an sd near √2/p times the
+    Frobenius norm of its traceless part. This takes twice that norm, since the sd rests on few directions."""
+    return float(abs(misfits.mean()) + np.sqrt(2) * dimension * misfits.std())
 
 
 def inspect(search: Search, gaussian: Gaussian, accuracy: float, *, follow: bool = False) -> Inspection:
