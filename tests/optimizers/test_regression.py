@@ -144,10 +144,12 @@ def test_the_standard_error_under_noise_matches_the_scatter_on_a_quadratic():
     assert 0.5 < actual / stated < 2
 
 
-def test_median_regression_matches_statsmodels_and_is_not_called_smooth():
+@pytest.mark.parametrize("stretch", [1, 100])
+def test_median_regression_matches_statsmodels_and_is_not_called_smooth(stretch):
     rng = np.random.default_rng(0)
     design = rng.standard_normal((1000, 3))
     response = design.sum(axis=1) + rng.laplace(size=1000)
+    design = design * np.geomspace(1, stretch, 3) @ np.linalg.qr(rng.standard_normal((3, 3)))[0]
     result = tc.maximize(lambda x: -np.abs(response - design @ x).sum(), np.zeros(3), rng=1)
     assert result.status is Status.NOT_SMOOTH
     assert np.linalg.norm(design @ (result.x - sm.QuantReg(response, design).fit().params)) < 0.1 * np.sqrt(3)

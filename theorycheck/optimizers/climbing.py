@@ -10,14 +10,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from theorycheck.arrays import Array
+from theorycheck.arrays import Array, unit_rows
 from theorycheck.optimizers.line_search import line_search
 from theorycheck.optimizers.result import Step
 from theorycheck.optimizers.search import Gaussian, Search
-from theorycheck.optimizers.stencil import draw_frame, fit_quadratic
+from theorycheck.optimizers.stencil import Quadratic, draw_frame, fit_quadratic
 
 STEERING_ACCURACY = 1e-5  # of a quadratic that only steers; it has to resolve curvatures far below the expected one
 STEPS_AFTER_MEASURING = 4
+MISMATCH = 100.0
 WIDEST_DRAW = 1e-3  # of the scale: rounding asks for more only of huge values, which change fast
 WIDEST_SD = 1e12  # times the scale. Beyond it the function has all but stopped changing
 
@@ -46,11 +47,16 @@ class Secants:
         self.root = np.asarray(np.linalg.qr(root, mode="r"))
         del self.pairs[: -2 * len(move) - 10]
 
+    def contradicts(self, quadratic: Quadratic) -> bool:
+        """Whether a quadratic, measured along the current axes, is far from the curvature seen on the last move."""
+        move = unit_rows(np.linalg.solve(self.root.T, self.pairs[-1][0]))  # that curvature is now 1
+        return not 1 / MISMATCH < np.abs(quadratic.curvatures) @ (quadratic.directions @ move) ** 2 < MISMATCH
+
 
 def climb(search: Search, gaussian: Gaussian, *, guessed: bool) -> Generator[Step, None, Gaussian]:
     """Step until the mode seems near, or no step rises. `guessed` axes are the user's scale, not a covariance."""
     dimension = search.dimension
-    secants, patience = Secants(gaussian.axes), 0
+    secants, patience = Secants(gaussian.axes), 0.0
     rises: list[float] = []
     last: tuple[Array, float, Array] | None = None
     measure = blocked = False
@@ -58,8 +64,9 @@ def climb(search: Search, gaussian: Gaussian, *, guessed: bool) -> Generator[Ste
         spent, width = search.objective.evaluations, 2 * np.sqrt(search.resolution(gaussian))
         if measure:
             quadratic = fit_quadratic(search, gaussian, STEERING_ACCURACY)
-            if np.abs(quadratic.curvatures).max() <= quadratic.floor:
-                break  # the secants saw a curvature that is not there: they crossed kinks
+            if secants.pairs and secants.contradicts(quadratic):
+                measure, patience = False, np.inf  # the secants crossed kinks, whose effect only they can learn
+                continue
             # Stretching a level direction again and again would let rounding errors steer along it.
             stretched = search.extent(quadratic.width * gaussian.sd, gaussian.mean) / WIDEST_DRAW
             quadratic = replace(quadratic, floor=max(quadratic.floor, min(1.0, stretched) ** 2))
