@@ -19,6 +19,7 @@ _HOMES = {
     "load_results": "study.store",
     "log_tail_ratio": "inference.tails",
     "maximize": "optimizers.maximization",
+    "minimize_method": "optimizers.scipy_method",
     "plot": "reporting.figures",
     "run": "api",
     "shipped_experiments": "study.files",
