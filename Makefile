@@ -1,5 +1,7 @@
 PYTHON ?= python3
 SEED ?= 0
+# The main theorems, which take under a minute. `make run EXPERIMENTS=` runs every shipped experiment.
+EXPERIMENTS ?= logistic poisson distinct-rows randhie gaussian overdispersed optimizer
 BIN := .venv/bin
 DEV := .[all,dev]
 # uv sets up in seconds; pip takes over where only its own configuration reaches a package index.
@@ -11,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: run report test lint wheel-check
 
 run: .venv/.run
-	$(BIN)/theorycheck run --profile quick --seed $(SEED) --out build/quick
+	$(BIN)/theorycheck run $(EXPERIMENTS) --profile quick --seed $(SEED) --out build/quick
 
 report: .venv/.run
 	$(BIN)/theorycheck run --profile full --out build/full

@@ -11,6 +11,7 @@ _HOMES = {
     "GaussianPrior": "models.priors",
     "InputError": "errors",
     "Truth": "models.protocols",
+    "compare": "study.comparison",
     "experiment_text": "study.files",
     "fit": "inference.fitting",
     "fit_many": "inference.batch",
@@ -21,6 +22,7 @@ _HOMES = {
     "maximize": "optimizers.maximization",
     "minimize_method": "optimizers.scipy_method",
     "plot": "reporting.figures",
+    "plot_convergence": "reporting.convergence",
     "run": "api",
     "shipped_experiments": "study.files",
     "write_report": "api",
@@ -29,6 +31,8 @@ __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "testing":
+        return import_module("theorycheck.testing")
     if name not in _HOMES:
         raise AttributeError(f"module 'theorycheck' has no attribute {name!r}")
     return getattr(import_module(f"theorycheck.{_HOMES[name]}"), name)

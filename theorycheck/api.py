@@ -13,8 +13,9 @@ from theorycheck.study import store
 from theorycheck.study.experiment import Experiment, ProfileName, load_experiment
 from theorycheck.study.files import shipped_names
 from theorycheck.study.folder import OutputFolder
+from theorycheck.study.preflight import check_runnable
 from theorycheck.study.results import Study
-from theorycheck.study.runner import check_runnable, simulate
+from theorycheck.study.runner import simulate
 
 
 def run(
@@ -37,17 +38,14 @@ def run(
 
     folder, style = OutputFolder(out), make_style()
     stored = [name for experiment in chosen for name in store.file_names(experiment, profile, seed)]
-    claims = [claim for experiment in chosen for claim in experiment.claims]
-    folder.reserve([*report.file_names(claims, style), store.INDEX, *stored])
+    folder.reserve([*report.file_names(chosen, style), store.INDEX, *stored])
     runs = []
     for finished in simulate(chosen, profile, seed, jobs):
         store.save_run(finished, folder)
         runs.append(finished)
     store.save_index(runs, folder)
     study = Study(tuple(runs))
-    files = report.report_files(study, style, jobs)
-    folder.write(files)
-    folder.prune(report.FIGURES, keep=files)  # figures of an earlier study would pass for this one's
+    report.write(study, style, folder, jobs)
     return study
 
 
@@ -65,8 +63,8 @@ def write_report(
     `style` is a matplotlib style file. Every figure is exactly `width` wide, and is written as PNG and as `format`.
     """
     chosen_style, folder, jobs = make_style(style, width, format), OutputFolder(out), _worker_count(jobs)
-    folder.reserve(report.file_names(study.claims, chosen_style))
-    folder.write(report.report_files(study, chosen_style, jobs))
+    folder.reserve(report.file_names([each.experiment for each in study.runs], chosen_style))
+    report.write(study, chosen_style, folder, jobs)
 
 
 def _chosen(

@@ -84,17 +84,35 @@ def report(folder: Path, out: Path | None, **options: Any) -> None:
     _conclude(study, out or folder)
 
 
+@main.command()
+@click.argument("old", type=click.Path(path_type=Path))
+@click.argument("new", type=click.Path(path_type=Path))
+def compare(old: Path, new: Path) -> None:
+    """List the verdicts and exponents that moved between two output folders, and exit 1 if any did."""
+    changes = tc.compare(old, new)
+    if changes.empty:
+        click.echo("Nothing moved by more than its Monte Carlo error.")
+        return
+    _print_table(list(changes.columns), changes.to_numpy().tolist())
+    raise click.exceptions.Exit(UNEXPECTED_VERDICT)
+
+
 def _conclude(study: "Study", out: Path) -> None:
     rows = []
-    for claim in study.claims:
-        findings = study.findings(claim)
-        name = study.least_favourable(claim)
+    for claim in study.theorems.claims:
+        findings = study.theorems.findings(claim)
+        name = study.theorems.least_favourable(claim)
         verdicts = Counter(str(finding.verdict) for finding in findings.values())
         tally = ", ".join(
             verdict if len(findings) == 1 else f"{verdict} ×{count}" for verdict, count in verdicts.items()
         )
         rows.append([claim, tally, name, findings[name].measured.replace("; ", "\n"), findings[name].premises])
-    _print_table(["claim", "verdicts", "in", "measured", "premises"], rows)
+    if rows:
+        _print_table(["claim", "verdicts", "in", "measured", "premises"], rows)
+    if controls := study.controls.records:
+        _print_table(
+            ["control", "claim", "verdict"], [[each["experiment"], each["claim"], each["verdict"]] for each in controls]
+        )
     for record in study.unexpected:
         click.echo("Unexpected: {claim} is {verdict} in {experiment}, which expects {expected}.".format(**record))
     click.echo(f"Report: {out / 'report.html'}")

@@ -85,3 +85,16 @@ def test_more_columns_than_rows():
     found, _ = measure(model, tc.Truth(np.zeros(20)), 1.0)
     assert found.effective_dimension == pytest.approx(6, abs=1e-3)
     assert found.omega3_low_d == pytest.approx(found.radius / 6 / 10**2.5, rel=1e-6)
+
+
+def test_linear_noise_is_met_even_where_the_local_set_is_enormous():
+    model = tc.GLM(designs.gaussian(64, 16, np.random.default_rng(0)), "poisson")
+    found, _ = measure(model, tc.Truth(np.eye(16)[0]), 1.0)
+    assert found.radius > 100
+    assert state(Premise.LINEAR_NOISE, found) == "holds"
+
+
+def test_bias_and_variance_of_a_gaussian_sequence():
+    found, _ = measure(tc.GLM(np.eye(2), "gaussian", repeats=[9, 3]), tc.Truth(np.array([2.0, 1.0])), 1.0)
+    assert found.squared_bias == pytest.approx(9 * (2 / 10) ** 2 + 3 * (1 / 4) ** 2)
+    assert found.estimation_variance == pytest.approx(0.9**2 + 0.75**2)

@@ -7,7 +7,6 @@ import pytest
 from scipy import integrate, special, stats
 
 import theorycheck as tc
-from theorycheck.inference.weights import are_reliable, pareto_k
 
 ORACLES = json.loads(Path(__file__).with_name("quadrature_values.json").read_text())
 DISTANCES = ("tv", "tv_symmetric", "mean_shift")
@@ -63,16 +62,20 @@ def test_the_tails_standard_error_covers_the_truth_where_tempering_is_needed():
 
 
 @pytest.mark.parametrize("case", ORACLES["poisson_groups"], ids=lambda case: str(case["groups"]))
-def test_in_high_dimension_the_error_is_right_or_unreliable_and_never_small(case):
+def test_a_large_error_in_high_dimension_is_right_and_reliable(case):
     fit = poisson_groups(case["groups"], case["count"])
-    for seed in range(5):
+    for seed in range(3 if case["tv"] < 0.9 else 1):
         error = tc.laplace_error(fit, rng=seed)
-        assert error.reliable or case["tv"] > 0.5
-        assert abs(error.tv.value - case["tv"]) < (0.03 if error.reliable else 0.15)
+        assert error.reliable or case["tv"] > 0.9
+        for name in DISTANCES:
+            estimate = getattr(error, name)
+            assert abs(estimate.value - case[name]) < (4 * estimate.stderr if name == "mean_shift" else 0.03)
 
 
 def test_log_weights_spread_over_thousands_are_unreliable():
-    error = tc.laplace_error(tc.fit(tc.GLM(np.eye(300), "poisson"), np.zeros(300), tc.GaussianPrior(sd=30)), rng=0)
+    error = tc.laplace_error(
+        tc.fit(tc.GLM(np.eye(100), "poisson"), np.zeros(100), tc.GaussianPrior(sd=30)), draws=2000, rng=0
+    )
     assert not error.reliable
     assert error.tv.value > 0.9
 
@@ -146,14 +149,36 @@ def test_a_skewed_tail_in_many_dimensions_matches_convolution():
     assert abs(estimate.value - exact) < min(0.3, 4 * estimate.stderr + 0.02)
 
 
-@pytest.mark.parametrize("shape", [0.3, 0.9])
-def test_pareto_k_recovers_a_known_tail(shape):
-    log_weights = shape * np.random.default_rng(0).exponential(size=200_000)
-    assert pareto_k(log_weights) == pytest.approx(shape, abs=0.12)
-    assert are_reliable(log_weights) == (shape < 0.7)
+def one_empty_group_among_fifty(sd):
+    """The fit, and the empty group's posterior on a grid. The other 49 are Gaussian to three digits."""
+    counts = np.array([0, *[10**6] * 49])
+    fit = tc.fit(tc.GLM(np.eye(50), "poisson", repeats=np.maximum(counts, 5)), counts, tc.GaussianPrior(sd=sd))
+    grid = np.linspace(-8 * sd, 10, 200_001)
+    return fit, grid, special.softmax(-5 * np.exp(grid) - grid**2 / (2 * sd**2))
 
 
-def test_equal_weights_are_reliable_and_underflow_is_not():
-    assert are_reliable(np.zeros(1000))
-    assert not are_reliable(5000 * np.random.default_rng(0).random(1000))
-    assert not are_reliable(np.full(1000, np.nan))
+@pytest.mark.parametrize("sd", [10, 100])
+def test_one_long_direction_among_many_is_measured_or_flagged(sd):
+    fit, grid, posterior = one_empty_group_among_fifty(sd)
+    whitened = (grid - fit.mode[0]) * np.sqrt(fit.precision[0, 0])
+    tv = np.maximum(posterior - stats.norm.pdf(whitened) * np.diff(whitened)[0], 0).sum()
+    for seed in range(4):
+        error = tc.laplace_error(fit, rng=seed)
+        assert error.reliable
+        assert abs(error.tv.value - tv) < 4 * error.tv.stderr < 0.04
+        assert abs(error.mean_shift.value + posterior @ whitened) < 4 * error.mean_shift.stderr < 0.4
+        assert not tc.laplace_error(fit, mcmc=False, rng=seed).reliable
+
+
+@pytest.mark.parametrize("radius", [9, 12])
+def test_a_tail_that_lies_in_one_narrow_cone_is_found(radius):
+    fit, grid, posterior = one_empty_group_among_fifty(100)
+    outside = posterior @ stats.chi2.sf(radius**2 - fit.information[0, 0] * (grid - fit.mode[0]) ** 2, 49)
+    assert tc.log_tail_ratio(fit, radius, rng=0).value == pytest.approx(special.logit(outside), abs=0.15)
+
+
+def test_the_evidence_from_mcmc_matches_quadrature():
+    one = integrate.quad(lambda v: stats.poisson.pmf(10, 10 * np.exp(v)) * stats.norm.pdf(v), -5, 3)[0]
+    error = tc.laplace_error(poisson_groups(200, 10), rng=0)
+    assert error.used_mcmc
+    assert abs(error.log_evidence.value - 200 * np.log(one)) < 4 * error.log_evidence.stderr < 0.2

@@ -125,3 +125,20 @@ def test_the_variance_ratio_bound_is_never_beaten(family, seed):
 def test_bad_input_is_named(build, message):
     with pytest.raises(tc.InputError, match=message):
         build()
+
+
+def test_short_binomial_rows_are_overdispersed_on_average():
+    model = tc.GLM(np.ones((200, 1)), "binomial", repeats=2)
+    assert model.score_law(tc.Truth([0.0], 1.4)).variance.item() == pytest.approx(1.4 * 100)
+
+
+def test_student_noise_has_unit_variance_and_students_tail():
+    noise = tc.GLM(np.eye(2), "gaussian").simulate(tc.Truth([5.0, 5.0], tail_degrees=3), 20_000, rng=0) - 5
+    assert stats.kstest(noise.ravel() * np.sqrt(3), stats.t(3).cdf).pvalue > 0.001
+
+
+@pytest.mark.parametrize(("family", "deviation"), [("gaussian", 9.0), ("binomial", 6.0), ("poisson", 10.0)])
+def test_the_exact_tail_is_that_of_simulation(family, deviation):
+    model, truth = tc.GLM([[2.0]], family, repeats=16), tc.Truth([0.0])
+    scores = model.statistic(model.simulate(truth, 200_000, rng=0) - model.expected_data(truth))
+    assert model.score_law(truth).exact_tail(deviation) == pytest.approx(np.mean(np.abs(scores) > deviation), rel=0.03)

@@ -29,7 +29,7 @@ class Page(HTMLParser):
 def test_the_report_is_rebuilt_byte_for_byte_from_stored_results(stored, tmp_path):
     tc.write_report(tc.load_results(stored[1]), tmp_path, jobs=1)
     names = [path.relative_to(tmp_path) for path in tmp_path.rglob("[!.]*") if path.is_file()]
-    assert len(names) == 3 + 4 * 3
+    assert len(names) == 3 + 3 * 3
     assert all((tmp_path / name).read_bytes() == (stored[1] / name).read_bytes() for name in names)
 
 
@@ -37,14 +37,14 @@ def test_the_markdown_opens_with_the_table_and_its_links_resolve(stored):
     text = (stored[1] / "report.md").read_text(encoding="utf-8")
     assert text.splitlines()[2].startswith("| claim | bound | measured")
     links = re.findall(r"\]\((figures/[^)]+)\)", text)
-    assert len(links) == 8
+    assert len(links) == 6
     assert all((stored[1] / link).is_file() for link in links)
 
 
 def test_the_html_needs_no_other_file_and_has_no_raw_tex(stored):
     page = Page(stored[1] / "report.html")
     assert all(link.startswith(("data:", "#")) for link in page.links)
-    assert page.tags.count("img") == 4
+    assert page.tags.count("img") == 3
     assert page.tags.count("math") > 20
     assert not re.search(r"[$\\]", page.text)
 
@@ -102,3 +102,33 @@ def test_a_users_text_stays_text(small, stored, tmp_path):
 def test_a_bad_style_is_named(stored, tmp_path, options, message):
     with pytest.raises(tc.InputError, match=message):
         tc.write_report(stored[0], tmp_path, **options)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"), [("font.family: Nowhere Sans", "not installed"), ("text.usetex: True", "usetex")]
+)
+def test_a_style_that_cannot_be_honoured_is_refused(stored, tmp_path, line, message):
+    (tmp_path / "journal.mplstyle").write_text(line)
+    with pytest.raises(tc.InputError, match=message):
+        tc.write_report(stored[0], tmp_path, style=tmp_path / "journal.mplstyle")
+
+
+def test_another_format_is_added_but_another_study_leaves_no_old_figure(small, stored, tmp_path):
+    def figures():
+        return {path.name for path in (tmp_path / "figures").iterdir()}
+
+    tc.write_report(stored[0], tmp_path, format="svg", jobs=1)
+    tc.write_report(stored[0], tmp_path, format="png", jobs=1)
+    assert "fisher.svg" in figures()
+    tc.write_report(tc.run(small.replace(claims=["fisher"]), seed=1, jobs=1), tmp_path, format="png", jobs=1)
+    assert figures() == {"fisher.png", "fisher.csv"}
+
+
+def test_controls_stand_apart_and_name_what_they_break(stored, tmp_path):
+    study = Study((*stored[0].runs, *tc.run("control-small-group", jobs=1).runs))
+    tc.write_report(study, tmp_path, format="png", jobs=1)
+    theorems, controls = (tmp_path / "report.md").read_text(encoding="utf-8").split("## Controls")
+    assert "control-small-group" not in theorems
+    assert "| control-small-group | (L0) | gaussian-all-sets |" in controls
+    assert set(pd.read_csv(tmp_path / "figures/fisher.csv").experiment) == {"small"}
+    assert (tmp_path / "figures/control-small-group.png").exists()

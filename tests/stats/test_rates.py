@@ -50,6 +50,12 @@ def test_where_the_dimension_drifts_with_n_the_bound_drifts_too(extra, verdict):
     assert (rate.verdict, rate.dimension_edge, list(rate.exponents)) == (verdict, None, ["n"])
 
 
+def test_a_bend_in_the_effective_dimension_is_not_taken_for_a_second_direction():
+    n = np.unique(N)
+    rate = judge_rate(ALL_SETS, n, np.array([4.0, 20, 31, 32]), noisy(n**-0.5, 0.01, np.random.default_rng(3)))
+    assert list(rate.exponents) == ["n"]
+
+
 def test_local_slopes_show_a_plateau():
     slopes = local_slopes([1, 10, 100], [Estimate(value, 0.001) for value in (1, 0.1, 0.1)])
     np.testing.assert_allclose([slope.value for slope in slopes], [-1, 0], atol=1e-12)

@@ -3,7 +3,7 @@ import pytest
 
 import theorycheck as tc
 from theorycheck.claims.catalogue import CLAIMS
-from theorycheck.study import runner
+from theorycheck.study.blocks import Block
 
 MISTAKES = [
     ('family = "poisson"', 'famly = "poisson"', "model.famly: unknown key"),
@@ -19,7 +19,7 @@ MISTAKES = [
     ("truth = [0.0]", 'truth = ["a"]', "model.truth: "),
     ("truth = [0.0]", "truth = [nan]", "model.truth: "),
     ("truth = [0.0]", "truth = [0, 0, 0, 0, 0]", "model.truth: has 5 coefficients"),
-    ("truth = [0.0]", "truth = [900]", "model.truth: at n = 1048576"),
+    ("truth = [0.0]", "truth = [900]", "model.truth: at n = "),
     ('"poisson"', '"binomial"\noverdispersion = 1e4', "model.overdispersion: at n = "),
     ('256\ntruth = [0.0]\n\n[prior]\nkind = "ridge"', '6\ntruth = 0\n[prior]\nkind = "flat"', "prior.kind: at n = "),
     ('kind = "ridge"', 'kind = "smoothness"', "prior.smoothness: is required"),
@@ -34,6 +34,16 @@ MISTAKES = [
     ("profiles.quick", "profiles.fast", "profiles.fast: "),
     ("[grid]", "[options.fisher]\nspeed = 1\n[grid]", "options.fisher.speed: unknown key"),
     ("description", 'name = "=1+1"\ndescription', "name: '=1+1' must"),
+    ('kind = "ridge"', 'kind = "flat"\nmean = 3', "prior.mean: has no meaning"),
+    ('kind = "ridge"', 'kind = "smoothness"\nsmoothness = 900', "prior: at n = "),
+    ("p = [4, 8]", "p = [4, 100_000]", "grid.p: 100,000 columns are too many"),
+    ("p = [4, 8]", "p = [4, 8]\nc = [0.5]", "grid.p: has no meaning"),
+    ("p = [4, 8]", "c = [0.1, 0.101]", "grid.c: two powers"),
+    ("p = [4, 8]", "c = [0.25]\nmax_p = 40", "grid.max_p: leaves too few"),
+    ('"fisher", "g', '"fisher", "wilks-law", "g', "grid.c: needs 1 or more"),
+    ('"fisher", "g', '"fisher", "random-search", "g', "model: has no meaning for the claim 'random-search'"),
+    ("rows = 256", "rows = 256\ntail_degrees = 3", "model.tail_degrees: at n = "),
+    ("[grid]", "[options.score-deviation]\nexact = true\n[grid]", "claims: score-deviation: at n = "),
     ("[grid]", "[grid", "is not valid TOML"),
 ]
 
@@ -41,7 +51,7 @@ MISTAKES = [
 @pytest.mark.parametrize(("old", "new", "message"), MISTAKES, ids=[message for *_, message in MISTAKES])
 def test_a_mistake_names_the_file_and_key_before_any_work(small_file, tmp_path, monkeypatch, old, new, message):
     small_file.write_text(small_file.read_text().replace(old, new))
-    monkeypatch.setattr(runner.Block, "run", lambda block: pytest.fail("work was started"))
+    monkeypatch.setattr(Block, "run", lambda block: pytest.fail("work was started"))
     with pytest.raises(tc.InputError) as raised:
         tc.run(small_file, jobs=1, out=tmp_path / "out")
     assert str(raised.value).startswith(f"{small_file}: {message}")
@@ -57,7 +67,8 @@ def test_a_file_saved_on_windows_reads_the_same(small, small_file):
 def test_the_shipped_experiments_cover_every_claim_and_expect_a_verdict():
     experiments = [tc.load_experiment(name) for name in tc.shipped_experiments()]
     assert {claim for each in experiments if "quick" in each.profiles for claim in each.claims} == set(CLAIMS)
-    assert all(set(each.expect) == set(each.claims) for each in experiments)
+    for each in experiments:
+        assert each.expect == dict.fromkeys(each.claims, "violated" if each.breaks else "holds")
 
 
 def test_a_changed_experiment_expects_no_verdict_and_is_checked(small):
@@ -87,4 +98,19 @@ def test_blocks_hold_every_replicate_and_are_enough_for_an_error(small, replicat
     ],
 )
 def test_priors_have_the_documented_precision(small, prior, diagonal):
-    np.testing.assert_allclose(np.diag(small.replace(p=[2], prior=prior).prior.build(2).sized(2).precision), diagonal)
+    np.testing.assert_allclose(
+        np.diag(small.replace(p=[2], prior=prior).prior.build(100, 2).sized(2).precision), diagonal
+    )
+
+
+def test_a_profile_may_have_its_own_grid_and_replace_changes_both():
+    experiment = tc.load_experiment("dimension-free")
+    assert (experiment.grid_of("quick").p[-1], experiment.grid_of("full").p[-1]) == (512, 2000)
+    changed = experiment.replace(p=[8, 16])
+    assert changed.grid_of("quick").p == changed.grid_of("full").p == (8, 16)
+
+
+def test_paths_have_p_equal_to_a_power_of_n(small):
+    grid = small.replace(grid={"n": [64, 4096], "c": [0.5, 1 / 3]}).grid
+    assert grid.cells == [(64, 4), (64, 8), (4096, 16), (4096, 64)]
+    assert grid.power_of(4096, 64) == 0.5

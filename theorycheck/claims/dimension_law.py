@@ -1,43 +1,81 @@
-"""The Gaussian approximation's errors against p_G³/n, which the talk proves, and against p_G²/n."""
-
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
-from theorycheck.claims.base import Finding, Panel
+from theorycheck.claims.base import Claim, Finding
 from theorycheck.claims.gaussian_all_sets import GaussianAllSets
 from theorycheck.claims.gaussian_symmetric_sets import GaussianSymmetricSets
+from theorycheck.claims.panels import Panel
+from theorycheck.claims.premises import FOR_THE_POSTERIOR
+from theorycheck.claims.sample import Columns, Sample, laplace_row
+from theorycheck.stats.rates import PowerBound
+from theorycheck.stats.verdict import jointly
 
 POWERS = (3, 2)
-DISTANCES = (GaussianAllSets, GaussianSymmetricSets)
-PANELS = tuple(
-    Panel(claim.id, claim.y_label, f"p_G^{power}/n", f"$p_G^{power}/n$", slope=claim.bound.exponent)
-    for claim in DISTANCES
-    for power in POWERS
-)
 
 
-def points(findings: Mapping[str, Finding]) -> pd.DataFrame:
-    """From one experiment's findings, by claim. Empty unless its grid varies p_G."""
-    tables = [
-        findings[claim.id].points.assign(statistic=claim.id)
-        for claim in DISTANCES
-        if claim.id in findings and "p_G" in findings[claim.id].exponents
-    ]
-    if not tables:
-        return pd.DataFrame()
-    table = pd.concat(tables, ignore_index=True)
-    return table.assign(**{f"p_G^{power}/n": table.p_G**power / table.n for power in POWERS})
+class _AllSets(GaussianAllSets):
+    bound = PowerBound(dimension_power=2, exponent=1 / 2)
 
 
-def spreads(table: pd.DataFrame) -> dict[str, dict[int, float]]:
-    """For each distance and power: the largest over the smallest error/bound. The right law brings it near 1."""
-    return {
-        claim.y_label: {
-            power: float(np.exp(np.ptp(np.log(rows.value / rows[f"p_G^{power}/n"] ** claim.bound.exponent))))
+class _SymmetricSets(GaussianSymmetricSets):
+    bound = PowerBound(dimension_power=2, exponent=1)
+
+
+DISTANCES = {"all sets": _AllSets(), "symmetric sets": _SymmetricSets()}
+
+
+class DimensionLaw(Claim):
+    id = "dimension-law"
+    title = "A sharper power of the effective dimension"
+    statement = r"""
+Beyond the talk: the Gaussian approximation needs only $p_G^2 \ll n$. Its errors on all sets and on symmetric sets obey
+
+$$
+\mathrm{TV} \lesssim \sqrt{p_G^2/n}, \qquad \mathrm{TV}_{\mathrm{sym}} \lesssim p_G^2/n .
+$$
+
+The figure has every cell of the first experiment, against the talk's $p_G^3/n$ and against $p_G^2/n$. Under the right
+law the lines for different $p$ coincide.
+"""
+    formula = r"\sqrt{p_G^2/n}"
+    premises = FOR_THE_POSTERIOR
+    needs = {"n": 2}
+    side_by_side = True
+
+    def measure(self, sample: Sample) -> Columns:
+        return laplace_row(sample, "tv", "tv_symmetric")
+
+    @classmethod
+    def panels(cls) -> tuple[Panel, ...]:
+        return tuple(
+            Panel(name, claim.y_label, f"p_G^{power}/n", f"$p_G^{power}/n$", slope=claim.bound.exponent)
+            for name, claim in DISTANCES.items()
             for power in POWERS
-        }
-        for claim in DISTANCES
-        if len(rows := table[table.statistic == claim.id])
-    }
+        )
+
+    def doubts(self, conditions: pd.DataFrame) -> list[str]:
+        return _AllSets().doubts(conditions)
+
+    def judge(self, table: pd.DataFrame) -> Finding:
+        findings = {name: claim.judge(table) for name, claim in DISTANCES.items()}
+        first = findings["all sets"]
+        if not all(finding.exponents for finding in findings.values()):
+            return next(finding for finding in findings.values() if not finding.exponents)
+
+        tables, sentences = [], []
+        for name, finding in findings.items():
+            points = finding.points.assign(statistic=name).drop(columns=["delta3", "diamond"])
+            abscissae = {f"p_G^{power}/n": points.p_G**power / points.n for power in POWERS}
+            talk, sharper = (
+                np.exp(np.ptp(np.log(points.value / x ** DISTANCES[name].bound.exponent))) for x in abscissae.values()
+            )
+            tables.append(points.assign(**abscissae))
+            sentences.append(
+                f"On {name} ({finding.verdict}; {finding.sharpness}), error over bound varies by a factor of "
+                f"{sharper:.1f} across the cells, against {talk:.1f} under the talk's law."
+            )
+        verdict = jointly(finding.verdict for finding in findings.values())
+        shown = next(finding for finding in findings.values() if finding.verdict is verdict)
+        return Finding(
+            verdict, shown.measured, shown.sharpness, " ".join(sentences), pd.concat(tables), first.exponents
+        )

@@ -1,5 +1,5 @@
-from theorycheck.claims.base import Panel
 from theorycheck.claims.gaussian_distance import GaussianDistance
+from theorycheck.claims.panels import Panel
 from theorycheck.claims.rate import MEAN
 from theorycheck.stats.rates import PowerBound
 

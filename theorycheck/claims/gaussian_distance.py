@@ -5,10 +5,11 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from theorycheck.claims.base import Cell
+from theorycheck.claims.cells import Cell
+from theorycheck.claims.looseness import Looseness
 from theorycheck.claims.premises import FOR_THE_POSTERIOR
 from theorycheck.claims.rate import MEAN, RateClaim
-from theorycheck.claims.sample import Columns, Sample
+from theorycheck.claims.sample import Columns, Sample, laplace_row
 from theorycheck.stats.estimate import Estimate
 
 
@@ -18,7 +19,7 @@ class GaussianDistance(RateClaim):
     premises = FOR_THE_POSTERIOR
 
     def measure(self, sample: Sample) -> Columns:
-        return sample.laplace_row(self.distance)
+        return laplace_row(sample, self.distance)
 
     def statistics(self, cell: Cell) -> dict[str, Estimate]:
         return {MEAN: cell.estimate(np.mean, self.distance)}
@@ -29,6 +30,14 @@ class GaussianDistance(RateClaim):
         delta3 = (rows.omega3_low_d * shrinkage * rows.least_radius**2).mean()
         delta4 = (rows.omega4_low_d * shrinkage**2 * rows.least_radius**2).mean()
         return {"delta3": delta3, "diamond": 4 * delta3**2 + 4 * delta4}
+
+    def looseness(self, corner: Cell) -> tuple[Looseness, ...]:
+        column, symbol = self.explicit_bound
+        bound, error = self.abscissae(corner)[column], self.statistics(corner)[MEAN]
+        factor = error.scaled(bound / error.value**2)
+        return (
+            Looseness(f"{symbol}, with constant 1", corner.p, factor, corner.n * bound ** (1 / self.bound.exponent)),
+        )
 
     def remarks(self, points: pd.DataFrame) -> list[str]:
         column, symbol = self.explicit_bound

@@ -1,7 +1,7 @@
 import numpy as np
 
-from theorycheck.claims.base import Panel
 from theorycheck.claims.gaussian_distance import GaussianDistance
+from theorycheck.claims.panels import Panel
 from theorycheck.claims.premises import ROUNDING_MARGIN
 from theorycheck.claims.rate import MEAN
 from theorycheck.stats.rates import PowerBound

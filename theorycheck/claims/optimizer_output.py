@@ -1,22 +1,23 @@
 from collections.abc import Iterator
-from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from theorycheck.arrays import Array
-from theorycheck.claims.base import Cell, Claim, Finding, Panel, cells, point, with_interval
+from theorycheck.claims.base import Finding
+from theorycheck.claims.cells import Cell, at_largest, cells, point, pooled
 from theorycheck.claims.fisher import fisher_remainder
+from theorycheck.claims.optimizer_steps import DrawCounts, ScheduleClaim, step_posterior
+from theorycheck.claims.panels import Panel
 from theorycheck.claims.premises import FOR_THE_ESTIMATE
-from theorycheck.claims.sample import OK, Columns, Sample
+from theorycheck.claims.sample import Columns, Sample
 from theorycheck.claims.wilks import wilks_remainder
+from theorycheck.claims.wording import with_interval
 from theorycheck.inference.laplace import laplace_error
-from theorycheck.models.priors import Penalty
-from theorycheck.optimizers.maximization import maximize
 from theorycheck.optimizers.weights import weighted_step
-from theorycheck.stats.estimate import Estimate, jackknife, ratio_of_means
-from theorycheck.stats.exponents import PowerLaw
+from theorycheck.stats.estimate import Estimate, ratio_of_means
+from theorycheck.stats.exponents import PowerLaw, slope
 from theorycheck.stats.rates import SIZE_MARGIN, Edge
 from theorycheck.stats.verdict import all_at_most, jointly
 
@@ -26,7 +27,7 @@ REMAINDERS = {"fisher": fisher_remainder, "wilks": wilks_remainder}
 ALLOWED_FACTOR = 4
 
 
-class OptimizerOutput(Claim):
+class OptimizerOutput(ScheduleClaim):
     id = "optimizer-output"
     title = "Output of the Bayesian optimizer"
     statement = r"""
@@ -34,55 +35,46 @@ The talk's optimizer draws $M$ points a step from a shrinking Gaussian prior, an
 $\exp L_G$. Its output $\hat v$ estimates the mean $\bar v$ of the last step's posterior, whose precision is $D_k^2$:
 
 $$
-E\|D_k(\hat v - \bar v)\|^2 \lesssim p/M .
+E\|D_k(\hat v - \bar v)\|^2 \lesssim 1/M .
 $$
 
 With $\hat v$ in place of the pMLE, the relative Fisher and Wilks remainders $R$ follow their rates down to that floor:
-$R(\hat v) \le 4\,(R(\tilde v) + 1/M)$ in every cell. The factor 4 allows for the shift from mode to mean.
+$R(\hat v) \le 4\,(R(\tilde v) + 1/M)$ in every cell. The factor 4 allows for the shift from mode to mean. The
+figure shows the largest $p$.
 """
-    formula = r"p/M"
+    formula = r"1/M"
     premises = FOR_THE_ESTIMATE
 
-    draws: tuple[Annotated[int, Field(ge=16)], ...] = Field((64, 512, 8192), description="the values of M")
-    scale: float = Field(1.0, gt=0, description="the first prior's sd, around the experiment's prior mean")
-    shrink: float = Field(0.7, gt=0, lt=1, description="the factor on the prior's sd at each step")
+    draws: DrawCounts = Field((64, 512, 8192), description="the values of M")
     redraws: int = Field(11, ge=0, description="further copies of the last step, which sharpen its mean squared error")
-
-    @field_validator("draws")
-    @classmethod
-    def _has_a_slope(cls, draws: tuple[int, ...]) -> tuple[int, ...]:
-        if len(set(draws)) < max(2, len(draws)):
-            raise ValueError("needs two or more values, all different")
-        return draws
 
     def measure(self, sample: Sample) -> Columns:
         tables = []
         for draws in self.draws:
-            outputs, errors, statuses = zip(*self._runs(sample, draws), strict=True)
-            columns = sample.rows(status=statuses, M=draws, squared_error=errors, scale=sample.squared_score)
+            outputs, errors, converged = zip(*self._runs(sample, draws), strict=True)
+            # A stall is the optimizer's own answer, to be judged like any other, and no failure of the measurement.
+            columns = sample.rows(M=draws, converged=converged, squared_error=errors, scale=sample.squared_score)
             for name, remainder in REMAINDERS.items():
                 columns[name] = np.abs(remainder(sample, sample.whiten(np.array(outputs))))
                 columns[f"{name}_of_pmle"] = np.abs(remainder(sample, sample.whitened_error))
             tables.append(pd.DataFrame(columns))
         return dict(pd.concat(tables))
 
-    def _runs(self, sample: Sample, draws: int) -> Iterator[tuple[Array, float, str]]:
-        """For each replicate: the output, its squared error per coordinate, and a status."""
-        rng, prior = sample.stream(f"{self.id} {draws}"), sample.target.penalty
-        for replicate in range(len(sample)):
-            if replicate in sample.fits.failures:
-                yield sample.fits.modes[replicate], np.nan, sample.fits.failures[replicate]
+    def _runs(self, sample: Sample, draws: int) -> Iterator[tuple[Array, float, int]]:
+        """For each replicate: the output, its squared error per coordinate, and 1 if it claims to have converged."""
+        rng = sample.stream(f"{self.id} {draws}")
+        for replicate in range(sample.count):
+            if sample.estimator.failure(replicate):
+                yield np.full(sample.p, np.nan), np.nan, 0
                 continue
-            objective = sample.posterior(replicate).log_posterior
-            options: dict[str, Any] = {"scale": self.scale, "draws": draws, "shrink": self.shrink}
-            result = maximize(objective, prior.centre, method="weights", vectorized=True, rng=rng, **options)
-            last = result.history[-1]
-            again = [weighted_step(objective, last.prior_mean, last.prior_sd, draws, rng) for _ in range(self.redraws)]
-            step_posterior = sample.posterior(replicate, prior + Penalty(np.diag(last.prior_sd**-2), last.prior_mean))
-            exact_mean = laplace_error(step_posterior, draws=sample.draws, rng=rng).posterior_mean
-            errors = step_posterior.metric.whiten(np.array([result.x, *(step.mean for step in again)]) - exact_mean)
-            # A stall is the optimizer's own answer, to be judged like any other, and no failure of the measurement.
-            yield result.x, float(np.mean(errors**2)), OK
+            fit = sample.estimator.posterior(replicate)
+            result = self.optimize(fit, draws, rng)
+            prior = result.history[-1].prior_mean, result.history[-1].prior_sd
+            again = [weighted_step(fit.log_posterior, *prior, draws, rng).mean for _ in range(self.redraws)]
+            posterior = step_posterior(fit, *prior)
+            exact_mean = laplace_error(posterior, draws=sample.draws, rng=rng).posterior_mean
+            errors = posterior.metric.whiten(np.array([result.x, *again]) - exact_mean)
+            yield result.x, float(np.mean(errors**2)), int(result.success)
 
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
@@ -93,7 +85,7 @@ $R(\hat v) \le 4\,(R(\tilde v) + 1/M)$ in every cell. The factor 4 allows for th
         )
 
     def judge(self, table: pd.DataFrame) -> Finding:
-        errors = {draws: _pooled_error(rows) for draws, rows in table.groupby("M")}
+        errors = {draws: pooled(rows, np.mean, "squared_error") for draws, rows in table.groupby("M")}
         law = PowerLaw({"M": list(errors)}, list(errors.values()))
         edge = Edge(law.contrast({"M": 1}, 1), SIZE_MARGIN)
         points = [point("squared error", error, M=draws) for draws, error in errors.items()]
@@ -101,31 +93,27 @@ $R(\hat v) \le 4\,(R(\tilde v) + 1/M)$ in every cell. The factor 4 allows for th
         for draws, rows in table.groupby("M"):
             for cell in cells(rows):
                 for name in REMAINDERS:
+                    label = name if cell.p == table.p.max() else f"{name} at a smaller p"
                     of_pmle = _relative(cell, f"{name}_of_pmle").value
-                    points.append(cell.point(name, _relative(cell, name), M=draws, reference=of_pmle))
+                    points.append(cell.point(label, _relative(cell, name), M=draws, reference=of_pmle))
                     factors.append(_factor_over_floor(cell, name, draws))
 
         exponents, largest = law.exponents, max(factors, key=lambda factor: factor.value)
-        reading = f"A remainder is at most {with_interval(largest)} times the pMLE's plus 1/M."
-        for name, slope in _slopes_above_floor(table[table.M.eq(table.M.max())]):
-            exponents[f"n_{name}"] = slope
-            reading += (
-                f" Above its floor at M = {table.M.max():,}, {name.title()} has slope {with_interval(slope)} in n."
-            )
+        reading = f"Of {len(table):,} runs, {np.sum(table.converged == 0):,} did not converge."
+        if not table.converged.all():
+            reading += " A larger scale, shrink or M prevents such stalls."
+        for name, above_floor in _slopes_above_floor(at_largest(table, "M", "p")):
+            exponents[f"n_{name}"] = above_floor
+            reading += f" Above its floor at M = {table.M.max():,}, {name.title()} has slope"
+            reading += f" {with_interval(above_floor)} in n."
         return Finding(
             jointly([edge.verdict, all_at_most(factors, ALLOWED_FACTOR)]),
-            f"slope in M: {with_interval(exponents['M'], 3)}",
+            f"slope in M: {with_interval(exponents['M'], 3)}; largest factor: {with_interval(largest)}",
             f"{edge.sharpness} in M",
             reading,
             pd.DataFrame(points),
             exponents,
         )
-
-
-def _pooled_error(table: pd.DataFrame) -> Estimate:
-    """Whitened and per coordinate, the error is alike in all cells."""
-    blocks = table.groupby(["n", "p", "block"]).ngroup()
-    return jackknife(np.mean, table.squared_error.to_numpy(), blocks=blocks.to_numpy())
 
 
 def _relative(cell: Cell, remainder: str) -> Estimate:
@@ -140,9 +128,8 @@ def _factor_over_floor(cell: Cell, name: str, draws: int) -> Estimate:
 
 
 def _slopes_above_floor(table: pd.DataFrame) -> Iterator[tuple[str, Estimate]]:
-    """For one M, at the largest p. The pMLE's remainder picks the cells, so the optimizer's own noise cannot."""
-    grid = list(cells(table[table.p == table.p.max()]))
+    """For one M and p. The pMLE's remainder picks the cells, so the optimizer's own noise cannot."""
     for name in REMAINDERS:
-        above = [cell for cell in grid if _relative(cell, f"{name}_of_pmle").value > 1 / table.M.max()]
+        above = [cell for cell in cells(table) if _relative(cell, f"{name}_of_pmle").value > 1 / table.M.max()]
         if len(above) > 1:
-            yield name, PowerLaw({"n": [cell.n for cell in above]}, [_relative(c, name) for c in above]).exponents["n"]
+            yield name, slope([cell.n for cell in above], [_relative(cell, name) for cell in above])

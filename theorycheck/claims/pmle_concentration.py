@@ -1,11 +1,15 @@
 import numpy as np
 import pandas as pd
 
-from theorycheck.claims.base import Claim, Finding, Panel, cells
+from theorycheck.claims.base import Claim, Finding, undecided
+from theorycheck.claims.cells import cells, pooled
+from theorycheck.claims.looseness import SMOOTH_ENOUGH, Looseness, corner, size_where
+from theorycheck.claims.panels import Panel
 from theorycheck.claims.premises import FOR_THE_ESTIMATE, ROUNDING_MARGIN
 from theorycheck.claims.sample import Columns, Sample
+from theorycheck.claims.wording import count_outside
 from theorycheck.inference.conditions import concavity_constant
-from theorycheck.stats.estimate import binomial_interval
+from theorycheck.stats.estimate import ratio_of_means
 from theorycheck.stats.verdict import Verdict
 
 NEARLY_ATTAINED = 0.75
@@ -51,7 +55,7 @@ $D_G^2$ would break. Both are checked on every replicate, and one exception is a
         radius = np.minimum(table.common_radius, table.own_radius)
         covered = int(np.isfinite(radius).sum())
         if not covered:
-            return Finding(Verdict.INCONCLUSIVE, "nothing", "", "The theorem covers none of the replicates.")
+            return undecided("The theorem covers none of the replicates.")
         outside = int((table.distance > radius + ROUNDING_MARGIN * table.rounding).sum())
         table = table.assign(share=table.distance / table.common_radius, room=1 - table.distance / table.own_radius)
 
@@ -63,15 +67,26 @@ $D_G^2$ would break. Both are checked on every replicate, and one exception is a
         points += [
             cell.point("room left", cell.estimate(np.mean, "room")) for cell in cells(with_own[with_own.tau_high > 0])
         ]
-        low, high = binomial_interval(outside, covered)
         reading = f"The farthest estimate is at {table.share.max():.2f} r_G."
         if len(with_own):
             reading += f" The data set's own radius applies to {len(with_own):,} replicates, and the farthest"
             reading += f" is at {1 - with_own.room.min():.7f} of it."
         return Finding(
             Verdict.VIOLATED if outside else Verdict.HOLDS,
-            f"{outside:,} of {covered:,} outside [{low:.2%}, {high:.2%}]",
+            count_outside(outside, covered),
             "sharp" if table.share.max() >= NEARLY_ATTAINED else "loose",
             reading,
             pd.DataFrame(points),
+            looseness=_looseness(corner(table[np.isfinite(table.common_radius)])),
         )
+
+
+def _looseness(rows: pd.DataFrame) -> tuple[Looseness, ...]:
+    if rows.empty:
+        return ()
+    factor = pooled(rows, ratio_of_means, "common_radius", "distance")
+    return (
+        Looseness(
+            "radius r_G", rows.p.max(), factor, size_where(rows, rows.curvature_rate * rows.radius, SMOOTH_ENOUGH)
+        ),
+    )

@@ -4,14 +4,18 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from theorycheck.claims.base import DIMENSION_LABEL, Claim, Finding, Panel, cells, signed, with_interval
+from theorycheck.claims.base import Claim, Finding, undecided
+from theorycheck.claims.cells import cells, pooled
+from theorycheck.claims.looseness import SMOOTH_ENOUGH, Looseness, corner, size_where
+from theorycheck.claims.panels import DIMENSION_LABEL, Panel
 from theorycheck.claims.premises import FOR_THE_POSTERIOR
 from theorycheck.claims.sample import Columns, Sample
+from theorycheck.claims.wording import signed, with_interval
 from theorycheck.inference.conditions import contraction_radius
 from theorycheck.inference.tails import log_tail_ratio
 from theorycheck.inference.tempering import ISLANDS
-from theorycheck.stats.estimate import Estimate
-from theorycheck.stats.verdict import Verdict, all_at_most
+from theorycheck.stats.estimate import Estimate, ratio_of_means
+from theorycheck.stats.verdict import all_at_most
 
 DRAWS = 512  # log ρ is needed only to within a fraction of 1
 NEARLY_ATTAINED = 0.8  # of log ρ
@@ -28,8 +32,7 @@ $$
 \rho(r_0) \le \exp\{-(\tilde p_G + x)/2\}, \qquad (1 - 3\omega_3)\, r_0 = 2\sqrt{p_G} + \sqrt{x} .
 $$
 
-Measured: $\log\rho$, by integration along random rays. Its upper limit must be below the bound for every data set. In
-the figure the bound is a floor.
+Measured: $\log\rho$, by integration along random rays. Its upper limit must be below the bound for every data set.
 """
     formula = r"e^{-(\tilde p_G + x)/2}"
     premises = FOR_THE_POSTERIOR
@@ -37,9 +40,9 @@ the figure the bound is a floor.
     norm: Literal["D", "D_G"] = Field("D", description="D_G is a control: the bound is false in that norm")
 
     def measure(self, sample: Sample) -> Columns:
-        fit, conditions = sample.first_posterior, sample.conditions
-        if fit is None:
+        if sample.first is None:
             return sample.rows(1)
+        fit, conditions = sample.first.fit, sample.conditions
         larger_dimension = max(conditions.effective_dimension, fit.effective_dimension)
         radius = contraction_radius(larger_dimension, sample.x, conditions.omega3_high_d)
         log_ratio = log_tail_ratio(fit, radius, norm=self.norm, draws=DRAWS, rng=sample.stream(self.id))
@@ -47,7 +50,7 @@ the figure the bound is a floor.
             1,
             r0=radius,
             log_ratio=log_ratio.value,
-            stderr=log_ratio.stderr,
+            log_ratio_stderr=log_ratio.stderr,
             log_bound=-(fit.effective_dimension + sample.x) / 2,
             in_likely_set=sample.in_likely_set[:1].astype(float),
         )
@@ -55,27 +58,41 @@ the figure the bound is a floor.
 
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
-        return (Panel("tail", r"$-\log\rho(r_0)$", "p_G", DIMENSION_LABEL, "n", reference="bound $(p_G + x)/2$"),)
+        return (
+            Panel(
+                "tail", r"$\log\rho(r_0)$", "p_G", DIMENSION_LABEL, "n", reference="bound $-(p_G + x)/2$", log_y=False
+            ),
+        )
+
+    def doubts(self, conditions: pd.DataFrame) -> list[str]:
+        return super().doubts(conditions) + (["the norm is D_G, not D"] if self.norm == "D_G" else [])
 
     def judge(self, table: pd.DataFrame) -> Finding:
         covered = table[table.in_likely_set == 1]
         if covered.empty:
-            return Finding(Verdict.INCONCLUSIVE, "nothing", "", "The theorem covers none of the data sets.")
+            return undecided("The theorem covers none of the data sets.")
         gaps = covered.log_ratio - covered.log_bound
-        estimates = [Estimate(gap, stderr, ISLANDS - 1) for gap, stderr in zip(gaps, covered.stderr, strict=True)]
+        estimates = [
+            Estimate(gap, stderr, ISLANDS - 1) for gap, stderr in zip(gaps, covered.log_ratio_stderr, strict=True)
+        ]
         closest = covered.loc[gaps.idxmax()]
+        nearest = Estimate(closest.log_ratio, closest.log_ratio_stderr, ISLANDS - 1)
         depth = covered.log_bound / covered.log_ratio
         points = pd.DataFrame(
-            cell.point("tail", cell.estimate(lambda v: -v.mean(), "log_ratio"), reference=-cell.rows.log_bound.mean())
+            cell.point("tail", cell.estimate(np.mean, "log_ratio"), reference=cell.rows.log_bound.mean())
             for cell in cells(covered)
         )
+        rows = corner(covered)
+        start = size_where(rows, rows.curvature_rate_d * rows.radius, SMOOTH_ENOUGH)
         return Finding(
             all_at_most(estimates, 0.0),
-            f"closest: log ρ {with_interval(Estimate(closest.log_ratio, closest.stderr, ISLANDS - 1), 1)} against "
-            f"{signed(closest.log_bound, 1)}",
-            "sharp" if depth.max() >= NEARLY_ATTAINED else "loose",
+            f"closest: log ρ {with_interval(nearest, 1)} against {signed(closest.log_bound, 1)}",
+            "too strong" if gaps.max() > 0 else "sharp" if depth.max() >= NEARLY_ATTAINED else "loose",
             f"Over {len(covered):,} data sets log ρ runs from {signed(covered.log_ratio.min(), 1)} to "
-            f"{signed(covered.log_ratio.max(), 1)}. The bound's exponent is {depth.min():.0%} to {depth.max():.0%} of "
-            "the true one.",
+            f"{signed(covered.log_ratio.max(), 1)}. It is {signed(1 / depth.max(), 1)} to {signed(1 / depth.min(), 1)} "
+            "times the bound's exponent.",
             points,
+            looseness=(
+                Looseness("exponent of ρ", rows.p.max(), pooled(rows, ratio_of_means, "log_ratio", "log_bound"), start),
+            ),
         )

@@ -1,9 +1,9 @@
 import numpy as np
 
-from theorycheck.claims.base import Cell
+from theorycheck.claims.cells import Cell
 from theorycheck.claims.premises import FOR_THE_POSTERIOR
 from theorycheck.claims.rate import MEAN, RateClaim
-from theorycheck.claims.sample import Columns, Sample
+from theorycheck.claims.sample import Columns, Sample, laplace_row
 from theorycheck.stats.estimate import Estimate, square_root
 from theorycheck.stats.rates import PowerBound
 
@@ -26,7 +26,7 @@ Measured: the root mean square of this shift over data sets.
     y_label = "whitened shift of the mean"
 
     def measure(self, sample: Sample) -> Columns:
-        return sample.laplace_row("squared_mean_shift")
+        return laplace_row(sample, "squared_mean_shift")
 
     def statistics(self, cell: Cell) -> dict[str, Estimate]:
         # The squares are unbiased, so they are averaged before the root is taken.

@@ -7,8 +7,12 @@ import numpy as np
 import pandas as pd
 
 from theorycheck.arrays import Array
-from theorycheck.claims.base import DIMENSION_LABEL, Cell, Claim, Finding, Panel, cells, signed, with_interval
-from theorycheck.claims.premises import ROUNDING_MARGIN, scaled_smoothness_growth
+from theorycheck.claims.base import Claim, Finding
+from theorycheck.claims.cells import Cell, cells
+from theorycheck.claims.looseness import Looseness
+from theorycheck.claims.panels import DIMENSION_LABEL, Panel
+from theorycheck.claims.premises import scaled_smoothness_growth
+from theorycheck.claims.wording import signed, with_interval
 from theorycheck.stats.estimate import Estimate, ratio_of_means
 from theorycheck.stats.exponents import geometric_mean, local_slopes
 from theorycheck.stats.rates import PowerBound, Rate, judge_rate
@@ -16,12 +20,14 @@ from theorycheck.stats.verdict import Verdict, jointly
 
 MEAN = "mean"
 UPPER_QUANTILE = "90% quantile"
+ROUNDING_CLEARANCE = 10
+NOTABLE_DRIFT = 0.02  # of p_G with n
 
 
 class RateClaim(Claim):
     bound: ClassVar[PowerBound]
     y_label: ClassVar[str]
-    least_sizes = 2
+    needs = {"n": 2}
 
     @abstractmethod
     def statistics(self, cell: Cell) -> dict[str, Estimate]:
@@ -39,6 +45,10 @@ class RateClaim(Claim):
         """More sentences for the reading."""
         return []
 
+    def looseness(self, corner: Cell) -> tuple[Looseness, ...]:
+        """For a bound that also has an explicit form."""
+        return ()
+
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
         k, s = cls.bound.dimension_power, cls.bound.exponent
@@ -52,8 +62,11 @@ class RateClaim(Claim):
         grid = list(cells(table))
         measured = [self.statistics(cell) for cell in grid]
         means = [statistics[MEAN] for statistics in measured]
-        floors = [self.rounding_level(ROUNDING_MARGIN * cell.rows.rounding.max()) for cell in grid]
-        if all(mean.high <= floor for mean, floor in zip(means, floors, strict=True)):
+        floors = [self.rounding_level(ROUNDING_CLEARANCE * cell.rows.rounding.max()) for cell in grid]
+        # Only a quadratic log-likelihood has no remainder. Any other has one, however small at this n.
+        if not table.curvature_rate.any() and all(
+            mean.high <= floor for mean, floor in zip(means, floors, strict=True)
+        ):
             largest = max(mean.value for mean in means)
             reading = f"The statistic is at most {largest:.1e}, which is rounding error in every cell."
             return Finding(Verdict.HOLDS, "rounding error", "exact", reading)
@@ -74,18 +87,23 @@ class RateClaim(Claim):
         n, p_g = np.array([[cell.n, cell.effective_dimension] for cell in grid]).T
         rates = {name: judge_rate(self.bound, n, p_g, [each[name] for each in measured]) for name in measured[0]}
         sentences = [self._edges(rates), _local_slopes(grid, means, rates[MEAN]), *self.remarks(points)]
+        slopes = [f"slope in {name}: {with_interval(each, 3)}" for name, each in rates[MEAN].exponents.items()]
+        doubtful = [
+            f"{name}: {rate.verdict}" for name, rate in rates.items() if rate.verdict is not rates[MEAN].verdict
+        ]
         return Finding(
             jointly(rate.verdict for rate in rates.values()),
-            "; ".join(f"slope in {name}: {with_interval(each, 3)}" for name, each in rates[MEAN].exponents.items()),
+            "; ".join([*slopes, *doubtful]),
             self._sharpness(rates[MEAN]),
             " ".join(sentences),
             points,
             rates[MEAN].exponents,
+            self.looseness(grid[-1]),
         )
 
     @property
     def _diagonal(self) -> str:
-        return f"n = p_G^{self.bound.dimension_power:g}".removesuffix("^1").replace("^3", "³")
+        return f"n = p_G^{self.bound.dimension_power:g}".removesuffix("^1").replace("^2", "²").replace("^3", "³")
 
     def _edges(self, rates: dict[str, Rate]) -> str:
         parts = [
@@ -104,7 +122,7 @@ class RateClaim(Claim):
     def _sharpness(self, rate: Rate) -> str:
         in_size = rate.size_edge.sharpness
         if rate.dimension_edge is None:
-            return f"{in_size} in n"
+            return f"{in_size} " + ("in n" if abs(rate.drift) < NOTABLE_DRIFT else f"along p_G ∝ n^{rate.drift:.2f}")
         # Only where the exponent of n is attained is the second edge a statement about p_G alone.
         where = "in p_G" if in_size == "sharp" else f"along {self._diagonal}"
         return f"{in_size} in n, {rate.dimension_edge.sharpness} {where}"
@@ -130,6 +148,8 @@ def _upper_quantile(remainder: Array, scale: Array) -> float:
 
 
 def _local_slopes(grid: list[Cell], means: list[Estimate], rate: Rate) -> str:
+    if len(grid) < len({cell.n for cell in grid}) * len({cell.p for cell in grid}):
+        return ""  # along paths, averages over p are not comparable from one n to the next
     parts = []
     for size in ("n", "p")[: len(rate.exponents)]:
         sizes = sorted({getattr(cell, size) for cell in grid})

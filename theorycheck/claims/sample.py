@@ -9,68 +9,67 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theorycheck.arrays import Array, row_dot
-from theorycheck.inference.batch import Fits, fit_around
 from theorycheck.inference.conditions import Conditions, deviation_radius
-from theorycheck.inference.fitting import Fit, fit_from
-from theorycheck.inference.laplace import LaplaceError, laplace_error
-from theorycheck.models.linear import LinearLogLikelihood
-from theorycheck.models.priors import Penalty
-from theorycheck.models.protocols import Remainder
+from theorycheck.inference.draws import PosteriorDraws, is_covered
+from theorycheck.inference.estimators import Estimator
+from theorycheck.inference.fitting import Fit
+from theorycheck.inference.laplace import LaplaceError, error_from
+from theorycheck.inference.leading import LeadingTerms
+from theorycheck.models.linear import LinearLogLikelihood, ScoreLaw
+from theorycheck.models.protocols import Remainder, Truth
 
 Columns: TypeAlias = dict[str, ArrayLike]
-OK = "ok"
+OK, UNRELIABLE = "ok", "the posterior could not be sampled reliably"
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Batch:
+    n: int
+    p: int
+    count: int  # of replicates
+    draws: int  # for one posterior
+    stream: Callable[[str], np.random.Generator]  # an independent generator for each purpose
+
+
+@dataclass(frozen=True, eq=False)
+class Sample(Batch):
     """Data sets that share one design. What several claims need is computed once, on first use.
 
     Whitened points are D_G(v - v*_G). An array of them has one row per replicate, from the first on.
     """
 
     replicates: LinearLogLikelihood
+    estimator: Estimator
+    truth: Truth
     target: Fit  # to E L: its mode is v*_G, its precision D_G²
     conditions: Conditions
     skew_directions: Array  # whitened unit vectors with a large third derivative, best first
     x: float  # the theorems hold with probability 1 - e^-x
-    draws: int  # for one posterior
-    stream: Callable[[str], np.random.Generator]  # an independent generator for each purpose
-
-    def __len__(self) -> int:
-        return len(self.replicates.data)
 
     def rows(self, count: int | None = None, /, **measured: ArrayLike) -> Columns:
         """A claim's table for the first `count` replicates, or all, with each fit's status."""
-        chosen = range(len(self))[:count]
-        return {"replicate": chosen, "status": [self.fits.failures.get(i, OK) for i in chosen], **measured}
+        chosen = range(self.count)[:count]
+        return {"replicate": chosen, "status": [self.estimator.failure(i) or OK for i in chosen], **measured}
 
-    @cached_property
-    def fits(self) -> Fits:
-        return fit_around(self.target, self.replicates)
+    # The score
+
+    @property
+    def score_law(self) -> ScoreLaw:
+        return self.replicates.model.score_law(self.truth)
 
     @cached_property
     def _scores(self) -> Array:
         return self.replicates.gradient(self.target.mode)
 
     @cached_property
-    def _remainder(self) -> Remainder:
-        return self.replicates.remainder(self.target.mode)
-
-    @cached_property
     def whitened_score(self) -> Array:
         """ξ = D_G^-1 (S - E S)."""
-        noise = self._scores - self.target.log_likelihood.gradient(self.target.mode)
-        return self.target.metric.whiten_gradient(noise)
+        return self.target.metric.whiten_gradient(self._scores - self.target.log_likelihood.gradient(self.target.mode))
 
     @cached_property
     def squared_score(self) -> Array:
         """‖ξ‖²."""
         return row_dot(self.whitened_score, self.whitened_score)
-
-    @cached_property
-    def in_likely_set(self) -> Array:
-        """Whether each data set lies in Ω(x), where ‖ξ‖ ≤ ν0 z(B, x)."""
-        return np.sqrt(self.squared_score) <= self.score_radius
 
     @property
     def score_radius(self) -> float:
@@ -79,13 +78,24 @@ class Sample:
             self.conditions.score_trace, self.conditions.score_norm, self.x
         )
 
+    @cached_property
+    def in_likely_set(self) -> Array:
+        """Whether each data set lies in Ω(x), where ‖ξ‖ ≤ ν0 z(B, x)."""
+        return np.sqrt(self.squared_score) <= self.score_radius
+
+    # The estimate
+
     def whiten(self, points: Array) -> Array:
         return self.target.metric.whiten(points - self.target.mode)
 
     @cached_property
     def whitened_error(self) -> Array:
         """D_G(pMLE - v*_G); NaN where the fit failed."""
-        return self.whiten(self.fits.modes)
+        return self.whiten(self.estimator.modes)
+
+    @cached_property
+    def _remainder(self) -> Remainder:
+        return self.replicates.remainder(self.target.mode)
 
     def excess(self, whitened: Array) -> Array:
         """2L_G(v) - 2L_G(v*_G). It is summed from Taylor terms: at large n the two values agree in most digits."""
@@ -101,26 +111,59 @@ class Sample:
         gradients = self.replicates.statistic[: len(points)] - self.replicates.model.cumulant_gradient(points)
         return 2 * self.target.metric.whiten_gradient(gradients - self.target.penalty.gradient(points))
 
-    def posterior(self, replicate: int, penalty: Penalty | None = None) -> Fit:
-        """The fit to one replicate that did not fail, under the experiment's prior or another."""
-        model, data = self.replicates.model, self.replicates.data[replicate]
-        log_likelihood = LinearLogLikelihood(model, data)
-        return fit_from(model, data, log_likelihood, penalty or self.target.penalty, self.fits.modes[replicate])
+    def leading_terms(self, fit: Fit) -> LeadingTerms:
+        return LeadingTerms(self.replicates.model, fit)
+
+    # The posterior
+
+    def each_posterior(self, measure: Callable[[Fit], list[dict[str, object]]], count: int | None = None) -> Columns:
+        """A claim's table, from the rows that `measure` makes of each fit. A failed fit gets one empty row."""
+        rows: list[dict[str, object]] = []
+        for replicate in range(self.count)[:count]:
+            failure = self.estimator.failure(replicate)
+            found = [{}] if failure else measure(self.estimator.posterior(replicate))
+            rows += [{"replicate": replicate, "status": failure or OK, **row} for row in found]
+        names = dict.fromkeys(name for row in rows for name in row)
+        return {name: np.array([row.get(name, np.nan) for row in rows]) for name in names}
 
     @cached_property
-    def first_posterior(self) -> Fit | None:
+    def first(self) -> "MeasuredPosterior | None":
         """A posterior costs far more than a fit and varies far less, so each block measures one. None if it failed."""
-        return self.posterior(0) if self.fits.converged[0] else None
+        if self.estimator.failure(0):
+            return None
+        return MeasuredPosterior(self.estimator.posterior(0), self.draws, self.stream("laplace"))
+
+
+class MeasuredPosterior:
+    def __init__(self, fit: Fit, draws: int, rng: np.random.Generator) -> None:
+        self.fit, self._count, self._rng = fit, draws, rng
 
     @cached_property
-    def laplace(self) -> LaplaceError | None:
-        fit = self.first_posterior
-        return None if fit is None else laplace_error(fit, draws=self.draws, rng=self.stream("laplace"))
+    def draws(self) -> PosteriorDraws:
+        return PosteriorDraws.around(self.fit, self._count, self._rng)
 
-    def laplace_row(self, name: str) -> Columns:
-        """The table of a claim about one estimate in `LaplaceError`."""
-        if self.laplace is None:
-            return self.rows(1)
-        estimate = getattr(self.laplace, name)
-        status = OK if self.laplace.reliable else "unreliable importance weights"
-        return self.rows(1, status=status, **{name: estimate.value, "stderr": estimate.stderr})
+    @cached_property
+    def error(self) -> LaplaceError:
+        return error_from(self.fit, self.draws, self._rng)
+
+    @property
+    def error_status(self) -> str:
+        return OK if self.error.reliable else UNRELIABLE
+
+    @property
+    def draws_status(self) -> str:
+        """For a claim that weights the draws itself, with no MCMC to fall back on."""
+        return OK if is_covered(self.draws.posterior) else UNRELIABLE
+
+
+def laplace_row(sample: Sample, *names: str) -> Columns:
+    """The table of a claim about estimates in `LaplaceError`."""
+    if sample.first is None:
+        return sample.rows(1)
+    estimates = {name: getattr(sample.first.error, name) for name in names}
+    columns = {
+        name + suffix: number
+        for name, each in estimates.items()
+        for suffix, number in (("", each.value), ("_stderr", each.stderr))
+    }
+    return sample.rows(1, status=sample.first.error_status, **columns)

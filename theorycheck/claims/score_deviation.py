@@ -1,14 +1,21 @@
+from typing import Annotated
+
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
-from theorycheck.claims.base import Claim, Finding, Panel, cells
+from theorycheck.claims.base import Claim, Finding, undecided
+from theorycheck.claims.cells import Cell, cells
+from theorycheck.claims.looseness import Looseness
+from theorycheck.claims.panels import Panel
 from theorycheck.claims.premises import FOR_THE_SCORE
 from theorycheck.claims.sample import OK, Columns, Sample
 from theorycheck.inference.conditions import deviation_radius
-from theorycheck.stats.estimate import ALPHA, Estimate, binomial_interval
-from theorycheck.stats.verdict import Verdict, at_most, jointly
+from theorycheck.models.linear import ScoreLaw
+from theorycheck.models.priors import Penalty
+from theorycheck.stats.estimate import Estimate
+from theorycheck.stats.verdict import all_shares_at_most, at_most, jointly
 
-LEVELS = (0.125, 0.25, 0.5, *range(1, 31))
 LEAST_EXPECTED = 10  # exceedances if the bound were exact, for a level x to be resolved
 
 
@@ -29,39 +36,92 @@ upper limit for a count of zero.
     formula = r"e^{-x}"
     premises = FOR_THE_SCORE
 
+    levels: tuple[Annotated[float, Field(gt=0)], ...] = Field((0.125, 0.25, 0.5, *range(1, 13)), description="of x")
+    nu0: float | None = Field(None, ge=1, description="a ν0 to assume, in place of the proven one")
+    exact: bool = Field(False, description="for a single row: take the tail from its law, not from replicates")
+
+    def check(self, law: ScoreLaw, prior: Penalty) -> None:
+        if self.exact:
+            law.exact_tail(1.0)
+
     def measure(self, sample: Sample) -> Columns:
-        return {"replicate": range(len(sample)), "status": OK, "score_length": np.sqrt(sample.squared_score)}
+        if not self.exact:
+            return {"replicate": range(sample.count), "status": OK, "score_length": np.sqrt(sample.squared_score)}
+        scale, conditions = np.sqrt(sample.target.precision[0, 0]), sample.conditions
+        radii = (self.nu0 or conditions.nu0_high) * deviation_radius(
+            conditions.score_trace, conditions.score_norm, np.array(self.levels)
+        )
+        return {
+            "replicate": 0,
+            "status": OK,
+            "x": self.levels,
+            "tail": [sample.score_law.exact_tail(scale * r) for r in radii],
+        }
 
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
         return (Panel("smallest n", r"$P(\|\xi\| > \nu_0 z)$", "x", "$x$", reference="bound $e^{-x}$"),)
 
+    def doubts(self, conditions: pd.DataFrame) -> list[str]:
+        too_small = self.nu0 is not None and self.nu0 < conditions.nu0_low.max() < np.inf
+        return super().doubts(conditions) + ([f"(ED0) failed with ν0 = {self.nu0:g}"] if too_small else [])
+
     def judge(self, table: pd.DataFrame) -> Finding:
-        if not np.isfinite(table.nu0_high).all():
-            return Finding(Verdict.INCONCLUSIVE, "nothing", "", "No finite ν0 is known here, so there is no bound.")
-        tests = [(cell, x) for cell in cells(table) for x in LEVELS if len(cell.rows) * np.exp(-x) >= LEAST_EXPECTED]
-        if not tests:
-            return Finding(Verdict.INCONCLUSIVE, "nothing", "", "There are too few replicates to resolve any x.")
+        table = table.assign(nu0=self.nu0 or table.nu0_high)
+        if not np.isfinite(table.nu0).all():
+            return undecided("No finite ν0 is known here, so there is no bound.")
 
-        verdicts, rows = [], []
-        for cell, x in tests:
-            radius = cell.rows.nu0_high * deviation_radius(cell.rows.score_trace, cell.rows.score_norm, x)
-            count, trials = int((cell.rows.score_length > radius).sum()), len(cell.rows)
-            low, high = binomial_interval(count, trials)
-            verdicts.append(at_most((binomial_interval(count, trials, ALPHA / len(tests))[0], high), np.exp(-x)))
-            share = Estimate(count / trials, np.sqrt(count * (1 - count / trials)) / trials)
-            name = "smallest n" if cell.n == table.n.min() else "larger n"
-            rows.append(cell.point(name, share, x=x, low=low, high=high, reference=np.exp(-x)))
+        def label(cell: Cell) -> str:
+            return "smallest n" if cell.n == table.n.min() else "larger n"
 
-        points = pd.DataFrame(rows)
+        if self.exact:
+            tails = [(cell, x, rows["tail"].max()) for cell in cells(table) for x, rows in cell.rows.groupby("x")]
+            verdict = jointly(at_most((tail, tail), np.exp(-x)) for _, x, tail in tails)
+            rows = [cell.point(label(cell), Estimate(tail, 0.0), x=x) for cell, x, tail in tails]
+        else:
+            tests = [
+                (
+                    cell,
+                    x,
+                    cell.rows.score_length
+                    > cell.rows.nu0 * deviation_radius(cell.rows.score_trace, cell.rows.score_norm, x),
+                )
+                for cell in cells(table)
+                for x in self.levels
+                if len(cell.rows) * np.exp(-x) >= LEAST_EXPECTED
+            ]
+            verdict = all_shares_at_most([(exceeds, np.exp(-x)) for _, x, exceeds in tests])
+            rows = [cell.share(label(cell), exceeds, x=x) for cell, x, exceeds in tests]
+        if not rows:
+            return undecided("There are too few replicates to resolve any x.")
+
+        points = pd.DataFrame(rows).assign(reference=lambda frame: np.exp(-frame.x))
         closest = points.loc[(points.value / points.reference).idxmax()]
-        use, last = closest.value / closest.reference, points[points.x == points.x.max()]
         return Finding(
-            jointly(verdicts),
-            f"closest: {closest.value:.2f} [{closest.low:.2f}, {closest.high:.2f}] against {closest.reference:.2f}",
-            "sharp" if closest.high >= closest.reference else "loose",
-            f"Over {len(points)} tests up to x = {points.x.max():g}, exceedances reach {use:.0%} of the bound, at "
-            f"x = {closest.x:g}, n = {closest.n:,} and p = {closest.p}. At the largest x no upper limit is above "
-            f"{last.high.max():.2g}, against {last.reference.max():.2g}. ν0 is at most {table.nu0_high.max():.3f}.",
+            verdict,
+            f"closest: {closest.value:.2g} [{closest.low:.2g}, {closest.high:.2g}] against {closest.reference:.2g}",
+            "too strong"
+            if closest.low > closest.reference
+            else "sharp"
+            if closest.high >= closest.reference
+            else "loose",
+            f"Over {len(points)} tests up to x = {points.x.max():g}, exceedances reach "
+            f"{closest.value / closest.reference:.2g} times the bound, at x = {closest.x:g}, n = {closest.n:,} and "
+            f"p = {closest.p}. ν0 is at most {table.nu0.max():.3f}.",
             points,
+            looseness=_looseness(points),
         )
+
+
+def _looseness(points: pd.DataFrame) -> tuple[Looseness, ...]:
+    """At x = 1, where there are still exceedances to count."""
+    corner = points[(points.x == 1) & (points.p == points.p.max()) & (points.value > 0)].nlargest(1, "n")
+    return tuple(
+        Looseness(
+            "probability, at x = 1",
+            row.p,
+            Estimate(row.reference / row.value, row.reference * row.stderr / row.value**2),
+            0,
+        )
+        for row in corner.itertuples()
+    )

@@ -2,7 +2,7 @@ import numpy as np
 from pydantic import Field
 
 from theorycheck.arrays import Array, unit_rows
-from theorycheck.claims.base import Cell
+from theorycheck.claims.cells import Cell
 from theorycheck.claims.premises import FOR_THE_ESTIMATE
 from theorycheck.claims.rate import MEAN, RemainderClaim
 from theorycheck.claims.sample import Columns, Sample

@@ -9,7 +9,7 @@ from theorycheck.arrays import Array
 from theorycheck.errors import FitError, InputError
 from theorycheck.inference.fitting import Fit, NotIdentifiedError, fit_from
 from theorycheck.models.linear import LinearLogLikelihood, StochasticallyLinear
-from theorycheck.models.priors import FLAT, GaussianPrior, Penalty
+from theorycheck.models.priors import GaussianPrior, Penalty, penalty_of
 
 TOLERANCE = 1e-8  # on the whitened gradient. The step from it is still taken.
 SLOWEST_CONTRACTION = 0.8  # a replicate that gains less in a step is a straggler
@@ -33,7 +33,7 @@ def fit_many(model: StochasticallyLinear, Y: ArrayLike, prior: GaussianPrior | N
     if replicates.data.ndim != 2 or not len(replicates.data):
         raise InputError(f"Y has shape {replicates.data.shape}, but must have one data set in each row")
     try:
-        centre = _fit_alone(model, replicates.data.mean(axis=0), (prior or FLAT).sized(model.dimension))
+        centre = _fit_alone(model, replicates.data.mean(axis=0), penalty_of(prior, model.dimension))
     except NotIdentifiedError:
         raise
     except FitError as error:

@@ -4,7 +4,7 @@ Suprema over directions cannot be computed exactly. Each has a lower bound from 
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -45,11 +45,15 @@ class Conditions:
     omega3_high_d: float
     omega4_low_d: float
     omega4_high_d: float
+    curvature_rate: float  # k: within radius r, F changes by at most the factor exp(k r)
+    curvature_rate_d: float
+    squared_bias: float  # ‖D(v*_G - v*)‖²
+    estimation_variance: float  # E ‖D(pMLE - v*_G)‖², to first order
     rounding: float  # the error that floating point alone puts into a whitened vector
 
 
-def deviation_radius(score_trace: float, score_norm: float, x: float) -> float:
-    """z(B, x) = √tr B + √(2x‖B‖)."""
+def deviation_radius(score_trace: Any, score_norm: Any, x: Any) -> Any:
+    """z(B, x) = √tr B + √(2x‖B‖), for numbers or arrays."""
     return np.sqrt(score_trace) + np.sqrt(2 * x * score_norm)
 
 
@@ -76,7 +80,8 @@ def measure_conditions(
     Also returns the whitened directions that the search found to have the largest third derivative, best first.
     """
     law, metric = model.score_law(truth), target.metric
-    spectrum = np.linalg.eigvalsh(metric.whiten_form(law.variance))
+    score_form = metric.whiten_form(law.variance)
+    spectrum = np.linalg.eigvalsh(score_form)
     trace, norm = float(spectrum.sum()), float(spectrum[-1])
     z = deviation_radius(trace, norm, x)
     guesses = rng.standard_normal((STARTS_OF_EACH_KIND, model.dimension))
@@ -92,7 +97,9 @@ def measure_conditions(
     radius = max(contraction_radius(target.effective_dimension, x, omega3=np.inf), 2 * finite_nu0 * z)
 
     flattest = target.information * np.exp(-derivatives.rate * radius) + target.penalty.precision
-    boundary = target.mode + radius * metric.unwhiten(unit_rows(rng.standard_normal((4, model.dimension))))
+    # Farther out the gradients can be so large that their difference is all rounding.
+    reach = radius / max(1.0, derivatives.rate * radius)
+    boundary = target.mode + reach * metric.unwhiten(unit_rows(rng.standard_normal((4, model.dimension))))
     noise = metric.whiten_gradient(observed.gradient(boundary) - target.log_likelihood.gradient(boundary))
     conditions = Conditions(
         target.effective_dimension,
@@ -109,6 +116,10 @@ def measure_conditions(
         *derivatives.norm_bounds(3, radius),
         *derivatives.omega_bounds(radius),
         *unpenalised.omega_bounds(radius),
+        derivatives.rate,
+        unpenalised.rate,
+        float(np.sum(data_metric.whiten(target.mode - truth.parameter) ** 2)),
+        float(np.sum(score_form * metric.whiten_form(target.information))),
         _rounding(model, target),
     )
     return conditions, derivatives.skew_directions

@@ -10,7 +10,7 @@ from theorycheck.arrays import Array, finite_array, row_dot
 from theorycheck.errors import FitError, InputError
 from theorycheck.inference.newton import Ascent, newton_ascent
 from theorycheck.metric import Metric, null_space
-from theorycheck.models.priors import FLAT, GaussianPrior, Penalty
+from theorycheck.models.priors import GaussianPrior, Penalty, penalty_of
 from theorycheck.models.protocols import Model, Remainder, SmoothLogDensity
 
 VANISHED_CURVATURE = 1e-5  # of the curvature at the start: the sign of an ascent that is running off to infinity
@@ -36,11 +36,25 @@ class Fit:
     @cached_property
     def effective_dimension(self) -> float:
         """p_G = tr F (F + G²)^-1."""
-        return float(np.trace(self.metric.whiten_form(self.information)))
+        return float(min(np.trace(self.metric.whiten_form(self.information)), len(self.mode)))
 
     def log_posterior(self, points: Array) -> Array:
         """L_G: the log-likelihood less the penalty."""
         return self.log_likelihood(points) - self.penalty(points)
+
+    def log_posterior_gradient(self, points: Array) -> Array:
+        return self.log_likelihood.gradient(points) - self.penalty.gradient(points)
+
+    def whitened_gradient(self, whitened: Array) -> Array:
+        """The gradient of L_G(mode + D^-1 z) in z."""
+        return self.metric.whiten_gradient(self.log_posterior_gradient(self.mode + self.metric.unwhiten(whitened)))
+
+    def laplace_log_evidence(self) -> float | None:
+        """What the log marginal likelihood would be if the posterior were this Gaussian; None for an improper prior."""
+        if not self.penalty.is_proper:
+            return None
+        log_volume_ratio = np.linalg.slogdet(self.penalty.precision)[1] / 2 - self.metric.log_determinant
+        return float(self.log_posterior(self.mode) + log_volume_ratio)
 
     def log_ratio(self, whitened: Array) -> Array:
         """h(±z) = L_G(mode ± D^-1 z) - L_G(mode) + ‖z‖²/2, in two rows: how far the posterior is from the Gaussian.
@@ -54,9 +68,8 @@ class Fit:
 
     @cached_property
     def _expansion(self) -> tuple[Array, Array, Remainder]:
-        slope = self.log_likelihood.gradient(self.mode) - self.penalty.gradient(self.mode)
         mismatch = self.information + self.penalty.precision - self.precision
-        return slope, mismatch, self.log_likelihood.remainder(self.mode)
+        return self.log_posterior_gradient(self.mode), mismatch, self.log_likelihood.remainder(self.mode)
 
 
 class NotIdentifiedError(FitError):
@@ -72,7 +85,7 @@ def fit(model: Model, y: ArrayLike, prior: GaussianPrior | None = None) -> Fit:
     log_likelihood = model.log_likelihood(data)
     if data.ndim != 1:
         raise InputError(f"y has shape {data.shape}, but must be one data set; fit_many takes several")
-    return fit_from(model, data, log_likelihood, (prior or FLAT).sized(model.dimension), model.initial_guess(data))
+    return fit_from(model, data, log_likelihood, penalty_of(prior, model.dimension), model.initial_guess(data))
 
 
 def fit_from(model: Model, data: Array, log_likelihood: SmoothLogDensity, penalty: Penalty, start: Array) -> Fit:
@@ -89,6 +102,15 @@ def fit_from(model: Model, data: Array, log_likelihood: SmoothLogDensity, penalt
                 f"no finite maximum: the likelihood rises for ever along {columns}; "
                 "give a proper prior, such as GaussianPrior(sd=10)"
             )
+    return _fit_at(ascent, log_likelihood, penalty)
+
+
+def refit(fit: Fit, penalty: Penalty) -> Fit:
+    """The same data under another prior, which must leave no more directions free."""
+    return _fit_at(newton_ascent(fit.log_likelihood, penalty, fit.mode, fit.information), fit.log_likelihood, penalty)
+
+
+def _fit_at(ascent: Ascent, log_likelihood: SmoothLogDensity, penalty: Penalty) -> Fit:
     if not ascent.converged:
         raise FitError("Newton's method did not converge: centre and scale the columns, or give a stronger prior")
     return Fit(ascent.point, ascent.information + penalty.precision, ascent.information, log_likelihood, penalty)
@@ -99,7 +121,7 @@ def _require_identified(information: Array, free_directions: Array) -> None:
     if undetermined.size:
         raise NotIdentifiedError(
             f"no unique maximum: the design is collinear in {_name_columns(undetermined, information)}; "
-            "drop a column or give a proper prior"
+            "drop or centre a column, or give a proper prior"
         )
 
 

@@ -11,14 +11,19 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
-from theorycheck.arrays import Array, Seed, unit_rows
+from theorycheck.arrays import Array, Seed, row_dot, unit_rows
 from theorycheck.errors import InputError
 from theorycheck.inference.fitting import Fit
+from theorycheck.inference.rays import Rays
+from theorycheck.inference.sphere import climb
 from theorycheck.inference.student import Student
 from theorycheck.inference.tempering import log_mean_exp
 from theorycheck.stats.estimate import Estimate
 
 OVERSHOOT_SHAPE = 2.0  # the Pareto tail of the distance beyond the boundary
+NOTABLE_GAIN = 1.0  # in h
+CLIMB_STEPS = 12
+SAME_DIRECTION = 0.95  # a cosine
 
 
 def log_tail_ratio(
@@ -31,6 +36,8 @@ def log_tail_ratio(
     """
     if not 0 < radius < np.inf:
         raise InputError(f"radius is {radius}, but must be positive and finite")
+    if draws < 1:
+        raise InputError(f"draws is {draws}, but must be positive")
     if norm not in {"D", "D_G"}:
         raise InputError(f"norm is {norm!r}, but must be 'D' or 'D_G'")
     # In whitened coordinates along these axes, the squared norm is Σ share_j z_j².
@@ -40,22 +47,45 @@ def log_tail_ratio(
         raise InputError("the data carry no information, so the ellipsoid is the whole space")
     tilt, generator = _saddle_point(shares, radius), np.random.default_rng(rng)
 
-    def log_mass(side_tilt: float, place: Callable[[Array, Array], tuple[Array, Array]]) -> Estimate:
-        precisions = 1 - side_tilt * shares
-
+    def log_mass(side: Rays, place: Callable[[Array, Array], tuple[Array, Array]]) -> Estimate:
         def log_weight(noise: Array) -> Array:
-            rays = unit_rows(noise[:, 1:] / np.sqrt(precisions))
-            log_ray_density = (np.log(precisions).sum() - len(shares) * np.log(rays**2 @ precisions)) / 2
+            rays, log_ray_density = side.from_noise(noise[:, 1:])
             distance, log_radial_weight = place(radius / np.sqrt(rays**2 @ shares), noise[:, 0])
             both_ways = np.logaddexp(*fit.log_ratio(distance[:, None] * rays @ axes.T))
             return both_ways + log_radial_weight - log_ray_density
 
-        return log_mean_exp(log_weight, len(shares) + 1, draws // 4, generator)
+        return log_mean_exp(log_weight, side.noise_dimension + 1, int(draws) // 4, generator)
 
-    outside = log_mass(max(tilt, 0.0), partial(_place_outside, len(shares)))
-    inside = log_mass(min(tilt, 0.0), partial(_place_inside, len(shares)))
+    def on_boundary(rays: Array) -> Array:
+        return radius * rays / np.sqrt(rays**2 @ shares)[:, None] @ axes.T
+
+    outward, inward = 1 - max(tilt, 0.0) * shares, 1 - min(tilt, 0.0) * shares
+    scouts = unit_rows(generator.standard_normal((max(int(draws) // 64, 32), len(shares))) / np.sqrt(outward))
+    long_directions = _long_directions(fit, scouts @ axes.T, lambda rays: on_boundary(rays @ axes)) @ axes
+    outside = log_mass(Rays(outward, long_directions), partial(_place_outside, len(shares)))
+    inside = log_mass(Rays(inward, long_directions), partial(_place_inside, len(shares)))
     stderr = float(np.hypot(outside.stderr, inside.stderr))
     return Estimate(outside.value - inside.value, stderr, outside.degrees_of_freedom)
+
+
+def _long_directions(fit: Fit, scouts: Array, on_boundary: Callable[[Array], Array]) -> Array:
+    """Whitened directions in which the posterior, at the boundary, is far above its Gaussian.
+
+    Among many dimensions such a direction has a cone too narrow for random rays to hit, and may hold the whole tail.
+    """
+
+    def uphill(rays: Array) -> Array:
+        points = on_boundary(rays)
+        with np.errstate(over="ignore", invalid="ignore"):
+            gradients = fit.whitened_gradient(points) + points
+            return np.where(np.isfinite(row_dot(gradients, gradients))[:, None], gradients, 0.0)
+
+    gains = fit.log_ratio(on_boundary(scouts)).ravel()
+    best = np.argsort(-gains)[: len(scouts) // 4]
+    if gains[best[0]] < NOTABLE_GAIN:
+        return scouts[:0]
+    found = climb(uphill, np.vstack([scouts, -scouts])[best], CLIMB_STEPS)
+    return found[~np.triu(np.abs(found @ found.T) > SAME_DIRECTION, 1).any(axis=0)]
 
 
 def _saddle_point(shares: Array, radius: float) -> float:

@@ -6,13 +6,13 @@ import numpy as np
 from scipy import special
 
 from theorycheck.arrays import Array
-from theorycheck.inference.weights import effective_draws
 from theorycheck.stats.estimate import Estimate, with_influence
 
 ISLANDS = 64
-LEAST_EFFECTIVE_SHARE = 0.4
+LEAST_EFFECTIVE_SHARE = 0.5
 MOVES_PER_STAGE = 10
-MAX_STAGES = 300
+MAX_STAGES = 100
+SLOWEST_RISE = 0.02
 
 
 def log_mean_exp(function: Callable[[Array], Array], dimension: int, draws: int, rng: np.random.Generator) -> Estimate:
@@ -34,6 +34,8 @@ def log_mean_exp(function: Callable[[Array], Array], dimension: int, draws: int,
         if increment == 1 - power:
             totals = np.exp(log_totals - log_totals.max())
             return with_influence(log_totals.max() + np.log(totals.mean()), totals / totals.mean())
+        if increment < SLOWEST_RISE * power:
+            break  # the islands are stuck on peaks of very different heights
         power += increment
         survivors = np.arange(ISLANDS)[:, None], _resample(increment * values, rng)
         particles, values = particles[survivors], values[survivors]
@@ -49,8 +51,8 @@ def log_mean_exp(function: Callable[[Array], Array], dimension: int, draws: int,
 
 def _largest_increment(values: Array, increment: float) -> float:
     possible = values[np.isfinite(values)]
-    while effective_draws(increment * possible) < LEAST_EFFECTIVE_SHARE * len(possible):
-        increment *= 0.8
+    while 1 / np.sum(special.softmax(increment * possible) ** 2) < LEAST_EFFECTIVE_SHARE * len(possible):
+        increment *= 0.7
     return increment
 
 

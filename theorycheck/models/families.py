@@ -6,8 +6,10 @@ Overdispersion multiplies the variance of each total and keeps its mean.
 from abc import ABC, abstractmethod
 from functools import cache
 from math import factorial
+from typing import Any
 
 import numpy as np
+import scipy  # loads scipy.stats, which is slow to import, on first use
 from numpy.polynomial import Polynomial
 from scipy import special
 
@@ -50,6 +52,10 @@ class Family(ABC):
 
     def variance(self, eta: Array, repeats: Array, overdispersion: float) -> Array:
         return overdispersion * self.dispersion * repeats * self.derivative(eta, 2)
+
+    @abstractmethod
+    def law(self, eta: float, repeats: float) -> Any:
+        """One total's distribution in scipy, without overdispersion."""
 
     @abstractmethod
     def centred_cumulant(self, eta: Array, repeats: Array, overdispersion: float, t: Array) -> Array:
@@ -95,6 +101,9 @@ class Gaussian(Family):
     def centred_cumulant(self, eta: Array, repeats: Array, overdispersion: float, t: Array) -> Array:
         return self.variance(eta, repeats, overdispersion) * t**2 / 2
 
+    def law(self, eta: float, repeats: float) -> Any:
+        return scipy.stats.norm(repeats * eta, np.sqrt(repeats * self.dispersion))
+
 
 class Poisson(Family):
     """b(η) = exp η. Overdispersed totals are negative binomial."""
@@ -126,6 +135,9 @@ class Poisson(Family):
             if excess:
                 growth = -np.log1p(np.maximum(-excess * growth, -1.0)) / excess
             return repeats * np.exp(eta) * (growth - t)
+
+    def law(self, eta: float, repeats: float) -> Any:
+        return scipy.stats.poisson(repeats * np.exp(eta))
 
 
 class Binomial(Family):
@@ -174,6 +186,9 @@ class Binomial(Family):
         parts = _clusters(repeats, overdispersion)
         return np.sum([count * self.tangent_gap(eta, members * t) for members, count in parts], axis=0)
 
+    def law(self, eta: float, repeats: float) -> Any:
+        return scipy.stats.binom(repeats, special.expit(eta))
+
     def variance_ratio_bound(self, eta: Array, repeats: Array, overdispersion: float, reach: Array) -> Array:
         # For one outcome the ratio has a single peak, at t = -2η.
         t = np.maximum(np.minimum(np.ceil(overdispersion) * reach, 2 * np.abs(eta)), SMALLEST_REACH)
@@ -195,7 +210,9 @@ def _clusters(repeats: Array, overdispersion: float) -> list[tuple[int, Array]]:
     if members == 1:
         return [(1, repeats)]
     require(repeats >= members, "repeats", repeats, f"at least {members} for a binomial total to be so overdispersed")
-    count = np.minimum(np.round((overdispersion - 1) * repeats / (members * (members - 1))), repeats // members)
+    # Rounding is carried from row to row: short rows might otherwise all round down to no cluster.
+    wanted = (overdispersion - 1) * repeats / (members * (members - 1))
+    count = np.minimum(np.diff(np.round(np.cumsum(wanted)), prepend=0.0), repeats // members)
     return [(members, count), (1, repeats - members * count)]
 
 

@@ -1,8 +1,6 @@
 """Generalised linear models with the canonical link: S = X'y/φ and K(v) = Σ m_i b(x_i'v + offset_i)/φ."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +8,10 @@ from numpy.typing import ArrayLike
 from theorycheck.arrays import Array, Seed, finite_array, require
 from theorycheck.errors import InputError
 from theorycheck.models.families import FAMILIES
-from theorycheck.models.linear import ScoreLaw, StochasticallyLinear
+from theorycheck.models.linear import StochasticallyLinear
 from theorycheck.models.protocols import Remainder, Truth
-from theorycheck.models.row_sums import glm_remainder, tiles
+from theorycheck.models.row_sums import glm_remainder, gram, tiles
+from theorycheck.models.row_totals import RowTotals
 from theorycheck.models.separation import separating_direction
 
 
@@ -60,11 +59,6 @@ class GLM(StochasticallyLinear):
         """η = Xv + offset."""
         return self.X @ point + self.offset
 
-    def gram(self, row_weights: Array) -> Array:
-        """X' diag(row_weights) X."""
-        scaled = self.X * np.sqrt(row_weights)[:, None]
-        return scaled.T @ scaled
-
     # The data
 
     def checked(self, data: ArrayLike) -> Array:
@@ -75,11 +69,10 @@ class GLM(StochasticallyLinear):
         return totals
 
     def simulate(self, truth: Truth, replicates: int, *, rng: Seed = None) -> Array:
-        eta, generator = self.predictor(truth.parameter), np.random.default_rng(rng)
-        return self.family.draw(eta, self.repeats, truth.overdispersion, replicates, generator).astype(float)
+        return self.score_law(truth).draw(replicates, np.random.default_rng(rng))
 
     def expected_data(self, truth: Truth) -> Array:
-        return self.repeats * self.family.derivative(self.predictor(truth.parameter), 1)
+        return self.repeats * self.family.derivative(self.score_law(truth).eta, 1)
 
     def statistic(self, data: Array) -> Array:
         return data @ self.X / self.family.dispersion
@@ -89,8 +82,11 @@ class GLM(StochasticallyLinear):
             self.family.log_base_measure(data, self.repeats).sum(axis=-1) + data @ self.offset / self.family.dispersion
         )
 
-    def score_law(self, truth: Truth) -> ScoreLaw:
-        return _GLMScoreLaw(self, self.predictor(truth.parameter), truth.overdispersion)
+    def score_law(self, truth: Truth) -> RowTotals:
+        if not isinstance(truth, Truth) or np.shape(truth.parameter) != (self.dimension,):
+            raise InputError(f"truth must be a Truth whose parameter has {self.dimension} entries")
+        eta = self.predictor(finite_array("parameter", truth.parameter))
+        return RowTotals(self.family, self.X, eta, self.repeats, truth)
 
     # K and its derivatives
 
@@ -113,7 +109,7 @@ class GLM(StochasticallyLinear):
         return total.reshape(points.shape)
 
     def information(self, point: Array) -> Array:
-        return self.gram(self._weights * self.family.derivative(self.predictor(point), 2))
+        return gram(self.X, self._weights * self.family.derivative(self.predictor(point), 2))
 
     def remainder(self, point: Array) -> Remainder:
         return glm_remainder(self.family, self.X, self.predictor(point), self._weights)
@@ -141,37 +137,12 @@ class GLM(StochasticallyLinear):
         """Weighted least squares on the link's scale."""
         eta = self.family.rough_predictor(data, self.repeats)
         row_weights = self.repeats * self.family.derivative(eta, 2)
-        gram, moments = self.gram(row_weights), (row_weights * (eta - self.offset)) @ self.X
+        normal, moments = gram(self.X, row_weights), (row_weights * (eta - self.offset)) @ self.X
         # Any point will do as a start, so a touch of ridge may settle collinear and empty columns.
-        return np.linalg.solve(gram + np.diag(1e-10 * np.diag(gram) + (np.diag(gram) == 0)), moments)
+        return np.linalg.solve(normal + np.diag(1e-10 * np.diag(normal) + (np.diag(normal) == 0)), moments)
 
     def escape_direction(self, data: Array, free_directions: Array) -> Array | None:
         low, high = self.family.support
         sides = (data >= high * self.repeats).astype(int) - (data <= low * self.repeats)
         direction = separating_direction(self.X @ free_directions, sides)
         return None if direction is None else free_directions @ direction
-
-
-@dataclass(frozen=True, eq=False)
-class _GLMScoreLaw:
-    """S is a sum over independent rows, so its cumulant function is exact."""
-
-    model: GLM
-    eta: Array
-    overdispersion: float
-
-    @cached_property
-    def variance(self) -> Array:
-        family = self.model.family
-        return self.model.gram(
-            family.variance(self.eta, self.model.repeats, self.overdispersion) / family.dispersion**2
-        )
-
-    def cumulant(self, directions: Array) -> Array:
-        t = self.model.X @ directions.T / self.model.family.dispersion
-        return self.model.family.centred_cumulant(self.eta, self.model.repeats, self.overdispersion, t.T).sum(axis=1)
-
-    def variance_ratio_bound(self, axes: Array) -> float:
-        family = self.model.family
-        reach = np.linalg.norm(self.model.X @ axes.T, axis=1) / family.dispersion
-        return float(family.variance_ratio_bound(self.eta, self.model.repeats, self.overdispersion, reach).max())

@@ -26,6 +26,9 @@ class ScoreLaw(Protocol):
     def variance_ratio_bound(self, axes: Array) -> float:
         """An upper bound on 2 cumulant(u) / ‖Vu‖² over the ellipsoid u = z @ axes, ‖z‖ ≤ 1."""
 
+    def exact_tail(self, deviation: float) -> float:
+        """P(|S - E S| > deviation) for a scalar S; an InputError where that is not known in closed form."""
+
 
 class StochasticallyLinear(Model):
     """The pair (S, K). Since the data enter only through S, E L is exact and replicates can be fitted together."""
@@ -92,6 +95,9 @@ class LinearLogLikelihood:
     @cached_property
     def _constant(self) -> Array:
         return self.model.log_base_measure(self.data)
+
+    def __getitem__(self, replicate: int) -> "LinearLogLikelihood":
+        return LinearLogLikelihood(self.model, self.data[replicate])
 
     def __call__(self, points: Array) -> Array:
         points = np.asarray(points, dtype=float)

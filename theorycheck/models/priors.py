@@ -37,9 +37,9 @@ class GaussianPrior:
         matrix = self.precision if self.precision.ndim == 2 else self.precision * np.eye(dimension)
         return Penalty(matrix, self.mean + np.zeros(dimension))
 
-    def penalty(self, points: Array) -> Array:
+    def penalty(self, points: ArrayLike) -> Array:
         """‖G(v - v0)‖²/2 at each point."""
-        return self.sized(points.shape[-1])(points)
+        return self.sized(np.shape(points)[-1])(np.asarray(points))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +71,13 @@ class Penalty:
         return not self.free_directions.size
 
 
+def penalty_of(prior: GaussianPrior | None, dimension: int) -> Penalty:
+    """No prior is the flat one."""
+    if not isinstance(prior, GaussianPrior | None):
+        raise InputError(f"prior is {prior!r}, but must be a GaussianPrior or None")
+    return (prior or GaussianPrior(precision=0.0)).sized(dimension)
+
+
 def smoothness_precision(dimension: int, smoothness: float) -> Array:
     """G_j² = j^(2s + 1) for j = 1, ..., p: the prior for a function of smoothness s in a basis ordered by frequency."""
     return np.arange(1.0, dimension + 1) ** (2 * smoothness + 1)
@@ -96,6 +103,3 @@ def _precision_from(sd: Array) -> Array:
         raise InputError("a matrix sd must be square and invertible")
     root = np.linalg.inv(sd)
     return root.T @ root
-
-
-FLAT = GaussianPrior(precision=0.0)

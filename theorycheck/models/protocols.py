@@ -16,14 +16,20 @@ Remainder: TypeAlias = Callable[[Array], Array]
 
 @dataclass(frozen=True)
 class Truth:
-    """Where data come from: the model's means at `parameter`, with `overdispersion` times its variances."""
+    """Where data come from: the model's means at `parameter`, with `overdispersion` times its variances.
+
+    With finite `tail_degrees` of freedom, a Gaussian model's noise is Student's instead, with the same variance.
+    """
 
     parameter: Array
     overdispersion: float = 1.0
+    tail_degrees: float = inf
 
     def __post_init__(self) -> None:
         if not 1 <= self.overdispersion < inf:
             raise InputError(f"overdispersion is {self.overdispersion}, but must be 1 or more")
+        if not self.tail_degrees > 2:
+            raise InputError(f"tail_degrees is {self.tail_degrees}, but must be above 2")
 
 
 class LogDensity(Protocol):

@@ -26,6 +26,12 @@ def tiles(points: Array, design: Array) -> Iterator[tuple[slice, slice, Array]]:
             yield some, rows, points[some] @ design[rows].T
 
 
+def gram(design: Array, row_weights: Array) -> Array:
+    """X' diag(row_weights) X."""
+    scaled = design * np.sqrt(row_weights)[:, None]
+    return scaled.T @ scaled
+
+
 def glm_remainder(family: Family, design: Array, eta: Array, weights: Array) -> Remainder:
     """-Σ w_i (b(η_i + t_i) - b(η_i) - b'(η_i)t_i - b''(η_i)t_i²/2) at t = ±Xu.
 

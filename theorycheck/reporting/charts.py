@@ -1,26 +1,26 @@
 """Which figures a study has, and the points in each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from theorycheck.claims import dimension_law
-from theorycheck.claims.base import Panel
 from theorycheck.claims.catalogue import CLAIMS
+from theorycheck.claims.panels import Panel, PhaseDiagram
 from theorycheck.errors import InputError, unknown
+from theorycheck.study.experiment import Experiment
 from theorycheck.study.results import Study
 
-DIMENSION_LAW = "dimension-law"
 FIRST_COLUMNS = ["experiment", "statistic", "n", "p", "p_G"]
 
 
 @dataclass(frozen=True, eq=False)
 class Chart:
     name: str
-    panels: tuple[Panel, ...]
+    panels: tuple[Panel | PhaseDiagram, ...]
     points: pd.DataFrame
-    experiments: tuple[str, ...]  # all in the study, so that each keeps its colour from figure to figure
-    note: str = ""  # what to show if there are no points
+    experiments: tuple[str, ...]  # in the order of their colours
+    note: str  # what to show if there are no points
+    side_by_side: bool
 
     @property
     def compares_experiments(self) -> bool:
@@ -28,34 +28,39 @@ class Chart:
 
 
 def claim_chart(study: Study, claim: str, experiment: str | None = None) -> Chart:
+    """For one experiment, or for all but the controls."""
     findings = study.findings(claim)
+    if experiment is not None and experiment not in findings:
+        raise InputError(unknown("experiment", experiment, list(findings)))
     if experiment is not None:
-        if experiment not in findings:
-            raise InputError(unknown("experiment", experiment, list(findings)))
         findings = {experiment: findings[experiment]}
+    elif claim in study.theorems.claims:
+        findings = study.theorems.findings(claim)
+
+    tables = [finding.points.assign(experiment=name) for name, finding in findings.items() if len(finding.points)]
+    statement = CLAIMS[claim]
+    shows_one = statement.side_by_side or any(isinstance(panel, PhaseDiagram) for panel in statement.panels())
+    points = pd.concat([pd.DataFrame(), *tables[: 1 if shows_one else None]], ignore_index=True)
+    points = points.reindex(columns=list(dict.fromkeys([*FIRST_COLUMNS, *points]))).astype({"n": "Int64", "p": "Int64"})
+
+    # Experiments that ever share a figure keep their colours from one figure to the next.
+    neighbours = {each for run in study.runs if run.experiment.name in findings for each in run.experiment.claims}
+    order = [run.experiment.name for run in study.theorems.runs if neighbours & set(run.experiment.claims)]
     note = "measured: " + ", ".join(sorted({finding.measured for finding in findings.values()}))
-    return _chart(study, claim, CLAIMS[claim].panels(), {name: each.points for name, each in findings.items()}, note)
+    return Chart(
+        claim, statement.panels(), points, tuple(dict.fromkeys([*order, *findings])), note, statement.side_by_side
+    )
 
 
-def dimension_law_points(study: Study) -> dict[str, pd.DataFrame]:
-    """By experiment, for those that can tell p_G³/n from p_G²/n."""
-    tables = {run.experiment.name: dimension_law.points(run.findings) for run in study.runs}
-    return {name: table for name, table in tables.items() if len(table)}
+def control_figure_name(experiment: Experiment) -> str:
+    return f"control-{experiment.slug}".replace("control-control-", "control-")
 
 
 def all_charts(study: Study) -> list[Chart]:
-    charts = [claim_chart(study, claim) for claim in study.claims]
-    if tables := dimension_law_points(study):
-        name, table = next(iter(tables.items()))
-        panels = tuple(panel for panel in dimension_law.PANELS if panel.statistic in set(table.statistic))
-        charts.append(_chart(study, DIMENSION_LAW, panels, {name: table}))
+    """One for each claim, and one for the first claim of each control."""
+    charts = [claim_chart(study, claim) for claim in study.theorems.claims]
+    for run in study.controls.runs:
+        chart = claim_chart(study, run.experiment.claims[0], run.experiment.name)
+        drawn = tuple(panel for panel in chart.panels if panel.statistic in set(chart.points.statistic))
+        charts.append(replace(chart, name=control_figure_name(run.experiment), panels=drawn or chart.panels[:1]))
     return charts
-
-
-def _chart(
-    study: Study, name: str, panels: tuple[Panel, ...], tables: dict[str, pd.DataFrame], note: str = ""
-) -> Chart:
-    labelled = [table.assign(experiment=experiment) for experiment, table in tables.items() if len(table)]
-    points = pd.concat([pd.DataFrame(), *labelled], ignore_index=True)
-    points = points.reindex(columns=list(dict.fromkeys([*FIRST_COLUMNS, *points]))).astype({"n": "Int64", "p": "Int64"})
-    return Chart(name, panels, points, tuple(run.experiment.name for run in study.runs), note)

@@ -2,10 +2,10 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from theorycheck.errors import InputError
 from theorycheck.optimizers.result import Result
+from theorycheck.reporting.axes import new_axes
 
 
 def plot_convergence(result: Result, *, ax: Axes | None = None) -> Axes:
@@ -16,7 +16,7 @@ def plot_convergence(result: Result, *, ax: Axes | None = None) -> Axes:
     if not result.history:
         raise InputError(f"the run made no step to plot: {result.message}")
     if ax is None:
-        ax = Figure(layout="constrained").add_subplot()
+        ax = new_axes()
 
     evaluations = np.array([1, *(step.evaluations for step in result.history)])
     offsets = np.array([result.history[0].prior_mean, *(step.mean for step in result.history)]) - result.x

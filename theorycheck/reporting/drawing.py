@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from theorycheck.claims.base import Panel
+from theorycheck.claims.panels import Panel, PhaseDiagram
 from theorycheck.reporting.charts import Chart
+from theorycheck.reporting.phase_diagram import draw_phase_diagram
 
-MARKERS = "osD^PXh*"  # so that the lines differ in grey print too; "v" is kept for upper limits
+MARKERS = "osD^PXh*<"  # so that the lines differ in grey print too; "v" is kept for upper limits
 GUIDE_CLEARANCE = 1.6
 
 
@@ -27,56 +28,49 @@ class Key:
     guides: dict[str, Any]
 
 
-def draw_panel(ax: Axes, chart: Chart, panel: Panel) -> Key:
-    ax.set(xlabel=panel.x_label, ylabel=panel.y_label)
-    lines, key = list(_lines(chart, panel)), Key({}, {})
-    if not lines:
+def draw_panel(ax: Axes, chart: Chart, panel: Panel | PhaseDiagram, colours: dict[str, int]) -> Key:
+    """`colours` numbers the labels met so far in this figure, and gains the new ones."""
+    points, key = chart.points[chart.points.statistic == panel.statistic], Key({}, {})
+    if points.empty:
         ax.text(0.5, 0.5, chart.note if chart.points.empty else "no points", ha="center", transform=ax.transAxes)
-        ax.set(xticks=[], yticks=[])
+        ax.set(xticks=[], yticks=[], ylabel=panel.y_label if isinstance(panel, Panel) else "")
         return key
 
-    ax.set(xscale="log", yscale="log" if panel.log_y else "linear")
-    for label, index, rows in lines:
-        handle = _draw_line(ax, panel, rows, index)
-        if label:
-            key.lines[label] = handle
-    shown = pd.concat([rows for *_, rows in lines]).sort_values(panel.x)
-    ink = mpl.rcParams["text.color"]
-    if panel.slope is not None and shown[panel.x].nunique() > 1:
-        # "≲" leaves the constant open, so the guide has the bound's slope, at a height just clear of the points.
-        ends = shown[panel.x].to_numpy(float)[[0, -1]]
-        height = GUIDE_CLEARANCE * (shown.value / shown[panel.x].astype(float) ** panel.slope).max()
-        slope = str(Fraction(panel.slope).limit_denominator(100)).replace("-", "−")
-        (key.guides[f"bound's slope, {slope}"],) = ax.plot(ends, height * ends**panel.slope, "--", color=ink)
-    if panel.reference is not None:
-        curve = shown.groupby(panel.x).reference.mean()
-        style = "_" if len(curve) == 1 else "--" if panel.slope is None else ":"
-        (key.guides[panel.reference],) = ax.plot(curve.index.to_numpy(float), curve, style, color=ink)
+    if isinstance(panel, PhaseDiagram):
+        draw_phase_diagram(ax, points, panel)
+    else:
+        ax.set(xlabel=panel.x_label, ylabel=panel.y_label)
+        ax.set(xscale="log" if panel.log_x else "linear", yscale="log" if panel.log_y else "linear")
+        lines = dict(_lines(chart, panel, points.sort_values(panel.x, kind="stable")))
+        for label, rows in lines.items():
+            index = (
+                chart.experiments.index(label)
+                if chart.compares_experiments
+                else colours.setdefault(label, len(colours))
+            )
+            handle = _draw_line(ax, panel, rows, index)
+            if label:
+                key.lines[label.replace("$", r"\$") if chart.compares_experiments else label] = handle
+        key.guides.update(_draw_guides(ax, panel, list(lines.values())))
     _label_sparsely(ax.xaxis, most=5)
     _label_sparsely(ax.yaxis, most=7)
     return key
 
 
-def _lines(chart: Chart, panel: Panel) -> Iterator[tuple[str, int, pd.DataFrame]]:
-    """(label, colour number, points). One experiment gets a line for each value of the series; several, one each."""
-    points = chart.points[chart.points.statistic == panel.statistic]
-    if points.empty:
-        return
-    if panel.series not in {"p", None} and panel.x != "p_G":
-        points = points[points.p == points.groupby("experiment").p.transform("max")]
+def _lines(chart: Chart, panel: Panel, points: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """One experiment gets a line for each value of the series. Several get one each, at its last value."""
     if chart.compares_experiments:
-        for name, rows in points.groupby("experiment", sort=False):
-            last = rows if panel.series is None else rows[rows[panel.series] == rows[panel.series].max()]
-            yield name.replace("$", r"\$"), chart.experiments.index(name), last
+        for name in filter(set(points.experiment).__contains__, chart.experiments):
+            rows = points[points.experiment == name]
+            yield name, rows if panel.series is None else rows[rows[panel.series] == rows[panel.series].max()]
     elif panel.series is None:
-        yield "", len(MARKERS) - 1, points  # a colour that no series in a neighbouring panel has
+        yield "", points
     else:
-        for index, (value, rows) in enumerate(points.groupby(panel.series)):
-            yield f"${panel.series} = {_whole_number(int(value))}$", index, rows
+        for value, rows in points.groupby(panel.series):
+            yield value if isinstance(value, str) else f"${panel.series} = {_number(value)}$", rows
 
 
 def _draw_line(ax: Axes, panel: Panel, rows: pd.DataFrame, index: int) -> Any:
-    rows = rows.sort_values(panel.x)
     x, y, low, high = rows[[panel.x, "value", "low", "high"]].to_numpy(float).T
     seen = y > 0 if panel.log_y else np.isfinite(y)
     if not seen.all():
@@ -86,19 +80,38 @@ def _draw_line(ax: Axes, panel: Panel, rows: pd.DataFrame, index: int) -> Any:
     return ax.errorbar(x[seen], y[seen], errors, color=f"C{index}", marker=marker, capsize=1.5, elinewidth=0.7).lines[0]
 
 
+def _draw_guides(ax: Axes, panel: Panel, lines: list[pd.DataFrame]) -> Iterator[tuple[str, Any]]:
+    shown, ink = pd.concat(lines), mpl.rcParams["text.color"]
+    x = shown[panel.x].to_numpy(float)
+    if panel.slope is not None and np.ptp(x):
+        # "≲" leaves the constant open, so the guide has the bound's slope, at a height just clear of the points.
+        ends, height = np.array([x.min(), x.max()]), GUIDE_CLEARANCE * (shown.value / x**panel.slope).max()
+        slope = str(Fraction(panel.slope).limit_denominator(100)).replace("-", "−")
+        yield f"bound's slope, {slope}", ax.plot(ends, height * ends**panel.slope, "--", color=ink)[0]
+    if panel.reference is None:
+        return
+    for rows in lines if panel.reference_per_line else [shown]:
+        curve = rows.reference.groupby(rows[panel.x].to_numpy(float)).mean()
+        style = "_" if len(curve) == 1 else "--" if panel.slope is None and not panel.reference_per_line else ":"
+        yield panel.reference, ax.plot(curve.index, curve, style, color=ink, markersize=12, zorder=3)[0]
+
+
 def _label_sparsely(axis: Axis, most: int) -> None:
     if axis.get_scale() != "log":
         return
     low, high = axis.get_view_interval()
     axis.set_minor_locator(NullLocator())
-    if high / low < 100:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        axis.set_major_formatter("{x:g}")
-    else:
+    if high / low >= 100 or (high / low >= 10 and high >= 1e4):
         axis.set_major_locator(LogLocator(numticks=most))
+        return
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high / low >= 6 else MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter("{x:g}")
 
 
-def _whole_number(value: int) -> str:
-    if value > 10_000 and value.bit_count() == 1:
-        return f"2^{{{value.bit_length() - 1}}}"
-    return f"{value:,}".replace(",", r"\,") if value >= 10_000 else str(value)
+def _number(value: float) -> str:
+    if value < 10_000:
+        return f"{value:g}"
+    for base in (2, 10):
+        if base ** (power := round(np.log(value) / np.log(base))) == value:
+            return f"{base}^{{{power}}}"
+    return f"{value:,.0f}".replace(",", r"\,")

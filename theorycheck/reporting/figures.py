@@ -1,5 +1,6 @@
 """Whole figures: for the report's files, and for a notebook."""
 
+import re
 from io import BytesIO
 from math import ceil
 from typing import Any
@@ -7,15 +8,17 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.legend import Legend
 
 from theorycheck.errors import InputError
-from theorycheck.reporting.charts import DIMENSION_LAW, Chart, claim_chart
+from theorycheck.reporting.axes import new_axes
+from theorycheck.reporting.charts import Chart, claim_chart
 from theorycheck.reporting.drawing import draw_panel
 from theorycheck.reporting.style import Style
 from theorycheck.study.results import Study
 
 NARROWEST_PANEL = 16  # in units of the font size
+NARROWEST_OF_A_PAIR = 12
+ABOVE_THE_PANEL: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0, "borderpad": 0.1}
 PANEL_HEIGHT = 19
 LEGEND_ROW_HEIGHT = 1.5
 # Without dates, a figure's file changes only when its numbers do.
@@ -37,48 +40,29 @@ def render(chart: Chart, style: Style) -> dict[str, bytes]:
 
 def _compose(chart: Chart, width: float) -> Figure:
     em, count = mpl.rcParams["font.size"] / 72, len(chart.panels)
-    # Panels that are there to be compared stay side by side at any width.
-    compared = chart.name == DIMENSION_LAW
-    columns = 2 if compared else count if width / count >= NARROWEST_PANEL * em else 1
-    rows = ceil(count / columns)
+    fitting = max(1, int(width / (em * (NARROWEST_OF_A_PAIR if chart.side_by_side else NARROWEST_PANEL))))
+    rows = ceil(count / min(fitting, 2 if chart.side_by_side else 3))
+    columns = ceil(count / rows)
+    paired = chart.side_by_side and columns == 2
     figure = Figure((width, rows * PANEL_HEIGHT * em), layout="constrained")
-    axes = figure.subplots(rows, columns, sharey="row" if compared else False, squeeze=False).ravel()
-    keys = [draw_panel(ax, chart, panel) for ax, panel in zip(axes, chart.panels, strict=True)]
-
-    # One legend serves all panels wherever a colour means the same in each.
-    shared = chart.compares_experiments or len({panel.series for panel in chart.panels} - {None}) == 1
-    for ax, key in zip(axes, keys, strict=True):
-        if compared and not ax.get_subplotspec().is_first_col():
+    colours: dict[str, int] = {}
+    lines: dict[str, Any] = {}
+    for place, panel in enumerate(chart.panels):
+        partner = figure.axes[-1] if paired and place % 2 else None
+        ax = figure.add_subplot(rows, columns, place + 1, sharey=partner)
+        key = draw_panel(ax, chart, panel, colours)
+        lines |= key.lines
+        if partner:
             ax.set_ylabel("")
+            ax.tick_params(labelleft=False)
         if key.guides:
-            above: dict[str, Any] = {
-                "loc": "lower left",
-                "bbox_to_anchor": (0, 1),
-                "borderaxespad": 0,
-                "borderpad": 0.1,
-            }
-            ax.legend(key.guides.values(), key.guides, **above)
-        if key.lines and not shared:
-            ax.add_artist(Legend(ax, key.lines.values(), key.lines))
-    lines = {label: handle for key in keys for label, handle in key.lines.items()}
-    if shared and lines:
-        per_row = max(1, int(width / (em * (3 + max(map(len, lines)) / 2.5))))
-        figure.legend(lines.values(), lines, loc="outside lower center", ncols=per_row)
-        figure.set_figheight(figure.get_figheight() + ceil(len(lines) / per_row) * LEGEND_ROW_HEIGHT * em)
+            ax.legend(key.guides.values(), key.guides, **ABOVE_THE_PANEL)
+    if lines:
+        longest = max(len(re.sub(r"[$^{}\\]", "", label)) for label in lines)
+        legend_rows = ceil(len(lines) / max(1, int(width / (em * (3 + longest / 2.4)))))
+        figure.legend(lines.values(), lines, loc="outside lower center", ncols=ceil(len(lines) / legend_rows))
+        figure.set_figheight(figure.get_figheight() + legend_rows * LEGEND_ROW_HEIGHT * em)
     return figure
-
-
-class NotebookAxes(Axes):
-    """Axes that a notebook displays, though pyplot has never heard of their figure."""
-
-    def _repr_png_(self) -> bytes:
-        buffer = BytesIO()
-        self.figure.canvas.print_figure(buffer, format="png")
-        return buffer.getvalue()
-
-
-def new_axes() -> Axes:
-    return Figure(layout="constrained").add_subplot(axes_class=NotebookAxes)
 
 
 def plot(study: Study, claim: str, *, ax: Axes | None = None, experiment: str | None = None, panel: int = 0) -> Axes:
@@ -87,7 +71,7 @@ def plot(study: Study, claim: str, *, ax: Axes | None = None, experiment: str | 
     if not 0 <= panel < len(chart.panels):
         raise InputError(f"panel is {panel}, but those of {claim!r} are numbered 0 to {len(chart.panels) - 1}")
     ax = ax or new_axes()
-    key = draw_panel(ax, chart, chart.panels[panel])
+    key = draw_panel(ax, chart, chart.panels[panel], {})
     if entries := key.lines | key.guides:
         ax.legend(entries.values(), entries)
     return ax

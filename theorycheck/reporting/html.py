@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import unquote
 
 from jinja2 import Environment
 from latex2mathml.converter import convert
@@ -21,7 +22,7 @@ def report_html(markdown: str, files: Mapping[str, bytes]) -> str:
     tokens = parser.parse(markdown)
     for token in (child for block in tokens for child in block.children or []):
         for attribute in ("src", "href"):
-            if (name := str(token.attrGet(attribute))) in files:
+            if (name := unquote(str(token.attrGet(attribute)))) in files:
                 media_type = MEDIA_TYPES[name.rpartition(".")[2]]
                 token.attrSet(attribute, f"data:{media_type};base64,{b64encode(files[name]).decode()}")
                 if attribute == "href":

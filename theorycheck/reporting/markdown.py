@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from theorycheck.claims import dimension_law
 from theorycheck.claims.base import Finding
 from theorycheck.claims.catalogue import CLAIMS
+from theorycheck.claims.looseness import Looseness
 from theorycheck.claims.premises import MET, STATE_OF_PREMISE, Premise
-from theorycheck.reporting.charts import DIMENSION_LAW, Chart, dimension_law_points
+from theorycheck.reporting.charts import Chart, control_figure_name
 from theorycheck.stats.rates import DIMENSION_MARGIN, SIZE_MARGIN
 from theorycheck.stats.verdict import Verdict
 from theorycheck.study.blocks import CONDITIONS
@@ -27,14 +27,14 @@ def report_markdown(study: Study, charts: Iterable[Chart]) -> str:
     environment = Environment(
         loader=TEMPLATES, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
-    environment.filters |= {"text": as_text, "symbols": with_symbols, "count": "{:,}".format}
+    environment.filters |= {"text": as_text, "symbols": with_symbols, "count": "{:,}".format, "rough": _rough}
     return environment.get_template("report.md.jinja").render(
         study=study,
-        tally=Counter(record["verdict"] for record in study.records),
-        claims=[_claim_section(study, claim) for claim in study.claims],
+        tally=Counter(record["verdict"] for record in study.theorems.records),
+        claims=[_claim_section(study.theorems, claim) for claim in study.theorems.claims],
         charts={chart.name: chart for chart in charts},
-        dimension_law=DIMENSION_LAW,
-        spreads={name: dimension_law.spreads(table) for name, table in dimension_law_points(study).items()},
+        control_figure_name=control_figure_name,
+        looseness=_looseness(study.theorems),
         observed=[(run, run.tables[OBSERVED].iloc[0]) for run in study.runs if OBSERVED in run.tables],
         condition_rows=_condition_rows,
         margins=(SIZE_MARGIN, DIMENSION_MARGIN),
@@ -65,6 +65,23 @@ def _claim_section(study: Study, claim: str) -> dict[str, Any]:
     }
 
 
+def _looseness(study: Study) -> list[tuple[str, str, Looseness]]:
+    """(claim, experiment, bound), from the first two experiments that have any."""
+    rows = []
+    for claim in study.claims:
+        explicit = [(name, finding) for name, finding in study.findings(claim).items() if finding.looseness]
+        rows += [(claim, name, bound) for name, finding in explicit[:2] for bound in finding.looseness]
+    return rows
+
+
+def _rough(number: float) -> str:
+    """Two significant digits."""
+    if not 1e5 <= number < float("inf"):
+        return f"{float(f'{number:.2g}'):,g}"
+    mantissa, exponent = f"{number:.1e}".split("e")
+    return f"{mantissa} × 10^{int(exponent)}"
+
+
 def _premises_summary(findings: list[Finding]) -> str:
     if len(findings) == 1:
         return findings[0].premises
@@ -90,7 +107,7 @@ def _condition_rows(run: Run) -> list[list[str]]:
             f"{cell.nonlinearity.max():.0e}",
             f"{between(cell, 'nu0', digits=4)} ({cell.moment_range.max():.0f})",
             f"{cell.least_curvature_low.min():.2g}",
-            f"{cell.radius.max():.0f}",
+            f"{cell.radius.max():.3g}",
             between(cell, "omega3"),
             between(cell, "omega3", "_d"),
             between(cell, "omega4", "_d"),

@@ -4,22 +4,32 @@ from collections.abc import Iterable
 
 from joblib import Parallel, delayed
 
-from theorycheck.reporting.charts import DIMENSION_LAW, all_charts
+from theorycheck.reporting.charts import all_charts, control_figure_name
 from theorycheck.reporting.figures import render
 from theorycheck.reporting.html import report_html
 from theorycheck.reporting.markdown import report_markdown
 from theorycheck.reporting.style import Style
-from theorycheck.study.folder import to_json
+from theorycheck.study.experiment import Experiment
+from theorycheck.study.folder import OutputFolder, to_json
 from theorycheck.study.results import Study
-from theorycheck.study.store import FORMAT_VERSION, to_csv
+from theorycheck.study.store import FORMAT_VERSION, VERDICTS, to_csv
 
-FIGURES, MARKDOWN, HTML, VERDICTS = "figures", "report.md", "report.html", "verdicts.json"
+FIGURES, MARKDOWN, HTML = "figures", "report.md", "report.html"
 
 
-def file_names(claims: Iterable[str], style: Style) -> list[str]:
-    """What `report_files` may return, known before there are any results."""
-    figures = [f"{FIGURES}/{name}.{suffix}" for name in {*claims, DIMENSION_LAW} for suffix in (*style.formats, "csv")]
+def file_names(experiments: Iterable[Experiment], style: Style) -> list[str]:
+    """What `report_files` will return, known before there are any results."""
+    names = {name for each in experiments for name in ([control_figure_name(each)] if each.breaks else each.claims)}
+    figures = [f"{FIGURES}/{name}.{suffix}" for name in names for suffix in (*style.formats, "csv")]
     return [MARKDOWN, HTML, VERDICTS, *sorted(figures)]
+
+
+def write(study: Study, style: Style, folder: OutputFolder, jobs: int) -> None:
+    files, verdicts = report_files(study, style, jobs), folder.root / VERDICTS
+    same_study = verdicts.exists() and verdicts.read_bytes() == files[VERDICTS]
+    folder.write(files)
+    if not same_study:
+        folder.prune(FIGURES, keep=files)  # another study's figures would pass for this one's
 
 
 def report_files(study: Study, style: Style, jobs: int) -> dict[str, bytes]:

@@ -32,6 +32,9 @@ def make_style(path: str | Path | None = None, width: str = DEFAULT_WIDTH, forma
     own = OWN_FONTS if path is None else _read_style(Path(path))
     parameters = {**mpl.rcParamsDefault, **_read_style(PAPER_STYLE), **own}
     del parameters["backend"]
+    if parameters["text.usetex"]:
+        raise InputError(f"{path}: text.usetex is not supported, since TeX does not embed TrueType fonts")
+    _require_font(parameters, path)
     if "mathtext.fontset" not in own:
         parameters |= _mathematics_in(parameters["font.family"][0])
     # A tight box would change the width, and journals refuse Type 3 fonts.
@@ -46,6 +49,20 @@ def _read_style(path: Path) -> dict[Any, Any]:
         return dict(mpl.rc_params_from_file(path, fail_on_error=True, use_default_template=False))
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def _require_font(parameters: dict[Any, Any], path: str | Path | None) -> None:
+    """matplotlib would fall back on another font, and the figures would silently not be the journal's."""
+    import matplotlib as mpl
+    from matplotlib.font_manager import FontProperties, findfont
+
+    family = parameters["font.family"][0]
+    with mpl.rc_context(parameters):
+        try:
+            findfont(FontProperties(family=[family]), fallback_to_default=False)
+        except ValueError:
+            names = parameters.get(f"font.{family}", [family])
+            raise InputError(f"{path}: the font {', '.join(names)} is not installed") from None
 
 
 def _mathematics_in(family: str) -> dict[str, str]:

@@ -1,14 +1,26 @@
 """Monte Carlo estimates, each with its error."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import astuple, dataclass, field
 
 import numpy as np
 from scipy import special
 
 from theorycheck.arrays import Array
 
-ALPHA = 0.05  # every interval is two-sided, at the 95% level
+_ERROR_RATE = ContextVar("error_rate", default=0.05)
+
+
+@contextmanager
+def error_rate(alpha: float) -> Iterator[None]:
+    """Within this context intervals miss with probability `alpha`. Elsewhere they are two-sided at 95%."""
+    token = _ERROR_RATE.set(alpha)
+    try:
+        yield
+    finally:
+        _ERROR_RATE.reset(token)
 
 
 @dataclass(frozen=True)
@@ -19,8 +31,9 @@ class Estimate:
     stderr: float
     degrees_of_freedom: float = field(default=np.inf, repr=False)
 
-    def interval(self, alpha: float = ALPHA) -> tuple[float, float]:
-        half_width = float(special.stdtrit(self.degrees_of_freedom, 1 - alpha / 2)) * self.stderr
+    def interval(self, among: int = 1) -> tuple[float, float]:
+        """One of `among` intervals that hold together, by Bonferroni's inequality."""
+        half_width = -float(special.stdtrit(self.degrees_of_freedom, _ERROR_RATE.get() / among / 2)) * self.stderr
         return self.value - half_width, self.value + half_width
 
     @property
@@ -31,6 +44,9 @@ class Estimate:
     def high(self) -> float:
         return self.interval()[1]
 
+    def scaled(self, factor: float) -> "Estimate":
+        return Estimate(float(factor * self.value), float(abs(factor) * self.stderr), self.degrees_of_freedom)
+
     def __str__(self) -> str:
         return f"{self.value:.4g} ± {self.stderr:.2g}"
 
@@ -38,6 +54,15 @@ class Estimate:
 def with_influence(value: float, influence: Array) -> Estimate:
     """The delta method: an estimate whose error is, to first order, the mean of independent `influence` terms."""
     return Estimate(float(value), float(influence.std(ddof=1) / np.sqrt(len(influence))), len(influence) - 1)
+
+
+def combination(weights: Array, estimates: Sequence[Estimate], constant: float = 0.0) -> Estimate:
+    """constant + Σ weight × estimate, for independent estimates, with Satterthwaite's degrees of freedom."""
+    values, errors, freedoms = np.array([astuple(estimate) for estimate in estimates]).T
+    parts = (weights * errors) ** 2
+    scatter = np.sum(parts**2 / freedoms)
+    freedom = parts.sum() ** 2 / scatter if scatter > 0 else np.inf
+    return Estimate(float(constant + weights @ values), float(np.sqrt(parts.sum())), float(freedom))
 
 
 def square_root(square: Estimate) -> Estimate:
@@ -64,8 +89,13 @@ def ratio_of_means(numerator: Array, denominator: Array) -> float:
         return numerator.mean() / denominator.mean()
 
 
-def binomial_interval(successes: int, trials: int, alpha: float = ALPHA) -> tuple[float, float]:
+def root_mean(squares: Array) -> float:
+    return np.sqrt(squares.mean())
+
+
+def binomial_interval(successes: int, trials: int, among: int = 1) -> tuple[float, float]:
     """The exact (Clopper-Pearson) interval for a probability."""
+    alpha = _ERROR_RATE.get() / among
     low = special.betaincinv(successes, trials - successes + 1, alpha / 2) if successes else 0.0
     high = special.betaincinv(successes + 1, trials - successes, 1 - alpha / 2) if successes < trials else 1.0
     return float(low), float(high)

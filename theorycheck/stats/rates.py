@@ -5,7 +5,8 @@ statistic ∝ n^a p_G^b, the growth is a + s where p_G is fixed, and b + k a whe
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -36,6 +37,11 @@ class Edge:
     growth: Estimate
     margin: float
 
+    @classmethod
+    def below(cls, exponent: Estimate, bound: float, margin: float = SIZE_MARGIN) -> Self:
+        """For a statistic with one exponent, claimed to be at most `bound`."""
+        return cls(replace(exponent, value=exponent.value - bound), margin)
+
     @property
     def verdict(self) -> Verdict:
         return at_most(self.growth.interval(), self.margin)
@@ -54,6 +60,7 @@ class Rate:
     exponents: dict[str, Estimate]
     size_edge: Edge
     dimension_edge: Edge | None  # None if the grid does not vary p_G apart from n
+    drift: float = 0.0  # if it does not: the exponent with which p_G follows n
 
     @property
     def verdict(self) -> Verdict:
@@ -61,10 +68,9 @@ class Rate:
 
 
 def varied_sizes(n: Array, effective_dimension: Array) -> dict[str, Array]:
-    """n, and p_G too if the grid varies it apart from n."""
-    line = np.polyfit(np.log(n), np.log(effective_dimension), 1)
-    spread = np.std(np.log(effective_dimension) - np.polyval(line, np.log(n)))
-    return {"n": n, "p_G": effective_dimension} if spread >= LEAST_SPREAD else {"n": n}
+    """n if it varies, and p_G if it varies at a fixed n."""
+    spread = np.mean([np.std(np.log(effective_dimension[n == value])) for value in np.unique(n)])
+    return ({"n": n} if np.ptp(n) else {}) | ({"p_G": effective_dimension} if spread >= LEAST_SPREAD else {})
 
 
 def judge_rate(bound: PowerBound, n: Array, effective_dimension: Array, estimates: Sequence[Estimate]) -> Rate:
@@ -72,8 +78,9 @@ def judge_rate(bound: PowerBound, n: Array, effective_dimension: Array, estimate
     law = PowerLaw(varied_sizes(n, effective_dimension), estimates)
     if "p_G" not in law.exponents:
         # Under a smoothness prior p_G still drifts with n, and the bound drifts with it.
-        bound_slope = np.polyfit(np.log(n), np.log(bound(n, effective_dimension)), 1)[0]
-        return Rate(law.exponents, Edge(law.contrast({"n": 1}, -bound_slope), SIZE_MARGIN), None)
+        drift = float(np.polyfit(np.log(n), np.log(effective_dimension), 1)[0])
+        growth = law.contrast({"n": 1}, bound.exponent * (1 - bound.dimension_power * drift))
+        return Rate(law.exponents, Edge(growth, SIZE_MARGIN), None, drift)
     return Rate(
         law.exponents,
         Edge(law.contrast({"n": 1}, bound.exponent), SIZE_MARGIN),

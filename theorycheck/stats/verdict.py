@@ -1,9 +1,13 @@
 """Three-valued verdicts, read from intervals."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from enum import StrEnum
 
-from theorycheck.stats.estimate import ALPHA, Estimate
+import numpy as np
+from numpy.typing import ArrayLike
+
+from theorycheck.stats.estimate import Estimate, binomial_interval
 
 
 class Verdict(StrEnum):
@@ -30,4 +34,19 @@ def jointly(verdicts: Iterable[Verdict]) -> Verdict:
 
 def all_at_most(estimates: Sequence[Estimate], limit: float) -> Verdict:
     """Many comparisons at once. Any one could raise a false alarm, so the lower limits are Bonferroni's."""
-    return jointly(at_most((each.interval(ALPHA / len(estimates))[0], each.high), limit) for each in estimates)
+    return jointly(at_most((each.interval(among=len(estimates))[0], each.high), limit) for each in estimates)
+
+
+def all_shares_at_most(tests: Sequence[tuple[ArrayLike, float]]) -> Verdict:
+    """As `all_at_most`, with exact binomial intervals. Each test is an array of outcomes and a limit on their share."""
+    counts = [(int(np.sum(outcomes)), np.size(outcomes), limit) for outcomes, limit in tests]
+    return jointly(
+        at_most((binomial_interval(hits, trials, among=len(tests))[0], binomial_interval(hits, trials)[1]), limit)
+        for hits, trials, limit in counts
+    )
+
+
+def all_near(estimates: Sequence[Estimate], target: float, tolerance: float) -> Verdict:
+    """Is every one of these within `tolerance` of `target`?"""
+    sides = [replace(each, value=sign * (each.value - target)) for each in estimates for sign in (1, -1)]
+    return all_at_most(sides, tolerance)

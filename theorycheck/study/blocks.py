@@ -1,7 +1,5 @@
 """The unit of work: one block of replicates in one cell. Its results depend on nothing but its own fields."""
 
-import hashlib
-import json
 from dataclasses import asdict, dataclass, fields
 from functools import cache
 from typing import Any
@@ -10,20 +8,16 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
-from theorycheck.claims.sample import Columns, Sample
+from theorycheck.claims.base import ModelFreeClaim
+from theorycheck.claims.sample import Batch, Columns, Sample
 from theorycheck.errors import FitError
-from theorycheck.inference.conditions import Conditions, measure_conditions
-from theorycheck.inference.fitting import Fit, fit_from
-from theorycheck.models.linear import LinearLogLikelihood, StochasticallyLinear
-from theorycheck.models.protocols import Truth
+from theorycheck.inference.conditions import Conditions
+from theorycheck.inference.estimators import Estimator, NewtonEstimator, OptimizerEstimator
+from theorycheck.models.linear import LinearLogLikelihood
 from theorycheck.study.experiment import Experiment
+from theorycheck.study.settings import Recipe, keyed_generator, prepare
 
 CONDITIONS = "conditions"
-
-
-def keyed_generator(*key: int | str) -> np.random.Generator:
-    """Different keys give independent streams, in whatever order and process they are asked for."""
-    return np.random.default_rng(int.from_bytes(hashlib.sha256(json.dumps(key).encode()).digest()))
 
 
 def one_thread() -> Any:
@@ -45,41 +39,60 @@ class Block:
     index: int
     replicates: int
     draws: int
+    power: float | None = None  # the c of the path p = n^c that the cell lies on
 
     def stream(self, purpose: str) -> np.random.Generator:
         return keyed_generator(self.seed, self.experiment.name, self.n, self.p, self.index, purpose)
 
-    def setting(self) -> tuple[StochasticallyLinear, Truth]:
-        return self.experiment.model.build(self.n, self.p, self.stream("design"))
-
-    def target(self, model: StochasticallyLinear, truth: Truth) -> Fit:
-        """The fit to E L, whose mode is v*_G."""
-        expected, penalty = model.expected_log_likelihood(truth), self.experiment.prior.build(self.p).sized(self.p)
-        return fit_from(model, expected.data, expected, penalty, truth.parameter)
+    @property
+    def recipe(self) -> Recipe:
+        experiment = self.experiment
+        assert experiment.model is not None
+        assert experiment.prior is not None
+        key = self.seed, experiment.name, self.n, self.p, self.index if experiment.model.is_random else 0
+        return Recipe(experiment.model, experiment.prior, experiment.x, self.n, self.p, key)
 
     def sample(self) -> Sample:
-        model, truth = self.setting()
-        target, x = self.target(model, truth), self.experiment.x
-        data = model.simulate(truth, self.replicates, rng=self.stream("data"))
-        first = LinearLogLikelihood(model, data[0])
-        conditions, skew_directions = measure_conditions(model, truth, target, first, x, self.stream(CONDITIONS))
-        return Sample(LinearLogLikelihood(model, data), target, conditions, skew_directions, x, self.draws, self.stream)
+        setting = prepare(self.recipe)
+        data = setting.model.simulate(setting.truth, self.replicates, rng=self.stream("data"))
+        replicates = LinearLogLikelihood(setting.model, data)
+        estimator: Estimator = NewtonEstimator(replicates, setting.target)
+        if self.experiment.estimator == "optimizer":
+            estimator = OptimizerEstimator(replicates, setting.target.penalty, self.stream)
+        return Sample(
+            **vars(self._batch),
+            replicates=replicates,
+            estimator=estimator,
+            truth=setting.truth,
+            target=setting.target,
+            conditions=setting.conditions,
+            skew_directions=setting.skew_directions,
+            x=self.experiment.x,
+        )
+
+    @property
+    def _batch(self) -> Batch:
+        return Batch(self.n, self.p, self.replicates, self.draws, self.stream)
 
     def run(self) -> dict[str, pd.DataFrame]:
         """A table for each claim, and one row of conditions."""
         with one_thread():
-            tables = self._measure()
+            conditions, tables = self._measure()
         place = {"n": self.n, "p": self.p, "block": self.index}
-        return {name: pd.DataFrame({**place, **columns}) for name, columns in tables.items()}
+        path = {} if self.power is None else {"c": self.power}
+        return {
+            CONDITIONS: pd.DataFrame([place | path | conditions]),
+            **{name: pd.DataFrame({**place, **columns}) for name, columns in tables.items()},
+        }
 
-    def _measure(self) -> dict[str, Columns]:
+    def _measure(self) -> tuple[dict[str, float], dict[str, Columns]]:
+        claims = [self.experiment.claim(claim) for claim in self.experiment.claims]
+        if self.experiment.model is None:
+            return {}, {claim.id: claim.measure(self._batch) for claim in claims if isinstance(claim, ModelFreeClaim)}
         try:
             sample = self.sample()
         except FitError as error:
             # A random design can be singular. Its replicates count as failed; it is not drawn again.
             failed: Columns = {"replicate": range(self.replicates), "status": str(error)}
-            unknown: Columns = {field.name: [np.nan] for field in fields(Conditions)}
-            return {CONDITIONS: unknown, **dict.fromkeys(self.experiment.claims, failed)}
-        conditions: Columns = {name: [value] for name, value in asdict(sample.conditions).items()}
-        claims = map(self.experiment.claim, self.experiment.claims)
-        return {CONDITIONS: conditions, **{claim.id: claim.measure(sample) for claim in claims}}
+            return {field.name: np.nan for field in fields(Conditions)}, dict.fromkeys(self.experiment.claims, failed)
+        return asdict(sample.conditions), {claim.id: claim.measure(sample) for claim in claims}

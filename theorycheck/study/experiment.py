@@ -1,17 +1,20 @@
 """An experiment: a model, a prior, a grid, and the claims to check on it."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
-from theorycheck.claims.base import Claim
+from theorycheck.claims.base import Claim, ModelFreeClaim
 from theorycheck.claims.catalogue import CLAIMS
 from theorycheck.errors import InputError, unknown
 from theorycheck.stats.verdict import Verdict
 from theorycheck.study import files
-from theorycheck.study.sections import Grid, Mistake, ModelSection, PriorSection, Profile, Section
+from theorycheck.study.grid import Grid, Profile
+from theorycheck.study.model_sections import ModelSection, PriorSection
+from theorycheck.study.section import Mistake, Section
 
 ProfileName: TypeAlias = Literal["quick", "full"]
 LEAST_BLOCKS = 8  # errors come from the spread between blocks
@@ -23,10 +26,12 @@ class Experiment(Section):
     description: str = ""
     claims: tuple[str, ...] = Field(min_length=1)
     expect: dict[str, Verdict] = Field(default_factory=dict)
+    breaks: str | None = None  # the premise that a control breaks
+    estimator: Literal["newton", "optimizer"] = "newton"
     x: float = Field(3.0, gt=0)
     block_size: int = Field(32, ge=1)
-    model: ModelSection
-    prior: PriorSection
+    model: ModelSection | None = None
+    prior: PriorSection | None = None
     grid: Grid
     profiles: dict[ProfileName, Profile] = Field(min_length=1)
     options: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -47,20 +52,35 @@ class Experiment(Section):
 
         Takes the file's top-level keys, and by their own names those of its grid, model and profiles.
         """
-        content = self.model_dump(exclude={"expect"})
+        content = self.model_dump(exclude={"expect", "breaks"}, exclude_none=True)
         for key, value in changes.items():
             if key in Grid.model_fields:
-                content["grid"][key] = value
+                for grid in [
+                    content["grid"],
+                    *(each["grid"] for each in content["profiles"].values() if "grid" in each),
+                ]:
+                    grid[key] = value
             elif key in ModelSection.model_fields:
-                content["model"][key] = value
-            elif key in Profile.model_fields:
+                content.setdefault("model", {})[key] = value
+            elif key in {"replicates", "draws"}:
                 for profile in content["profiles"].values():
                     profile[key] = value
             else:
                 content[key] = value
+        if "grid" in changes:
+            for profile in content["profiles"].values():
+                profile.pop("grid", None)
         if "claims" in changes and "options" not in changes:
             content["options"] = {claim: given for claim, given in self.options.items() if claim in changes["claims"]}
         return Experiment.parse(content, self.source)
+
+    @property
+    def slug(self) -> str:
+        """The name, as far as any file system can hold it."""
+        return re.sub(r"[^\w-]+", "-", self.name)[:60].strip("-")
+
+    def grid_of(self, profile: ProfileName) -> Grid:
+        return self.profiles[profile].grid or self.grid
 
     def claim(self, claim_id: str) -> Claim:
         return CLAIMS[claim_id].model_validate(self.options.get(claim_id, {}))
@@ -93,8 +113,8 @@ class Experiment(Section):
                 raise Mistake("claims", unknown("claim", claim, list(CLAIMS)))
             if self.claims.count(claim) > 1:
                 raise Mistake("claims", f"lists {claim!r} twice")
-            if len(self.grid.n) < CLAIMS[claim].least_sizes:
-                raise Mistake("grid.n", f"needs {CLAIMS[claim].least_sizes} or more values for the rate in {claim!r}")
+            for key in ("model", "prior"):
+                self.check_use(key, not issubclass(CLAIMS[claim], ModelFreeClaim), f"the claim {claim!r}")
             try:
                 self.claim(claim)
             except ValidationError as error:
@@ -108,9 +128,15 @@ class Experiment(Section):
 
     @model_validator(mode="after")
     def _check_grid(self) -> Self:
-        for n, p in self.grid.cells:
-            self.model.check_cell(n, p)
-            self.prior.check_dimension(p)
+        for grid in filter(None, [self.grid, *(profile.grid for profile in self.profiles.values())]):
+            for claim in self.claims:
+                for key, least in CLAIMS[claim].needs.items():
+                    if len(getattr(grid, key) or ()) < least:
+                        raise Mistake(f"grid.{key}", f"needs {least} or more values for the claim {claim!r}")
+            if self.model and self.prior:
+                for n, p in grid.cells:
+                    self.model.check_cell(n, p)
+                    self.prior.check_dimension(p)
         return self
 
 

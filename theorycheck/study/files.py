@@ -9,11 +9,19 @@ from theorycheck.errors import InputError, unknown
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has the folder inside the package, a checkout beside it.
 SHIPPED = next(folder for parent in (_PACKAGE, _PACKAGE.parent) if (folder := parent / "experiments").is_dir())
-LEADING = ("logistic", "poisson")  # the report opens with these
+LEADING = (
+    "logistic",
+    "poisson",
+    "distinct-rows",
+    "randhie",
+    "gaussian",
+    "overdispersed",
+)  # the report opens with these
 
 
 def shipped_names() -> list[str]:
-    return [*LEADING, *sorted({path.stem for path in SHIPPED.glob("*.toml")} - set(LEADING))]
+    others = {path.stem for path in SHIPPED.glob("*.toml")} - set(LEADING)
+    return [*LEADING, *sorted(others, key=lambda name: (name.startswith("control-"), name))]
 
 
 def locate(name_or_path: str | Path) -> Path:

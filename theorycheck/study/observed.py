@@ -5,19 +5,19 @@ import pandas as pd
 
 from theorycheck.inference.fitting import fit
 from theorycheck.inference.laplace import laplace_error
-from theorycheck.models.priors import GaussianPrior
 from theorycheck.models.real_data import RealDataSet, load
 from theorycheck.study.blocks import one_thread
+from theorycheck.study.model_sections import PriorSection
 
 OBSERVED = "observed"
 DRAWS = 20_000
 
 
-def measure_observed(data_set: RealDataSet, prior: GaussianPrior, rng: np.random.Generator) -> pd.DataFrame:
+def measure_observed(data_set: RealDataSet, prior: PriorSection, rng: np.random.Generator) -> pd.DataFrame:
     """One row. Pearson's dispersion, over the distinct rows, says whether the model itself can be believed."""
     model, responses = load(data_set)
     with one_thread():
-        fitted = fit(model, responses, prior)
+        fitted = fit(model, responses, prior.build(model.sample_size, model.dimension))
         error = laplace_error(fitted, draws=DRAWS, rng=rng)
     eta = model.predictor(fitted.mode)
     residuals = responses - model.repeats * model.family.derivative(eta, 1)

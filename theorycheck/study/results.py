@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from theorycheck.claims.base import Finding
@@ -40,6 +41,15 @@ class Study:
 
     def __repr__(self) -> str:
         return self.verdicts[["claim", "experiment", "verdict", "measured"]].to_string(index=False)
+
+    @cached_property
+    def theorems(self) -> "Study":
+        """The runs that are not controls."""
+        return Study(tuple(run for run in self.runs if not run.experiment.breaks))
+
+    @cached_property
+    def controls(self) -> "Study":
+        return Study(tuple(run for run in self.runs if run.experiment.breaks))
 
     @property
     def claims(self) -> list[str]:
@@ -86,6 +96,7 @@ def _record(run: Run, claim: str) -> dict[str, Any]:
         "experiment": run.experiment.name,
         "verdict": str(finding.verdict),
         "expected": expected and str(expected),
+        "breaks": run.experiment.breaks,
         "premises": finding.premises,
         "sharpness": finding.sharpness,
         "measured": finding.measured,
@@ -94,6 +105,8 @@ def _record(run: Run, claim: str) -> dict[str, Any]:
     }
     exponents = {
         name: {"estimate": each.value, "stderr": each.stderr, "low": each.low, "high": each.high}
+        | {"degrees_of_freedom": min(each.degrees_of_freedom, 1e6)}  # JSON has no infinity
         for name, each in finding.exponents.items()
+        if np.isfinite(each.low)
     }
     return {**record, "exponents": exponents} if exponents else record

@@ -4,7 +4,6 @@ A run's folder is named by a digest of all that determines its numbers, so other
 """
 
 import hashlib
-import re
 from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
@@ -21,12 +20,12 @@ from theorycheck.study.provenance import software
 from theorycheck.study.results import Run, Study
 
 FORMAT_VERSION = 1
-RESULTS, INDEX, MANIFEST = "results", "results/index.json", "manifest.json"
+RESULTS, INDEX, MANIFEST, VERDICTS = "results", "results/index.json", "manifest.json", "verdicts.json"
 
 
 def run_folder(experiment: Experiment, profile: ProfileName, seed: int) -> str:
     digest = hashlib.sha256(to_json([experiment.model_dump(mode="json"), profile, seed, software()])).hexdigest()
-    return f"{re.sub(r'[^A-Za-z0-9_-]+', '-', experiment.name)[:60].strip('-')}-{digest[:10]}".lstrip("-")
+    return f"{experiment.slug}-{digest[:10]}"
 
 
 def file_names(experiment: Experiment, profile: ProfileName, seed: int) -> list[str]:
@@ -66,17 +65,17 @@ def load_results(folder: str | Path) -> Study:
         return Study((_load_run(root),))
     if not (root / INDEX).exists():
         raise InputError(f"{root} holds no results: it has no {INDEX}")
-    return Study(tuple(_load_run(root / RESULTS / name) for name in _read_versioned(root / INDEX, "runs")["runs"]))
+    return Study(tuple(_load_run(root / RESULTS / name) for name in read_versioned(root / INDEX, "runs")["runs"]))
 
 
 def _load_run(folder: Path) -> Run:
-    manifest = _read_versioned(folder / MANIFEST, "experiment", "profile", "seed", "rows", "provenance")
+    manifest = read_versioned(folder / MANIFEST, "experiment", "profile", "seed", "rows", "provenance")
     experiment = Experiment.parse(manifest["experiment"], str(folder / MANIFEST))
     tables = {name: _read_table(folder / f"{name}.csv", rows) for name, rows in manifest["rows"].items()}
     return Run(experiment, manifest["profile"], manifest["seed"], tables, manifest["provenance"])
 
 
-def _read_versioned(path: Path, *keys: str) -> dict[str, Any]:
+def read_versioned(path: Path, *keys: str) -> dict[str, Any]:
     content = read_json(path)
     if (version := content.get("format_version")) != FORMAT_VERSION:
         raise InputError(

@@ -1,0 +1,89 @@
+"""How often are verdicts wrong? Runs quick experiments on many seeds, as they are and with a planted fault.
+
+By default it takes every experiment that judges a bound in n and p_G, and only those claims. Name experiments to run
+them whole instead.
+"""
+
+import argparse
+from collections import Counter, defaultdict
+
+from joblib import Parallel, delayed
+
+import theorycheck as tc
+from theorycheck.claims.catalogue import CLAIMS
+from theorycheck.claims.dimension_law import DimensionLaw
+from theorycheck.claims.rate import RateClaim
+
+FAULT = 0.15
+FIRST_SEED = 1000  # clear of the seeds that the tests and the report use
+# The stored columns of each statistic that is sharp in n, and the power of the statistic that they hold.
+SHARP = {
+    "wilks": {"remainder": 1},
+    "wilks-local": {"remainder": 1},
+    "gaussian-all-sets": {"tv": 1},
+    "gaussian-symmetric-sets": {"tv_symmetric": 1},
+    "posterior-mean": {"squared_mean_shift": 2},
+    "dimension-law": {"tv": 1, "tv_symmetric": 1},
+    "skew-modal": {"tv": 1},
+}
+
+
+def rate_experiments():
+    for experiment in map(tc.load_experiment, tc.shipped_experiments()):
+        claims = [claim for claim in experiment.claims if issubclass(CLAIMS[claim], RateClaim | DimensionLaw)]
+        if (
+            claims
+            and "quick" in experiment.profiles
+            and not experiment.breaks
+            and experiment.model.family != "gaussian"
+        ):
+            yield experiment.replace(claims=claims, expect="holds")
+
+
+def one_seed(experiment, seed):
+    """(claim, verdict, verdict with the fault or None) for each claim."""
+    (run,) = tc.run(experiment, seed=seed, jobs=1).runs
+    rows = []
+    for claim, finding in run.findings.items():
+        faulty = None
+        if claim in SHARP and not experiment.breaks:
+            table = run.tables[claim]
+            inflated = {column: table[column] * table.n ** (FAULT * power) for column, power in SHARP[claim].items()}
+            faulty = experiment.claim(claim).conclude(table.assign(**inflated), run.tables["conditions"]).verdict
+        rows.append((claim, finding.verdict, faulty))
+    return rows
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--seeds", type=int, default=100)
+    parser.add_argument("--jobs", type=int, default=2)
+    options = parser.parse_args()
+    seeds, surprised = range(FIRST_SEED, FIRST_SEED + options.seeds), set()
+
+    print("| experiment | holds | inconclusive | violated | runs with a surprise | fault caught, least of any claim |")
+    print("|---|---|---|---|---|---|")
+    for experiment in map(tc.load_experiment, options.names) if options.names else rate_experiments():
+        verdicts, caught, surprises = Counter(), defaultdict(int), defaultdict(list)
+        for seed, rows in zip(
+            seeds, Parallel(options.jobs)(delayed(one_seed)(experiment, s) for s in seeds), strict=True
+        ):
+            for claim, verdict, faulty in rows:
+                verdicts[verdict] += 1
+                if verdict != experiment.expect[claim]:
+                    surprises[seed].append(claim)
+                if faulty is not None:
+                    caught[claim] += faulty == "violated"
+        surprised |= set(surprises)
+        counts = " | ".join(str(verdicts[verdict]) for verdict in ("holds", "inconclusive", "violated"))
+        details = f" {dict(surprises)}" if surprises else ""
+        print(
+            f"| {experiment.name} | {counts} | {len(surprises)}{details} | {min(caught.values(), default='')} |",
+            flush=True,
+        )
+    print(f"\n{len(surprised)} of {options.seeds} seeds gave an unexpected verdict in some experiment.")
+
+
+if __name__ == "__main__":
+    main()

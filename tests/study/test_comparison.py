@@ -1,0 +1,50 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+import theorycheck as tc
+from theorycheck.cli import main
+
+
+@pytest.fixture
+def verdicts_of(tmp_path):
+    def write(study, name):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "verdicts.json").write_text(json.dumps({"format_version": 1, "verdicts": study.records}))
+        return str(tmp_path / name)
+
+    return write
+
+
+def test_another_seed_moves_nothing(small, verdicts_of):
+    # This study is too small to expect a verdict: one of these seeds is inconclusive.
+    first, *others = (verdicts_of(tc.run(small.replace(), seed=seed, jobs=1), f"seed{seed}") for seed in range(6))
+    for other in others:
+        assert CliRunner().invoke(main, ["compare", first, other]).exit_code == 0
+
+
+def test_a_moved_exponent_is_listed_though_the_verdict_stands(small, stored, verdicts_of):
+    without_skew = verdicts_of(tc.run(small.replace(family="binomial"), jobs=1), "new")
+    changes = tc.compare(stored[1], without_skew)
+    assert ["gaussian-all-sets", "exponent n"] in changes[["claim", "what"]].to_numpy().tolist()
+    result = CliRunner().invoke(main, ["compare", str(stored[1]), without_skew])
+    assert result.exit_code == 1
+    assert "exponent n" in result.stdout
+
+
+def test_a_changed_or_vanished_verdict_is_listed_and_a_new_one_is_not(small, stored, verdicts_of):
+    new = verdicts_of(
+        tc.run(small.replace(first_row_repeats=2, design="groups", rows=None, claims=["fisher", "wilks"]), jobs=1),
+        "new",
+    )
+    verdicts = tc.compare(stored[1], new).query("what == 'verdict'")
+    assert dict(zip(verdicts.claim, verdicts.new, strict=True)) == {
+        "score-deviation": "absent",
+        "fisher": "violated",
+        "gaussian-all-sets": "absent",
+    }
+
+
+def test_a_folder_without_verdicts_is_bad_input(stored, tmp_path):
+    assert CliRunner().invoke(main, ["compare", str(stored[1]), str(tmp_path)]).exit_code == 2

@@ -1,0 +1,61 @@
+import numpy as np
+import pandas as pd
+
+from theorycheck.claims.base import Claim, Finding
+from theorycheck.claims.cells import cells_by, farthest
+from theorycheck.claims.panels import Panel
+from theorycheck.claims.premises import Premise
+from theorycheck.claims.sample import Columns, Sample, laplace_row
+from theorycheck.claims.wording import with_interval
+from theorycheck.stats.exponents import slope
+from theorycheck.stats.rates import SIZE_MARGIN
+from theorycheck.stats.verdict import all_near
+
+SATURATED = 1.25  # the most that p_G may grow across the grid's p
+
+
+class DimensionFree(Claim):
+    id = "dimension-free"
+    title = "The effective dimension, not the full one"
+    statement = r"""
+The errors depend on $p_G$, and not on $p$. Under a fixed smoothness prior $p_G$ stops growing, and so must the error of
+the Gaussian approximation on all sets, even for $p > n$:
+
+$$
+\frac{d \log \mathrm{TV}}{d \log p} = 0 \pm 0.05 .
+$$
+"""
+    formula = r"p^0"
+    premises = (Premise.LINEAR_NOISE, Premise.CONCAVITY)
+    needs = {"p": 2}
+
+    def measure(self, sample: Sample) -> Columns:
+        return laplace_row(sample, "tv")
+
+    @classmethod
+    def panels(cls) -> tuple[Panel, ...]:
+        against_p = "p", "dimension $p$", "n"
+        return Panel("tv", "error on all sets", *against_p, slope=0), Panel(
+            "p_G", "effective dimension $p_G$", *against_p
+        )
+
+    def doubts(self, conditions: pd.DataFrame) -> list[str]:
+        at_each_n = conditions.groupby("n").effective_dimension
+        growth = (at_each_n.max() / at_each_n.min()).max()
+        return super().doubts(conditions) + ([f"p_G grows {growth:.1f}-fold with p"] if growth > SATURATED else [])
+
+    def judge(self, table: pd.DataFrame) -> Finding:
+        slopes, points, sentences = [], [], []
+        for n, grid in cells_by("n", table):
+            distances = [cell.estimate(np.mean, "tv") for cell in grid]
+            slopes.append(slope([cell.p for cell in grid], distances))
+            points += [cell.point("tv", distance) for cell, distance in zip(grid, distances, strict=True)]
+            points += [cell.point("p_G", cell.estimate(np.mean, "effective_dimension")) for cell in grid]
+            first, last = grid[0], grid[-1]
+            sentences.append(
+                f"At n = {n:,}, from p = {first.p} to {last.p:,}: p_G goes from {first.effective_dimension:.1f} to "
+                f"{last.effective_dimension:.1f}, and the error from {distances[0]} to {distances[-1]}."
+            )
+        steepest = farthest(slopes, 0)
+        verdict, measured = all_near(slopes, 0, SIZE_MARGIN), f"slope in p: {with_interval(steepest, 3)}"
+        return Finding(verdict, measured, "", " ".join(sentences), pd.DataFrame(points), {"p": steepest})

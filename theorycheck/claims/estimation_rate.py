@@ -1,0 +1,80 @@
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from theorycheck.arrays import row_dot
+from theorycheck.claims.base import Claim, Finding
+from theorycheck.claims.cells import at_largest, cells
+from theorycheck.claims.panels import Panel
+from theorycheck.claims.premises import Premise
+from theorycheck.claims.sample import OK, Columns, Sample
+from theorycheck.claims.wording import signed, with_interval
+from theorycheck.inference.draws import expectation
+from theorycheck.stats.estimate import root_mean
+from theorycheck.stats.exponents import slope
+from theorycheck.stats.rates import SIZE_MARGIN
+from theorycheck.stats.verdict import all_near, jointly
+
+
+class EstimationRate(Claim):
+    id = "estimation-rate"
+    title = "The rate of estimation"
+    statement = r"""
+For a truth on the edge of the class of smoothness $s$, under the prior with variances $j^{-(2s+1)}$, the pMLE's error
+and the posterior's radius fall at the nonparametric rate:
+
+$$
+\|\tilde v - v^*\| \asymp \sqrt{E(\|v - \tilde v\|^2 \mid Y)} \asymp n^{-s/(2s+1)}, \qquad p_G \asymp n^{1/(2s+1)} .
+$$
+
+Measured: the three exponents, at the largest $p$. Each must be within 0.05 of its value.
+"""
+    formula = r"n^{-s/(2s+1)}"
+    premises = (Premise.LINEAR_NOISE, Premise.CONCAVITY)
+    needs = {"n": 2}
+
+    smoothness: float = Field(1.0, gt=0, description="the s whose rate is claimed")
+
+    def measure(self, sample: Sample) -> Columns:
+        if sample.first is None:
+            return sample.rows(status=sample.estimator.failure(0) or OK)
+        errors, draws = sample.estimator.modes - sample.truth.parameter, sample.first.draws
+        steps = sample.first.fit.metric.unwhiten(draws.points)
+        rows = sample.rows(
+            squared_error=row_dot(errors, errors),
+            squared_radius=expectation(draws.symmetrised, row_dot(steps, steps))[0],
+        )
+        return rows if sample.first.draws_status == OK else {**rows, "status": sample.first.draws_status}
+
+    @classmethod
+    def panels(cls) -> tuple[Panel, ...]:
+        labels = {"error": "error of the pMLE", "radius": "radius of the posterior", "p_G": "effective dimension $p_G$"}
+        return tuple(Panel(name, label, series=None, reference="claimed slope") for name, label in labels.items())
+
+    def judge(self, table: pd.DataFrame) -> Finding:
+        grid, growth = list(cells(at_largest(table, "p"))), 1 / (2 * self.smoothness + 1)
+        quantities: dict[str, tuple[Callable[..., float], str, float]] = {
+            "error": (root_mean, "squared_error", -self.smoothness * growth),
+            "radius": (root_mean, "squared_radius", -self.smoothness * growth),
+            "p_G": (np.mean, "effective_dimension", growth),
+        }
+        verdicts, slopes, points = [], {}, []
+        for name, (statistic, column, claimed) in quantities.items():
+            values = [cell.estimate(statistic, column) for cell in grid]
+            slopes[name] = slope([cell.n for cell in grid], values)
+            verdicts.append(all_near([slopes[name]], claimed, SIZE_MARGIN))
+            points += [
+                cell.point(name, value, reference=1.2 * values[0].value * (cell.n / grid[0].n) ** claimed)
+                for cell, value in zip(grid, values, strict=True)
+            ]
+        return Finding(
+            jointly(verdicts),
+            "; ".join(f"slope of {name}: {with_interval(each, 3)}" for name, each in slopes.items()),
+            "",
+            f"For s = {self.smoothness:g} the claimed slopes are {signed(-self.smoothness * growth, 3)} and "
+            f"{growth:.3f}. p_G reaches {grid[-1].effective_dimension:.0f} of p = {grid[-1].p}.",
+            pd.DataFrame(points),
+            {"n": slopes["error"], "n_radius": slopes["radius"], "n_effective_dimension": slopes["p_G"]},
+        )

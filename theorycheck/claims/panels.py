@@ -1,0 +1,30 @@
+"""What a claim asks to have drawn."""
+
+from dataclasses import dataclass
+
+SIZE_LABEL, DIMENSION_LABEL = "sample size $n$", "effective dimension $p_G$"
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One plot of a finding's points: those of one `statistic`, against the column `x`."""
+
+    statistic: str
+    y_label: str
+    x: str = "n"
+    x_label: str = SIZE_LABEL
+    series: str | None = "p"  # the column whose values each get a line
+    slope: float | None = None  # the bound's, drawn as a guide
+    reference: str | None = None  # the label for a curve through the column "reference"
+    reference_per_line: bool = False
+    log_x: bool = True
+    log_y: bool = True
+
+
+@dataclass(frozen=True)
+class PhaseDiagram:
+    """The points of one `statistic`, between 0 and 1, as colours over n and p_G, with the lines p_G^power = n."""
+
+    statistic: str
+    label: str
+    powers: tuple[int, ...]

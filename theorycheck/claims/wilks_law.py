@@ -1,0 +1,85 @@
+import numpy as np
+import pandas as pd
+
+from theorycheck.arrays import Array
+from theorycheck.claims.base import Claim, Finding
+from theorycheck.claims.cells import Cell, cells_by
+from theorycheck.claims.panels import Panel
+from theorycheck.claims.premises import Premise
+from theorycheck.claims.sample import Columns, Sample
+from theorycheck.claims.wording import signed, with_interval
+from theorycheck.stats.estimate import Estimate
+from theorycheck.stats.exponents import slope
+from theorycheck.stats.verdict import all_at_most
+
+LEVELS = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
+CRITICAL_POWER = 2 / 3
+
+
+class WilksLaw(Claim):
+    id = "wilks-law"
+    title = "The law of the excess"
+    statement = r"""
+Beyond the talk: the excess $2L_G(\tilde v) - 2L_G(v^*_G)$ has the law of $\|\xi\|^2$, as a likelihood-ratio test needs:
+
+$$
+\frac{E\,\mathrm{excess} - E\|\xi\|^2}{\mathrm{sd}\,\|\xi\|^2} \lesssim \sqrt{p_G^3/n^2} .
+$$
+
+This, and not the Wilks expansion, is what breaks as $p$ nears $n$. Along $p = n^c$ the shift must fall, which the bound
+promises for $c < 2/3$. The Q-Q plot is for the largest $c$, in standard deviations of $\|\xi\|^2$ from its mean.
+"""
+    formula = r"\sqrt{p_G^3/n^2}"
+    premises = (Premise.LINEAR_NOISE, Premise.CONCAVITY)
+    needs = {"n": 2, "c": 1}
+
+    def measure(self, sample: Sample) -> Columns:
+        return sample.rows(excess=sample.excess(sample.whitened_error), squared_score=sample.squared_score)
+
+    @classmethod
+    def panels(cls) -> tuple[Panel, ...]:
+        quantiles = "quantile", "quantile of the excess", "reference", r"quantile of $\|\xi\|^2$", "n"
+        return (
+            Panel("shift", "shift of the mean / sd", series="c", reference="bound's slope", reference_per_line=True),
+            Panel(*quantiles, reference="equal laws", log_x=False, log_y=False),
+        )
+
+    def doubts(self, conditions: pd.DataFrame) -> list[str]:
+        return super().doubts(conditions) + (["p_G³/n² does not fall"] if conditions.c.max() >= CRITICAL_POWER else [])
+
+    def judge(self, table: pd.DataFrame) -> Finding:
+        slopes, points = {}, []
+        for c, path in cells_by("c", table):
+            shifts = [cell.estimate(_shift, "excess", "squared_score") for cell in path]
+            slopes[c] = slope([cell.n for cell in path], shifts)
+            bounds = np.array([cell.effective_dimension**1.5 / cell.n for cell in path])
+            heights = 1.6 * bounds * np.max([shift.value for shift in shifts] / bounds)
+            points += [
+                cell.point("shift", each, c=c, reference=h) for cell, each, h in zip(path, shifts, heights, strict=True)
+            ]
+        for cell in path:
+            score = cell.rows.squared_score.to_numpy()
+            points += [
+                cell.point("quantile", _quantile(cell, level), c=c, reference=_standardised(score, score, level))
+                for level in LEVELS
+            ]
+        return Finding(
+            all_at_most(list(slopes.values()), 0),
+            "; ".join(f"slope at c = {c:g}: {with_interval(each)}" for c, each in slopes.items()),
+            "",
+            " ".join(f"At c = {c:g} the bound's slope is {signed(1.5 * c - 1)}." for c in slopes),
+            pd.DataFrame(points),
+            {f"n at c = {c:g}": each for c, each in slopes.items()},
+        )
+
+
+def _shift(excess: Array, squared_score: Array) -> float:
+    return abs(np.mean(excess - squared_score)) / squared_score.std()
+
+
+def _standardised(values: Array, squared_score: Array, level: float) -> float:
+    return (np.quantile(values, level) - squared_score.mean()) / squared_score.std()
+
+
+def _quantile(cell: Cell, level: float) -> Estimate:
+    return cell.estimate(lambda excess, score: _standardised(excess, score, level), "excess", "squared_score")

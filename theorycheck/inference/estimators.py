@@ -1,0 +1,98 @@
+"""Where a study's modes and precisions come from: Newton's method, or the optimizer that sees only values."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from theorycheck.arrays import Array
+from theorycheck.inference.batch import Fits, fit_around
+from theorycheck.inference.fitting import Fit, fit_from
+from theorycheck.models.linear import LinearLogLikelihood
+from theorycheck.models.priors import Penalty
+from theorycheck.optimizers.maximization import maximize
+from theorycheck.optimizers.result import Result, Status
+
+OPTIMIZER_TOLERANCE = 1e-5  # posterior sds: far below the remainders that are measured with its output
+
+
+class Estimator(Protocol):
+    @property
+    def modes(self) -> Array:
+        """One row per replicate; NaN where it failed."""
+
+    def failure(self, replicate: int) -> str | None: ...
+
+    def posterior(self, replicate: int) -> Fit:
+        """For a replicate that did not fail."""
+
+
+@dataclass(frozen=True, eq=False)
+class NewtonEstimator:
+    replicates: LinearLogLikelihood
+    target: Fit
+
+    @cached_property
+    def _fits(self) -> Fits:
+        return fit_around(self.target, self.replicates)
+
+    @property
+    def modes(self) -> Array:
+        return self._fits.modes
+
+    def failure(self, replicate: int) -> str | None:
+        return self._fits.failures.get(replicate)
+
+    def posterior(self, replicate: int) -> Fit:
+        one = self.replicates[replicate]
+        return fit_from(one.model, one.data, one, self.target.penalty, self.modes[replicate])
+
+
+@dataclass(frozen=True, eq=False)
+class OptimizerEstimator:
+    """It starts from the prior's mean, and is told nothing of the truth or of any derivative."""
+
+    replicates: LinearLogLikelihood
+    penalty: Penalty
+    stream: Callable[[str], np.random.Generator]
+    _results: dict[int, Result] = field(default_factory=dict)
+
+    def _result(self, replicate: int) -> Result:
+        if replicate not in self._results:
+            log_likelihood = self.replicates[replicate]
+            self._results[replicate] = maximize(
+                lambda points: log_likelihood(points) - self.penalty(points),
+                self.penalty.centre,
+                tolerance=OPTIMIZER_TOLERANCE,
+                vectorized=True,
+                rng=self.stream(f"optimizer {replicate}"),
+            )
+        return self._results[replicate]
+
+    @cached_property
+    def modes(self) -> Array:
+        results = map(self._result, range(len(self.replicates.data)))
+        return np.array([np.where(_has_answer(result), result.x, np.nan) for result in results])
+
+    def failure(self, replicate: int) -> str | None:
+        result = self._result(replicate)
+        return None if _has_answer(result) else result.status.value
+
+    def posterior(self, replicate: int) -> Fit:
+        result, log_likelihood = self._result(replicate), self.replicates[replicate]
+        assert result.covariance is not None
+        # The true information is kept apart from the precision, so that the Laplace error sees their difference.
+        return Fit(
+            result.x,
+            np.linalg.inv(result.covariance),
+            log_likelihood.information(result.x),
+            log_likelihood,
+            self.penalty,
+        )
+
+
+def _has_answer(result: Result) -> bool:
+    """An answer that rounding kept from the tolerance is still the optimizer's, and is judged like any other."""
+    return result.status in {Status.CONVERGED, Status.IMPRECISE} and result.covariance is not None

@@ -1,0 +1,63 @@
+"""What moved between two studies, by the verdicts that each of them stored."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from theorycheck.errors import InputError
+from theorycheck.stats.estimate import Estimate, combination, error_rate
+from theorycheck.stats.verdict import Verdict
+from theorycheck.study.store import VERDICTS, read_versioned
+
+FALSE_ALARM = 0.01  # for all the exponents together
+ROUNDING = 1e-6  # an exponent without Monte Carlo error may still differ by this much between machines
+ABSENT = "absent"
+COLUMNS = ["claim", "experiment", "what", "old", "new"]
+
+
+def compare(old: str | Path, new: str | Path) -> pd.DataFrame:
+    """One row for each verdict that changed or vanished, and each exponent that moved beyond its Monte Carlo error.
+
+    `old` and `new` are output folders, or their verdicts.json. What only `new` has is not a change.
+    """
+    before, after = _records(Path(old)), _records(Path(new))
+    changes, pairs = [], []
+    for key, record in before.items():
+        now = after.get(key, {"verdict": ABSENT})
+        if _verdict_moved(record, now):
+            changes.append([*key, "verdict", record["verdict"], now["verdict"]])
+        for name, exponent in record.get("exponents", {}).items():
+            if name in now.get("exponents", {}):
+                pairs.append((key, name, _estimate(exponent), _estimate(now["exponents"][name])))
+            elif key in after:
+                changes.append([*key, f"exponent {name}", str(_estimate(exponent)), ABSENT])
+    with error_rate(FALSE_ALARM):
+        for key, name, first, second in pairs:
+            low, high = combination(np.array([-1, 1]), [first, second]).interval(among=len(pairs))
+            if low > ROUNDING or high < -ROUNDING:
+                changes.append([*key, f"exponent {name}", str(first), str(second)])
+    return pd.DataFrame(changes, columns=COLUMNS)
+
+
+def _verdict_moved(old: dict[str, Any], new: dict[str, Any]) -> bool:
+    """A small study slips in and out of `inconclusive` by chance. One that expects a verdict is sized not to."""
+    if old["verdict"] == new["verdict"]:
+        return False
+    by_chance = Verdict.INCONCLUSIVE in {old["verdict"], new["verdict"]} and new["verdict"] != ABSENT
+    return not by_chance or any(record.get("expected") or record.get("failures") for record in (old, new))
+
+
+def _records(path: Path) -> dict[tuple[str, str], dict[str, Any]]:
+    file = path / VERDICTS if path.is_dir() else path
+    try:
+        return {
+            (record["claim"], record["experiment"]): record for record in read_versioned(file, "verdicts")["verdicts"]
+        }
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{file} does not hold verdicts: {error!r}") from error
+
+
+def _estimate(exponent: dict[str, float]) -> Estimate:
+    return Estimate(exponent["estimate"], exponent["stderr"], exponent["degrees_of_freedom"])

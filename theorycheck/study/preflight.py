@@ -1,0 +1,61 @@
+"""The mistakes in an experiment that show only once its model is built."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from theorycheck.errors import FitError, InputError
+from theorycheck.study.blocks import Block
+from theorycheck.study.experiment import LEAST_BLOCKS, Experiment, ProfileName
+
+LARGEST_EXACT_COUNT = 2.0**53
+
+
+def check_runnable(experiments: Sequence[Experiment], profile: ProfileName, seed: int) -> None:
+    names = [experiment.slug.casefold() for experiment in experiments]
+    for experiment in experiments:
+        if names.count(experiment.slug.casefold()) > 1:
+            raise InputError(f"{experiment.source}: name: two experiments in this run are called {experiment.name!r}")
+        if profile not in experiment.profiles:
+            raise InputError(f"{experiment.source}: profiles.{profile}: is required to run that profile")
+        if experiment.model is not None:
+            cells = experiment.grid_of(profile).cells
+            # The fewest observations for each parameter, and the most.
+            for n, p in {extreme(cells, key=lambda cell: cell[0] / cell[1]) for extreme in (min, max)}:
+                _try(Block(experiment, seed, n, p, index=0, replicates=1, draws=0))
+
+
+def _try(block: Block) -> None:
+    @contextmanager
+    def blaming(key: str) -> Iterator[None]:
+        try:
+            with np.errstate(over="ignore"):
+                yield
+        except InputError as error:
+            raise InputError(f"{block.experiment.source}: {key}: at n = {block.n}, p = {block.p}, {error}") from None
+
+    with blaming("prior"):
+        penalty = block.recipe.penalty()
+    model, truth = block.recipe.model_and_truth()
+    with blaming("model.tail_degrees"):
+        law = model.score_law(truth)
+    with blaming("model.truth"):
+        if not np.abs(model.expected_data(truth)).max() < LARGEST_EXACT_COUNT:
+            raise InputError("the expected totals are too large to simulate")
+    with blaming("model.overdispersion"):
+        model.simulate(truth, 1, rng=block.stream("trial"))
+    for claim in block.experiment.claims:
+        with blaming(f"claims: {claim}"):
+            block.experiment.claim(claim).check(law, penalty)
+    with blaming("prior.kind"):
+        # One singular random design is bad luck, which the run will count. So many in a row are a mistake.
+        for index in reversed(range(LEAST_BLOCKS)):
+            recipe = replace(block, index=index).recipe
+            try:
+                recipe.target(*recipe.model_and_truth())
+                return
+            except FitError:
+                if index == 0:
+                    raise

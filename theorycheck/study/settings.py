@@ -1,0 +1,61 @@
+"""What all replicates on one design share: the model, the truth, v*_G and the conditions."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from theorycheck.arrays import Array
+from theorycheck.inference.conditions import Conditions, measure_conditions
+from theorycheck.inference.fitting import Fit, fit_from
+from theorycheck.models.linear import StochasticallyLinear
+from theorycheck.models.priors import Penalty
+from theorycheck.models.protocols import Truth
+from theorycheck.study.model_sections import ModelSection, PriorSection
+
+
+def keyed_generator(*key: int | str) -> np.random.Generator:
+    """Different keys give independent streams, in whatever order and process they are asked for."""
+    return np.random.default_rng(int.from_bytes(hashlib.sha256(json.dumps(key).encode()).digest()))
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    model: StochasticallyLinear
+    truth: Truth
+    target: Fit
+    conditions: Conditions
+    skew_directions: Array
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that determines a setting."""
+
+    model: ModelSection
+    prior: PriorSection
+    x: float
+    n: int
+    p: int
+    key: tuple[int | str, ...]  # of its random streams
+
+    def model_and_truth(self) -> tuple[StochasticallyLinear, Truth]:
+        return self.model.build(self.n, self.p, keyed_generator(*self.key, "design"))
+
+    def penalty(self) -> Penalty:
+        return self.prior.build(self.n, self.p).sized(self.p)
+
+    def target(self, model: StochasticallyLinear, truth: Truth) -> Fit:
+        """The fit to E L, whose mode is v*_G."""
+        expected = model.expected_log_likelihood(truth)
+        return fit_from(model, expected.data, expected, self.penalty(), truth.parameter)
+
+
+@lru_cache(maxsize=1)  # the blocks of a cell come in turn, and on a fixed design they have one recipe
+def prepare(recipe: Recipe) -> Setting:
+    model, truth = recipe.model_and_truth()
+    target, rng = recipe.target(model, truth), keyed_generator(*recipe.key, "conditions")
+    observed = model.log_likelihood(model.simulate(truth, 1, rng=rng)[0])
+    return Setting(model, truth, target, *measure_conditions(model, truth, target, observed, recipe.x, rng))
