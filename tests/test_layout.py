@@ -4,7 +4,7 @@ from pathlib import Path
 
 import theorycheck as tc
 
-LAYERS = ["stats", "optimizers", "models", "inference", "claims", "study", "reporting"]
+LAYERS = ["stats", "optimizers", "models", "inference", "claims", "study", "auditing", "reporting"]
 PACKAGE = Path(tc.__file__).parent
 
 

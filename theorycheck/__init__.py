@@ -10,10 +10,13 @@ _HOMES = {
     "GLM": "models.glm",
     "GaussianPrior": "models.priors",
     "InputError": "errors",
+    "Layout": "auditing.reading",
     "Truth": "models.protocols",
+    "audit": "auditing.entry",
     "compare": "study.comparison",
     "experiment_text": "study.files",
     "fit": "inference.fitting",
+    "fit_density": "inference.density",
     "fit_many": "inference.batch",
     "laplace_error": "inference.laplace",
     "load_experiment": "study.experiment",
@@ -25,6 +28,7 @@ _HOMES = {
     "plot_convergence": "reporting.convergence",
     "run": "api",
     "shipped_experiments": "study.files",
+    "write_audit": "reporting.audit_page",
     "write_report": "api",
 }
 __all__ = sorted(_HOMES)

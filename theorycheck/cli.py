@@ -1,5 +1,6 @@
 """The command line. Heavy libraries load only inside the commands that need them."""
 
+import json
 import traceback
 from collections import Counter
 from pathlib import Path
@@ -28,7 +29,7 @@ class Commands(click.Group):
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise
         except InputError as error:
-            click.echo(f"error: {' '.join(str(error).splitlines())}", err=True)
+            click.echo(f"error: {_printable(' '.join(str(error).splitlines()))}", err=True)
             ctx.exit(BAD_INPUT)
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
@@ -97,6 +98,52 @@ def compare(old: Path, new: Path) -> None:
     raise click.exceptions.Exit(UNEXPECTED_VERDICT)
 
 
+@main.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--formula", required=True, help="Such as 'y ~ x + C(group)'. It is Python code, and is run.")
+@click.option("--family", required=True, type=click.Choice(["gaussian", "binomial", "poisson"]))
+@click.option("--trials", metavar="COL", help="The trials of which a binomial response counts the successes.")
+@click.option("--weights", metavar="COL", help="Frequency weights: how many records each row stands for.")
+@click.option("--exposure", metavar="COL", help="The exposure of a Poisson count.")
+@click.option("--offset", metavar="COL", help="Added to the linear predictor.")
+@click.option("--dispersion", type=float, help="The known variance of a Gaussian response.  [default: estimated]")
+@click.option("--prior-sd", type=float, help="A normal prior on every coefficient, in its own units.  [default: flat]")
+@click.option("--level", default=0.01, show_default=True, help="The error for which a sample size is forecast.")
+@click.option("--na", multiple=True, metavar="TEXT", help="A text that means a missing value. May be repeated.")
+@click.option("--sep", help="The separator.  [default: the header's comma, tab, semicolon or bar]")
+@click.option("--decimal", default=".", show_default=True, help="The decimal mark.")
+@click.option("--thousands", help="The mark between thousands.")
+@click.option("--encoding", default="utf-8-sig", show_default="UTF-8")
+@click.option("--skip-rows", type=click.IntRange(min=0), default=0, help="Rows above the header.")
+@click.option("--sheet", help="Of an Excel file.  [default: the first]")
+@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--out", type=FOLDER, help="Also write audit.html and audit.json there.")
+def audit(file: Path, prior_sd: float | None, seed: int, as_json: bool, out: Path | None, **options: Any) -> None:
+    """Measure how wrong the Laplace approximation and the Wald intervals are, for a CSV, TSV, Excel or Parquet file."""
+    layout = tc.Layout(**{name: options.pop(name) for name in vars(tc.Layout())})
+    prior = None if prior_sd is None else tc.GaussianPrior(sd=prior_sd)
+    found = tc.audit(file, prior=prior, layout=layout, rng=seed, **options)
+    if out:
+        tc.write_audit(found, out)
+    if as_json:
+        click.echo(json.dumps(found.to_dict(), indent=2))
+        return
+    for index, sentence in enumerate(found.answer):
+        click.secho(click.wrap_text(_printable(sentence), subsequent_indent="  "), bold=index == 0)
+    click.echo()
+    for title, table in found.tables.items():
+        click.secho(title, bold=True)
+        _print_table(list(table.columns), table.to_numpy().tolist())
+    if out:
+        click.echo(f"Report: {out / 'audit.html'}")
+
+
+def _printable(text: str) -> str:
+    """A control character in a user's text would act on the terminal."""
+    return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)
+
+
 def _conclude(study: "Study", out: Path) -> None:
     rows = []
     for claim in study.theorems.claims:
@@ -126,8 +173,11 @@ def _print_table(headings: list[str], rows: list[list[str]]) -> None:
     from rich.table import Column, Table
 
     first, *others = headings
-    columns = [Column(first, no_wrap=True), *(Column(heading, overflow="fold") for heading in others)]
-    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    columns = [
+        Column(first, overflow="fold", min_width=min(24, max(len(row[0]) for row in rows))),
+        *(Column(heading, overflow="fold") for heading in others),
+    ]
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
     for row in rows:
-        table.add_row(*row)
-    Console(markup=False, emoji=False, highlight=False).print(table)
+        table.add_row(*map(_printable, row))
+    Console(markup=False, emoji=False, highlight=False).print(table, "")

@@ -14,6 +14,7 @@ from theorycheck.inference.sphere import climb
 from theorycheck.metric import Metric
 from theorycheck.models.linear import ScoreLaw, StochasticallyLinear
 from theorycheck.models.protocols import SmoothLogDensity, Truth
+from theorycheck.models.row_sums import row_lengths
 
 POWER_STEPS = 10
 FURTHER_STEPS = 2  # in the norm of D, from where the search in D_G ended
@@ -136,10 +137,10 @@ class _Derivatives:
     @classmethod
     def search(cls, model: StochasticallyLinear, centre: Array, metric: Metric, guesses: Array, steps: int) -> Self:
         """Climb from the whitened `guesses`, and from the directions in which curvature can change fastest."""
-        rates = metric.whiten_gradient(model.curvature_rates())
-        sizes = np.sqrt(row_dot(rates, rates))
+        rates = model.curvature_rates()
+        sizes = row_lengths(rates, metric.axes)
         order = np.argsort(-sizes)[:STARTS_OF_EACH_KIND]
-        steepest = rates[order[sizes[order] > 0]]
+        steepest = metric.whiten_gradient(rates[order[sizes[order] > 0]])
         third, skew_directions = _operator_norm(model, centre, metric, 3, np.vstack([steepest, guesses]), steps)
         fourth, _ = _operator_norm(model, centre, metric, 4, np.vstack([steepest, skew_directions[:1]]), steps // 2)
         return cls(float(sizes.max()), {3: third, 4: fourth}, skew_directions)

@@ -15,7 +15,7 @@ from theorycheck.models.priors import Penalty
 from theorycheck.optimizers.maximization import maximize
 from theorycheck.optimizers.result import Result, Status
 
-OPTIMIZER_TOLERANCE = 1e-5  # posterior sds: far below the remainders that are measured with its output
+OPTIMIZER_TOLERANCE = 1e-6  # posterior sds: far below the remainders that are measured with its output
 
 
 class Estimator(Protocol):

@@ -10,8 +10,9 @@ from theorycheck.arrays import Array, finite_array, row_dot
 from theorycheck.errors import FitError, InputError
 from theorycheck.inference.newton import Ascent, newton_ascent
 from theorycheck.metric import Metric, null_space
+from theorycheck.models.linear import StochasticallyLinear
 from theorycheck.models.priors import GaussianPrior, Penalty, penalty_of
-from theorycheck.models.protocols import Model, Remainder, SmoothLogDensity
+from theorycheck.models.protocols import Model, Remainder, SmoothLogDensity, Truth
 
 VANISHED_CURVATURE = 1e-5  # of the curvature at the start: the sign of an ascent that is running off to infinity
 
@@ -68,7 +69,7 @@ class Fit:
 
     @cached_property
     def _expansion(self) -> tuple[Array, Array, Remainder]:
-        mismatch = self.information + self.penalty.precision - self.precision
+        mismatch = self.log_likelihood.information(self.mode) + self.penalty.precision - self.precision
         return self.log_posterior_gradient(self.mode), mismatch, self.log_likelihood.remainder(self.mode)
 
 
@@ -92,17 +93,23 @@ def fit_from(model: Model, data: Array, log_likelihood: SmoothLogDensity, penalt
     """Fit `log_likelihood`, which belongs to `data`, from a given start."""
     information = log_likelihood.information(start)
     if not penalty.is_proper:
-        _require_identified(information, penalty.free_directions)
+        _require_identified(model, information, penalty.free_directions)
     ascent = newton_ascent(log_likelihood, penalty, start, information)
     if not penalty.is_proper and _may_have_escaped(ascent, information + penalty.precision, penalty):
         escape = model.escape_direction(data, penalty.free_directions)
         if escape is not None:
-            columns = _name_columns(escape[:, None], information)
+            columns = name_columns(model, escape[:, None], information)
             raise FitError(
                 f"no finite maximum: the likelihood rises for ever along {columns}; "
-                "give a proper prior, such as GaussianPrior(sd=10)"
+                "give a proper prior, such as GaussianPrior(sd=10) or --prior-sd 10"
             )
     return _fit_at(ascent, log_likelihood, penalty)
+
+
+def fit_expected(model: StochasticallyLinear, truth: Truth, penalty: Penalty) -> Fit:
+    """The fit to E L, whose mode is v*_G."""
+    expected = model.expected_log_likelihood(truth)
+    return fit_from(model, expected.data, expected, penalty, truth.parameter)
 
 
 def refit(fit: Fit, penalty: Penalty) -> Fit:
@@ -116,11 +123,11 @@ def _fit_at(ascent: Ascent, log_likelihood: SmoothLogDensity, penalty: Penalty) 
     return Fit(ascent.point, ascent.information + penalty.precision, ascent.information, log_likelihood, penalty)
 
 
-def _require_identified(information: Array, free_directions: Array) -> None:
+def _require_identified(model: Model, information: Array, free_directions: Array) -> None:
     undetermined = free_directions @ null_space(free_directions.T @ information @ free_directions)
     if undetermined.size:
         raise NotIdentifiedError(
-            f"no unique maximum: the design is collinear in {_name_columns(undetermined, information)}; "
+            f"no unique maximum: the design is collinear in {name_columns(model, undetermined, information)}; "
             "drop or centre a column, or give a proper prior"
         )
 
@@ -133,8 +140,9 @@ def _may_have_escaped(ascent: Ascent, first_precision: Array, penalty: Penalty) 
     return bool(np.linalg.eigvalsh(kept_curvature)[0] < VANISHED_CURVATURE)
 
 
-def _name_columns(directions: Array, information: Array) -> str:
+def name_columns(model: Model, directions: Array, information: Array) -> str:
+    """Those that take part in any of the `directions`, which are columns."""
     scales = np.sqrt(np.diag(information))
     loads = np.abs(directions) * np.where(scales > 0, scales, 1.0)[:, None]
     columns = np.flatnonzero((loads > 1e-6 * loads.max(axis=0)).any(axis=1))
-    return f"column{'s' if len(columns) > 1 else ''} {', '.join(map(str, columns))}"
+    return f"column{'s' if len(columns) > 1 else ''} {', '.join(model.names[int(column)] for column in columns)}"

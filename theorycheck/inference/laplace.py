@@ -19,6 +19,7 @@ from theorycheck.errors import InputError
 from theorycheck.inference.chains import have_mixed, run_chains
 from theorycheck.inference.draws import PosteriorDraws, expectation, is_covered, total_variation
 from theorycheck.inference.fitting import Fit
+from theorycheck.inference.weighted import WeightedPoints
 from theorycheck.stats.estimate import Estimate, square_root, with_influence
 
 LEAST_DRAWS = 16
@@ -30,17 +31,20 @@ LEAST_OVERLAP = 10  # draws from the chains that could as well have come from th
 class LaplaceError:
     """`tv` and `tv_symmetric` are the largest errors in the probability of any set, and of any set symmetric about the
     mode. `mean_shift` is ‖D_G(mean - mode)‖; its square is estimated without bias, and so may be negative.
-    `log_evidence` is None under an improper prior. When `reliable` is False, none of the figures is to be trusted.
+    `log_evidence` is None under an improper prior; `evidence_correction`, its excess over Laplace's value, never is.
+    When `reliable` is False, none of the figures is to be trusted.
     """
 
     tv: Estimate
     tv_symmetric: Estimate
     mean_shift: Estimate
     log_evidence: Estimate | None
+    evidence_correction: Estimate
     reliable: bool
     used_mcmc: bool
     squared_mean_shift: Estimate = field(repr=False)
     posterior_mean: Array = field(repr=False)
+    sample: WeightedPoints = field(repr=False)
 
 
 def laplace_error(fit: Fit, *, draws: int = 8000, mcmc: bool = True, rng: Seed = None) -> LaplaceError:
@@ -65,8 +69,8 @@ def error_from(fit: Fit, draws: PosteriorDraws, rng: np.random.Generator | None)
         (total_variation(draws.gaussian, draws.posterior), total_variation(draws.gaussian, draws.symmetrised)),
         _mean_and_square(odd_terms, draws.symmetrised[0]),
         draws.log_normaliser(),
+        WeightedPoints.of_draws(draws),
         reliable=covered,
-        mcmc=False,
     )
 
 
@@ -104,10 +108,14 @@ def _from_chains(fit: Fit, draws: PosteriorDraws, rng: np.random.Generator) -> L
     paired = np.logaddexp(*drawn)[None] - np.log(2), np.logaddexp(visited, chains.log_ratio[..., 1]) - np.log(2)
     distances = distance(drawn, visited), distance(*paired)
     # The posterior mean of the score is zero, and near a Gaussian the score cancels most of z's own noise.
-    steadied = chains.points + len(fit.mode) / row_dot(chains.scores, chains.scores).mean() * chains.scores
+    # That fails if the density ends abruptly at the edge of its domain.
+    pull = len(fit.mode) / row_dot(chains.scores, chains.scores).mean() if np.isfinite(drawn).all() else 0.0
+    steadied = chains.points + pull * chains.scores
     shift = _mean_and_square(steadied.mean(axis=0), np.ones(CHAINS))
     reliable = have_mixed(chains) and overlap.sum() >= LEAST_OVERLAP
-    return _assemble(fit, distances, shift, log_normaliser, reliable=bool(reliable), mcmc=True)
+    return _assemble(
+        fit, distances, shift, log_normaliser, WeightedPoints.of_chains(chains.points), reliable=bool(reliable)
+    )
 
 
 def _mean_and_square(terms: Array, weights: Array) -> tuple[Array, Estimate]:
@@ -124,11 +132,21 @@ def _assemble(
     distances: tuple[Estimate, Estimate],
     shift: tuple[Array, Estimate],
     log_normaliser: Estimate,
+    sample: WeightedPoints,
     *,
     reliable: bool,
-    mcmc: bool,
 ) -> LaplaceError:
     whitened_mean, square = shift
     mean, laplace_value = fit.mode + fit.metric.unwhiten(whitened_mean), fit.laplace_log_evidence()
     evidence = None if laplace_value is None else replace(log_normaliser, value=laplace_value + log_normaliser.value)
-    return LaplaceError(*distances, square_root(square), evidence, reliable, mcmc, square, mean)
+    return LaplaceError(
+        *distances,
+        square_root(square),
+        evidence,
+        log_normaliser,
+        reliable,
+        sample.gaussian is None,
+        square,
+        mean,
+        sample,
+    )

@@ -1,6 +1,8 @@
 """Generalised linear models with the canonical link: S = X'y/φ and K(v) = Σ m_i b(x_i'v + offset_i)/φ."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from copy import copy
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,6 +31,7 @@ class GLM(StochasticallyLinear):
         repeats: ArrayLike | None = None,
         offset: ArrayLike | None = None,
         dispersion: float = 1.0,
+        names: Sequence[str] | None = None,
     ) -> None:
         if family not in FAMILIES:
             raise InputError(f"family is {family!r}, but must be one of {', '.join(FAMILIES)}")
@@ -39,7 +42,26 @@ class GLM(StochasticallyLinear):
         self.offset = self._per_row("offset", 0.0 if offset is None else offset)
         self.repeats = self._per_row("repeats", 1.0 if repeats is None else repeats)
         require((self.repeats >= 1) & (self.repeats % 1 == 0), "repeats", self.repeats, "a whole number, 1 or more")
-        self._weights = self.repeats / dispersion
+        self.names = [str(column) for column in range(self.dimension)] if names is None else list(names)
+        if len(set(self.names)) != self.dimension:
+            raise InputError(f"names must be {self.dimension} different texts, one for each column of X")
+
+    def with_dispersion(self, dispersion: float) -> "GLM":
+        return self._with(family=type(self.family)(dispersion))
+
+    def with_repeats(self, repeats: Array) -> "GLM":
+        return self._with(repeats=repeats)
+
+    def _with(self, **changes: object) -> "GLM":
+        """It shares X, which may be large."""
+        changed = copy(self)
+        vars(changed).update(changes)
+        vars(changed).pop("_weights", None)
+        return changed
+
+    @cached_property
+    def _weights(self) -> Array:
+        return self.repeats / self.family.dispersion
 
     def _per_row(self, name: str, values: ArrayLike) -> Array:
         array = finite_array(name, values)
@@ -129,7 +151,7 @@ class GLM(StochasticallyLinear):
         return contract
 
     def curvature_rates(self) -> Array:
-        return self.family.steepness * self.X
+        return self.X if self.family.steepness else np.zeros((1, self.dimension))
 
     # Help for Newton's method
 

@@ -1,6 +1,6 @@
 """What inference needs from a model. A batch of points has one point per row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import inf
 from typing import Protocol, TypeAlias
@@ -49,6 +49,8 @@ class SmoothLogDensity(LogDensity, Protocol):
 
 
 class Model(Protocol):
+    names: Sequence[str]  # of the parameters, for messages
+
     @property
     def dimension(self) -> int:
         """The number of parameters, p."""

@@ -26,10 +26,24 @@ def tiles(points: Array, design: Array) -> Iterator[tuple[slice, slice, Array]]:
             yield some, rows, points[some] @ design[rows].T
 
 
+def row_blocks(design: Array) -> Iterator[slice]:
+    """Short enough that no copy of a block matters, and long enough for fast products."""
+    count = max(1024, 4 * TILE_ENTRIES // design.shape[1])
+    return (slice(first, first + count) for first in range(0, len(design), count))
+
+
 def gram(design: Array, row_weights: Array) -> Array:
     """X' diag(row_weights) X."""
-    scaled = design * np.sqrt(row_weights)[:, None]
-    return scaled.T @ scaled
+    total, roots = np.zeros((design.shape[1],) * 2), np.sqrt(row_weights)
+    for rows in row_blocks(design):
+        scaled = design[rows] * roots[rows, None]
+        total += scaled.T @ scaled
+    return total
+
+
+def row_lengths(design: Array, axes: Array) -> Array:
+    """The length of each row of design @ axes.T."""
+    return np.concatenate([np.linalg.norm(design[rows] @ axes.T, axis=1) for rows in row_blocks(design)])
 
 
 def glm_remainder(family: Family, design: Array, eta: Array, weights: Array) -> Remainder:

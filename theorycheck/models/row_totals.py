@@ -9,7 +9,7 @@ from theorycheck.arrays import Array
 from theorycheck.errors import InputError
 from theorycheck.models.families import Family, Gaussian
 from theorycheck.models.protocols import Truth
-from theorycheck.models.row_sums import gram
+from theorycheck.models.row_sums import gram, row_lengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class RowTotals:
         )
 
     def variance_ratio_bound(self, axes: Array) -> float:
-        reach = np.linalg.norm(self.design @ axes.T, axis=1) / self.family.dispersion
+        reach = row_lengths(self.design, axes) / self.family.dispersion
         return np.inf if self._is_student else float(self.family.variance_ratio_bound(*self._rows, reach).max())
 
     def exact_tail(self, deviation: float) -> float:

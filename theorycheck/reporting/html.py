@@ -27,8 +27,12 @@ def report_html(markdown: str, files: Mapping[str, bytes]) -> str:
                 token.attrSet(attribute, f"data:{media_type};base64,{b64encode(files[name]).decode()}")
                 if attribute == "href":
                     token.attrSet("download", name.rpartition("/")[2])
-    body = parser.renderer.render(tokens, parser.options, {})
-    return Environment(loader=TEMPLATES, autoescape=True).get_template("report.html.jinja").render(body=body)
+    return page("theorycheck report", parser.renderer.render(tokens, parser.options, {}))
+
+
+def page(title: str, body: str) -> str:
+    """`body` is HTML already."""
+    return Environment(loader=TEMPLATES, autoescape=True).get_template("page.html.jinja").render(title=title, body=body)
 
 
 def _mathml(tex: str, options: dict[str, Any]) -> str:

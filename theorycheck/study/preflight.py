@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from theorycheck.errors import FitError, InputError
+from theorycheck.inference.fitting import fit_expected
 from theorycheck.study.blocks import Block
 from theorycheck.study.experiment import LEAST_BLOCKS, Experiment, ProfileName
 
@@ -52,9 +53,8 @@ def _try(block: Block) -> None:
     with blaming("prior.kind"):
         # One singular random design is bad luck, which the run will count. So many in a row are a mistake.
         for index in reversed(range(LEAST_BLOCKS)):
-            recipe = replace(block, index=index).recipe
             try:
-                recipe.target(*recipe.model_and_truth())
+                fit_expected(*replace(block, index=index).recipe.model_and_truth(), penalty)
                 return
             except FitError:
                 if index == 0:

@@ -9,7 +9,7 @@ import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.inference.conditions import Conditions, measure_conditions
-from theorycheck.inference.fitting import Fit, fit_from
+from theorycheck.inference.fitting import Fit, fit_expected
 from theorycheck.models.linear import StochasticallyLinear
 from theorycheck.models.priors import Penalty
 from theorycheck.models.protocols import Truth
@@ -47,15 +47,10 @@ class Recipe:
     def penalty(self) -> Penalty:
         return self.prior.build(self.n, self.p).sized(self.p)
 
-    def target(self, model: StochasticallyLinear, truth: Truth) -> Fit:
-        """The fit to E L, whose mode is v*_G."""
-        expected = model.expected_log_likelihood(truth)
-        return fit_from(model, expected.data, expected, self.penalty(), truth.parameter)
-
 
 @lru_cache(maxsize=1)  # the blocks of a cell come in turn, and on a fixed design they have one recipe
 def prepare(recipe: Recipe) -> Setting:
     model, truth = recipe.model_and_truth()
-    target, rng = recipe.target(model, truth), keyed_generator(*recipe.key, "conditions")
+    target, rng = fit_expected(model, truth, recipe.penalty()), keyed_generator(*recipe.key, "conditions")
     observed = model.log_likelihood(model.simulate(truth, 1, rng=rng)[0])
     return Setting(model, truth, target, *measure_conditions(model, truth, target, observed, recipe.x, rng))

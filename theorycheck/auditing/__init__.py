@@ -1,0 +1,1 @@
+"""Does the theory cover a user's own table or fitted model?"""

@@ -1,0 +1,46 @@
+"""What the data say of the model itself, and which rows bend its likelihood most."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from theorycheck.auditing.regression import Fitted
+from theorycheck.models.row_sums import row_lengths
+from theorycheck.stats.estimate import Estimate
+
+CLEAR_EXCESS, NOTABLE_DISPERSION = 3.0, 1.1  # in standard errors, and as a ratio
+
+
+@dataclass(frozen=True)
+class Dispersion:
+    """Pearson's statistic over its degrees of freedom, with the error that it would have if the model were right."""
+
+    ratio: Estimate
+
+    @property
+    def overdispersed(self) -> bool:
+        return self.ratio.value > max(NOTABLE_DISPERSION, 1 + CLEAR_EXCESS * self.ratio.stderr)
+
+
+def dispersion(fitted: Fitted) -> Dispersion | None:
+    """None where the data cannot show it: single 0/1 outcomes, an estimated variance, or no freedom left."""
+    data, family, fit = fitted.regression, fitted.model.family, fitted.plug_in
+    per_record, freedom = fitted.model.repeats / data.copies, data.copies.sum() - fit.effective_dimension
+    if data.variance_unknown or freedom < 1 or (family.support[1] == 1 and per_record.max() == 1):
+        return None
+    eta = fitted.model.predictor(fit.mode)
+    variance = np.maximum(family.variance(eta, per_record, 1.0), np.finfo(float).tiny ** 0.25)
+    pearson = np.sum(data.residuals(fit.mode) ** 2 / (data.copies * variance))
+    # Each squared residual has variance 2 plus its excess kurtosis, which is large for rare events.
+    spread = np.sqrt(data.copies @ np.maximum(2 + per_record * family.derivative(eta, 4) / variance**2, 0))
+    return Dispersion(Estimate(float(pearson / freedom), float(spread / freedom)))
+
+
+def skew_shares(fitted: Fitted) -> pd.Series:
+    """Each row's share of the posterior's skew: the size of its term in the whitened third derivative."""
+    model, fit = fitted.model, fitted.plug_in
+    third = model.repeats * model.family.derivative(model.predictor(fit.mode), 3)
+    sizes = np.abs(third) * row_lengths(model.X, fit.metric.axes) ** 3
+    shares = pd.Series(sizes / (sizes.sum() or 1), index=pd.Index(fitted.regression.row_labels), name="share")
+    return shares[shares > 0].sort_values(ascending=False, kind="stable")

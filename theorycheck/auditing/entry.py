@@ -1,0 +1,92 @@
+"""`audit`: one entry for a file, a DataFrame, a fitted statsmodels model or a `Fit`."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from theorycheck.arrays import Seed
+from theorycheck.auditing.examination import audit_fit, audit_regression
+from theorycheck.auditing.from_statsmodels import regression_from_results
+from theorycheck.auditing.reading import Layout, read_table
+from theorycheck.auditing.regression import Regression
+from theorycheck.auditing.summary import Audit
+from theorycheck.errors import InputError
+from theorycheck.inference.fitting import Fit
+from theorycheck.models.glm import GLM
+from theorycheck.models.linear import LinearLogLikelihood
+from theorycheck.models.priors import GaussianPrior, penalty_of
+
+LEAST_DRAWS, LEAST_REPLICATES = 200, 10
+
+
+def audit(
+    subject: Any,
+    formula: str | None = None,
+    family: str | None = None,
+    *,
+    prior: GaussianPrior | None = None,
+    trials: str | None = None,
+    weights: str | None = None,
+    exposure: str | None = None,
+    offset: str | None = None,
+    dispersion: float | None = None,
+    na: Collection[str] = (),
+    layout: Layout | None = None,
+    level: float = 0.01,
+    draws: int | None = None,
+    replicates: int | None = None,
+    rng: Seed = None,
+) -> Audit:
+    """How wrong are the Laplace approximation and the Wald intervals of this model, on these data?
+
+    `subject` is a fitted statsmodels model, a `Fit`, or a DataFrame or file with a `formula` and a `family`. Only for
+    those last two: `trials`, frequency `weights`, `exposure` and `offset` name columns, `dispersion` is a known
+    Gaussian variance, and `na` lists texts that mean a missing value. A formula is Python code, and is run.
+
+    `level` is the error for which a sample size is forecast. The prior is flat unless one is given.
+    """
+    if not 0 < level < 1:
+        raise InputError(f"level is {level}, but must be between 0 and 1")
+    if (draws is not None and draws < LEAST_DRAWS) or (replicates is not None and replicates < LEAST_REPLICATES):
+        raise InputError(f"draws must be at least {LEAST_DRAWS}, and replicates at least {LEAST_REPLICATES}")
+    named = {"trials": trials, "weights": weights, "exposure": exposure, "offset": offset}
+    roles, generator = {role: name for role, name in named.items() if name is not None}, np.random.default_rng(rng)
+
+    if isinstance(subject, pd.DataFrame | str | Path):
+        from theorycheck.auditing.formulas import regression_from_table  # formulaic is slow to import
+
+        if not (isinstance(formula, str) and isinstance(family, str)):
+            raise InputError("a table needs a formula and a family, such as 'y ~ x' and 'binomial'")
+        layout = None if isinstance(subject, pd.DataFrame) else layout or Layout()
+        regression = regression_from_table(
+            subject if layout is None else read_table(Path(subject), layout),
+            formula,
+            family,
+            roles,
+            dispersion=dispersion,
+            missing=[na] if isinstance(na, str) else na,
+            layout=layout,
+        )
+    elif formula or family or roles or dispersion or na or layout:
+        raise InputError("a formula, a family and the options on columns are for a table; a fitted model has its own")
+    elif isinstance(subject, Fit):
+        if prior is not None:
+            raise InputError("a Fit has its prior already")
+        likelihood = subject.log_likelihood
+        if not (isinstance(likelihood, LinearLogLikelihood) and isinstance(model := likelihood.model, GLM)):
+            return audit_fit(subject, [f"x[{index}]" for index in range(len(subject.mode))], draws, generator)
+        regression = Regression(model, likelihood.data, np.ones(len(model.X)), range(len(model.X)))
+        return audit_regression(regression, subject.penalty, draws, replicates, level, generator)
+    elif hasattr(subject, "model") and hasattr(subject, "params"):
+        regression, own_prior = regression_from_results(subject)
+        if prior and own_prior:
+            raise InputError("a GLMGam has its prior already, in its penalty")
+        prior = prior or own_prior
+    else:
+        raise InputError(f"cannot audit a {type(subject).__name__}; give a fitted statsmodels model, a Fit or a table")
+    return audit_regression(
+        regression, penalty_of(prior, regression.model.dimension), draws, replicates, level, generator
+    )

@@ -1,0 +1,105 @@
+"""A fitted statsmodels model as a regression, or a refusal that names what cannot be represented."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from theorycheck.arrays import Array
+from theorycheck.auditing.regression import Regression
+from theorycheck.errors import InputError
+from theorycheck.metric import Metric
+from theorycheck.models.linear import LinearLogLikelihood
+from theorycheck.models.priors import GaussianPrior, penalty_of
+
+PLAIN_MODELS = {"OLS": "gaussian", "WLS": "gaussian", "Logit": "binomial", "Poisson": "poisson"}
+CANONICAL_LINKS = {"gaussian": "identity", "binomial": "logit", "poisson": "log"}
+AT_THE_MAXIMUM = 0.1  # standard errors
+
+
+def regression_from_results(results: Any) -> tuple[Regression, GaussianPrior | None]:
+    """Also returns the prior that a GLMGam's penalty stands for."""
+    model, kind = results.model, type(results.model).__name__
+    if kind not in {*PLAIN_MODELS, "GLM", "GLMGam"}:
+        raise InputError(f"cannot audit a {kind} model; only GLM, GLMGam, {', '.join(PLAIN_MODELS)}")
+    if not hasattr(results, "cov_type"):
+        raise InputError(f"cannot audit a regularized fit ({type(results).__name__}); fit without it, and give a prior")
+    if results.cov_type != "nonrobust":
+        raise InputError(f"cannot audit the robust covariance {results.cov_type!r}: it is not that of a posterior")
+    family = PLAIN_MODELS.get(kind) or _glm_family(model)
+
+    def vector(name: str, default: float) -> Array:
+        given = getattr(model, name, None)
+        return (
+            np.full(len(model.endog), default)
+            if given is None
+            else np.broadcast_to(given, len(model.endog)).astype(float)
+        )
+
+    design, response = np.asarray(model.exog, float), np.asarray(model.endog, float)
+    offset = vector("offset", 0) + vector("exposure", 0)  # statsmodels keeps the exposure's logarithm
+    precisions = vector("weights", 1) if kind == "WLS" else vector("var_weights", 1) * vector("n_trials", 1)
+    if kind == "GLMGam" and results.method == "PIRLS":
+        precisions = precisions * vector("data_weights", 1)
+    if not (precisions > 0).all():
+        raise InputError("cannot audit variance weights of 0; leave those rows out")
+    options: dict[str, Any] = {"weights": vector("freq_weights", 1), "dispersion": _known_dispersion(results, family)}
+    if family == "gaussian":
+        root = np.sqrt(precisions)
+        design, response, options["offset"] = design * root[:, None], response * root, offset * root
+    else:
+        # A variance weight says that the response is an average: over so many trials, or so much exposure.
+        response, options["offset"], options["trials" if family == "binomial" else "exposure"] = (
+            response * precisions,
+            offset,
+            precisions,
+        )
+
+    labels = model.data.row_labels if model.data.row_labels is not None else np.arange(len(response))
+    try:
+        regression = Regression.of(design, response, family, list(map(str, model.exog_names)), labels, **options)
+    except InputError as error:
+        raise InputError(f"cannot audit these responses and weights as {family} data: {error}") from None
+    prior = (
+        GaussianPrior(2 * model.penal.penalty_matrix(alpha=model.alpha) / float(results.scale))
+        if kind == "GLMGam"
+        else None
+    )
+    _require_the_same_maximum(results, regression, prior)
+    if prior is not None:
+        regression = replace(regression, notes=("The prior is the GAM's smoothing penalty, taken as fixed.",))
+    return regression, prior
+
+
+def _glm_family(model: Any) -> str:
+    family, link = type(model.family).__name__, type(model.family.link).__name__
+    if family.lower() not in CANONICAL_LINKS:
+        raise InputError(f"cannot audit the {family} family; only Gaussian, Binomial and Poisson")
+    if link.lower() != CANONICAL_LINKS[family.lower()]:
+        raise InputError(
+            f"cannot audit the {link} link; the {family} family needs its {CANONICAL_LINKS[family.lower()]} link"
+        )
+    return family.lower()
+
+
+def _known_dispersion(results: Any, family: str) -> float | None:
+    if family == "gaussian":
+        return float(results.scale) if isinstance(getattr(results.model, "scaletype", None), float) else None
+    if results.scale != 1:
+        raise InputError(f"cannot audit a quasi-likelihood scale of {float(results.scale):.3g}: it has no posterior")
+    return None
+
+
+def _require_the_same_maximum(results: Any, regression: Regression, prior: GaussianPrior | None) -> None:
+    """Constraints, penalties and early stops all show here, whichever way statsmodels was given them."""
+    model, point = regression.model, np.asarray(results.params, float)
+    if regression.variance_unknown and results.scale > 0:
+        model = model.with_dispersion(float(results.scale))
+    penalty = penalty_of(prior, model.dimension)
+    gradient = LinearLogLikelihood(model, regression.totals).gradient(point) - penalty.gradient(point)
+    distance = np.linalg.norm(Metric.of_range(model.information(point) + penalty.precision).whiten_gradient(gradient))
+    if not distance < AT_THE_MAXIMUM:
+        raise InputError(
+            f"cannot audit this fit: its coefficients are {distance:.2g} standard errors from the maximum, so it is "
+            "constrained, regularized or not converged"
+        )

@@ -1,0 +1,150 @@
+"""A user's regression, whatever it came from, and its posterior."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from theorycheck.arrays import Array
+from theorycheck.errors import FitError, InputError
+from theorycheck.inference.fitting import Fit, fit_from
+from theorycheck.models.glm import GLM
+from theorycheck.models.linear import LinearLogLikelihood
+from theorycheck.models.priors import Penalty
+from theorycheck.models.unknown_variance import UnknownVariance
+
+MOST_COLUMNS, MOST_ENTRIES = 2000, 250_000_000
+LEAST_FREEDOM = 3  # below it, Student's law has no variance
+WHOLE = 1e-8
+
+
+def check_size(rows: int, columns: int) -> None:
+    if columns > MOST_COLUMNS or rows * columns > MOST_ENTRIES:
+        raise InputError(
+            f"the design would have {rows:,} rows and {columns:,} columns; the limits are {MOST_COLUMNS:,} columns and "
+            f"{MOST_ENTRIES:,} entries"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """`copies[i]` identical records make up row i. A Gaussian `model` whose variance is unknown has dispersion 1."""
+
+    model: GLM
+    totals: Array
+    copies: Array
+    row_labels: Sequence[Any]
+    variance_unknown: bool = False
+    within_rows: float = 0.0  # the sum of squares that the totals do not show
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        design: Array,
+        response: Array,
+        family: str,
+        names: Sequence[str],
+        row_labels: Any,
+        *,
+        trials: Array | None = None,
+        weights: Array | None = None,
+        exposure: Array | None = None,
+        offset: Array | None = None,
+        dispersion: float | None = None,
+        notes: Sequence[str] = (),
+    ) -> Self:
+        """`response` is that of one record, and counts successes if there are `trials`. `weights` count records."""
+        check_size(*design.shape)
+        ones = np.ones(len(response))
+        trials, weights, exposure = (ones if given is None else given for given in (trials, weights, exposure))
+
+        def require(valid: Array, name: str, values: Array, expected: str) -> None:
+            if not valid.all():
+                first = np.argmin(valid)
+                raise InputError(f"row {row_labels[first]}: {name} is {values[first]:g}, but must be {expected}")
+
+        counted = {"the number of trials": trials, "the frequency weight": weights}
+        for name, values in (counted | ({} if family == "gaussian" else {"the response": response})).items():
+            require(
+                (values >= 0) & (np.abs(values - np.round(values)) <= WHOLE * (1 + values)),
+                name,
+                values,
+                "a whole number, 0 or more",
+            )
+        require(exposure > 0, "the exposure", exposure, "positive")
+        if family == "binomial":
+            require(
+                np.round(response) <= np.round(trials),
+                "the response",
+                response,
+                "at most the number of trials, which is 1 unless given",
+            )
+
+        weights = np.round(weights)
+        repeats, totals = (
+            weights * np.round(trials),
+            weights * (response if family == "gaussian" else np.round(response)),
+        )
+        if not repeats.any():
+            raise InputError("every row has no trials or no weight")
+        kept = slice(None) if repeats.all() else repeats > 0
+        notes = [
+            *notes,
+            *([] if repeats.all() else [f"Rows left out for no trials or no weight: {np.sum(repeats == 0):,}."]),
+        ]
+        offset = np.log(exposure) + (0 if offset is None else offset)
+        known = 1.0 if dispersion is None else dispersion
+        model = GLM(design[kept], family, repeats=repeats[kept], offset=offset[kept], dispersion=known, names=names)
+        return cls(
+            model,
+            totals[kept],
+            weights[kept],
+            row_labels[kept],
+            family == "gaussian" and dispersion is None,
+            notes=tuple(notes),
+        )
+
+    def residuals(self, point: Array) -> Array:
+        return self.totals - self.model.repeats * self.model.family.derivative(self.model.predictor(point), 1)
+
+    def residual_sum(self, point: Array) -> float:
+        return float(np.sum(self.residuals(point) ** 2 / self.model.repeats) + self.within_rows)
+
+    def fit(self, penalty: Penalty) -> "Fitted":
+        if not self.variance_unknown:
+            fit = _fit(self.model, self.totals, penalty)
+            return Fitted(self, self.model, fit, fit)
+        if not self.totals.any():
+            raise FitError("the response is 0 throughout, so its variance cannot be estimated")
+        # The variance and the coefficients depend on each other through the prior. Under a flat one, twice is enough.
+        variance = float(np.mean((self.totals / self.model.repeats) ** 2)) * 1e-6
+        for _ in range(200):
+            model = self.model.with_dispersion(variance)
+            fit = _fit(model, self.totals, penalty)
+            freedom, residual_sum = model.sample_size - fit.effective_dimension, self.residual_sum(fit.mode)
+            if freedom < LEAST_FREEDOM - 1e-6 or residual_sum < 1e-24 * np.sum(self.totals**2):
+                raise FitError(
+                    "too little is left over to estimate the variance; give it as the dispersion, or use fewer columns"
+                )
+            variance, previous = residual_sum / freedom, variance
+            if abs(variance / previous - 1) < 1e-9:
+                break
+        moments = self.residuals(fit.mode) @ model.X
+        student = UnknownVariance(model.sample_size, fit.information * previous, fit.mode, residual_sum, moments)
+        return Fitted(self, model, fit, replace(fit, log_likelihood=student))
+
+
+def _fit(model: GLM, totals: Array, penalty: Penalty) -> Fit:
+    return fit_from(model, totals, LinearLogLikelihood(model, totals), penalty, model.initial_guess(totals))
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """`model` and `plug_in` take an estimated variance as known. `posterior` has the same Gaussian, and does not."""
+
+    regression: Regression
+    model: GLM
+    plug_in: Fit
+    posterior: Fit

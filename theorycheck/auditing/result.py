@@ -1,0 +1,83 @@
+"""What an audit finds."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from theorycheck.auditing.diagnostics import Dispersion
+from theorycheck.auditing.forecast import Forecast
+from theorycheck.auditing.resampling import Resampling
+from theorycheck.inference.fitting import Fit
+from theorycheck.inference.laplace import LaplaceError
+from theorycheck.stats.estimate import Estimate
+
+FORMAT_VERSION = 1
+ROWS_NAMED = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Findings:
+    """For a log-density that is not a regression, the fields from `family` on are empty."""
+
+    fit: Fit
+    prior: str
+    laplace: LaplaceError
+    ellipsoid_mass: Estimate
+    coefficients: pd.DataFrame
+    family: str | None = None
+    rows: int | None = None
+    n: int | None = None
+    estimated_variance: float | None = None
+    conditions: pd.DataFrame = field(default_factory=pd.DataFrame)
+    dispersion: Dispersion | None = None
+    skew_shares: pd.Series = field(default_factory=lambda: pd.Series(dtype=float))
+    resampling: Resampling | None = None
+    forecast: Forecast | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def p(self) -> int:
+        return len(self.fit.mode)
+
+    @property
+    def effective_dimension(self) -> float:
+        return self.fit.effective_dimension
+
+    @property
+    def overdispersed(self) -> bool:
+        return self.dispersion is not None and self.dispersion.overdispersed
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as `audit --json` prints it."""
+        error, simulation, forecast = self.laplace, self.resampling, self.forecast
+        return {
+            "format_version": FORMAT_VERSION,
+            **{name: getattr(self, name) for name in ("family", "prior", "rows", "n", "p", "effective_dimension")},
+            "coefficients": self.coefficients.estimate.to_dict(),
+            **{
+                name: _plain(getattr(error, name))
+                for name in ("tv", "tv_symmetric", "mean_shift", "log_evidence", "evidence_correction")
+            },
+            "reliable": error.reliable,
+            "ellipsoid_mass": _plain(self.ellipsoid_mass),
+            "intervals": self.coefficients.drop(columns="estimate").to_dict("index"),
+            "conditions": self.conditions.to_dict("index"),
+            "estimated_variance": self.estimated_variance,
+            "dispersion": self.dispersion and _plain(self.dispersion.ratio),
+            "overdispersed": self.overdispersed,
+            "skewing_rows": {str(row): share for row, share in self.skew_shares.head(ROWS_NAMED).items()},
+            "simulation": simulation
+            and {
+                "replicates": simulation.replicates,
+                "failures": simulation.failures,
+                "coverage": _plain(simulation.coverage),
+                "test_size": _plain(simulation.test_size),
+            },
+            "forecast": forecast and {**vars(forecast), "simulated_tv": _plain(forecast.simulated_tv)},
+            "notes": list(self.notes),
+        }
+
+
+def _plain(estimate: Estimate | None) -> dict[str, float] | None:
+    return None if estimate is None else {"value": estimate.value, "stderr": estimate.stderr}

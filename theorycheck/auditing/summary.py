@@ -1,0 +1,160 @@
+"""An audit in words and tables, for a terminal, a notebook or a page."""
+
+from collections.abc import Iterator
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from theorycheck.auditing.intervals import TAILS
+from theorycheck.auditing.result import ROWS_NAMED, Findings
+
+GOOD, ROUGH = 0.02, 0.1  # on the error in any probability
+NOTABLE_SHARE = 0.1
+NOTABLE_MOVE = 0.05  # standard deviations
+
+
+class Audit(Findings):
+    """Prints as a short report. The fields are those of `Findings`."""
+
+    @property
+    def answer(self) -> list[str]:
+        """The conclusions in plain words, most important first."""
+        return list(_answer(self))
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """By title, as text."""
+        tables = {"Figures (± one Monte Carlo standard error)": _figures(self), "95% intervals": _intervals(self)}
+        if len(self.conditions):
+            tables["The theorems' conditions (sufficient, not necessary)"] = self.conditions.reset_index()
+        return tables
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"answer": self.answer, **super().to_dict()}
+
+    def __repr__(self) -> str:
+        tables = (f"{title}\n{table.to_string(index=False)}" for title, table in self.tables.items())
+        return "\n\n".join(["\n".join(self.answer), *tables])
+
+    def _repr_html_(self) -> str:
+        first, *others = map(escape, self.answer)
+        tables = (
+            f"<h3>{escape(title)}</h3>{table.to_html(index=False, border=0)}" for title, table in self.tables.items()
+        )
+        # A notebook would read a pair of dollars in a column's name as mathematics.
+        body = (
+            f"<p><strong>{first}</strong></p><ul>{''.join(f'<li>{each}</li>' for each in others)}</ul>{''.join(tables)}"
+        )
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body.replace("$", "<span>$</span>")}</div>'
+
+
+def _answer(audit: Findings) -> Iterator[str]:
+    error = audit.laplace
+    if audit.dispersion and audit.overdispersed:
+        ratio = audit.dispersion.ratio.value
+        coverage = special.erf(special.ndtri(TAILS[1]) / np.sqrt(2 * ratio))
+        yield (
+            f"Do not trust this model's intervals: the data are overdispersed, with {ratio:.1f} times the variance "
+            "that it allows. Its posterior is too narrow however Gaussian it is, and a 95% interval covers about "
+            f"{coverage:.0%}."
+        )
+    if not error.reliable:
+        yield "The posterior is too far from its Gaussian approximation to be measured: the figures are not reliable."
+    else:
+        quality = "good" if error.tv.value < GOOD else "rough" if error.tv.value < ROUGH else "poor"
+        yield (
+            f"The Gaussian approximation is {quality}: a posterior probability is off by up to {error.tv.value:.2g}, "
+            f"or {error.tv_symmetric.value:.2g} for a region symmetric about the estimate. Its 95% ellipsoid holds "
+            f"{audit.ellipsoid_mass.value:.1%} of the posterior."
+        )
+        yield from _culprits(audit)
+    if simulation := audit.resampling:
+        opening = f"In {simulation.replicates} data sets simulated from this fit,"
+        if simulation.failures:
+            yield f"{opening} {simulation.failures} have no finite estimate."
+            opening = "In the others,"
+        if simulation.coverage and simulation.test_size:
+            yield (
+                f"{opening} the 95% intervals cover {simulation.coverage.value:.1%} of the time, and the 5% "
+                f"likelihood-ratio test rejects the truth {simulation.test_size.value:.1%} of the time."
+            )
+    if (forecast := audit.forecast) and error.tv.value > forecast.level:
+        check = (
+            f"simulation at that size gives {forecast.simulated_tv}"
+            if forecast.simulated_tv
+            else "simulation could not confirm it"
+        )
+        yield f"About {_rounded(forecast.rows)} rows like these would bring the error to {forecast.level:g}; {check}."
+    if audit.estimated_variance is not None:
+        yield (
+            f"The variance was not given, and is estimated as {audit.estimated_variance:.4g}. The errors are those of "
+            "treating it as known: under the prior 1/σ², the true posterior is of Student's kind."
+        )
+    yield f"The prior is {audit.prior}."
+    yield from audit.notes
+
+
+def _culprits(audit: Findings) -> Iterator[str]:
+    moves = audit.coefficients.largest_move.nlargest(3)
+    if moves.iloc[0] < NOTABLE_MOVE:
+        yield f"No end of a single coefficient's interval moves by more than {moves.iloc[0]:.2f} standard deviations."
+    else:
+        named = ", ".join(f"{name} ({move:.2f})" for name, move in moves.items() if move >= moves.iloc[0] / 2)
+        yield f"The intervals that move most, in standard deviations: {named}."
+    shares = audit.skew_shares.head(ROWS_NAMED)
+    if len(shares) and audit.laplace.tv.value >= GOOD:
+        named = shares[shares >= shares.iloc[0] / 4]
+        rows = ", ".join(map(str, named.index))
+        if named.sum() < NOTABLE_SHARE:
+            yield f"No few rows cause the skew: the worst ({rows}) carry {named.sum():.1%} of it."
+        else:
+            yield f"The rows that skew the posterior most are {rows}, with {named.sum():.0%} of the skew."
+
+
+def _figures(audit: Findings) -> pd.DataFrame:
+    error, simulation = audit.laplace, audit.resampling
+    sizes = {"rows": audit.rows, "observations, n": audit.n, "coefficients, p": audit.p}
+    figures: dict[str, object] = {
+        **{name: None if size is None else f"{size:,}" for name, size in sizes.items()},
+        "effective dimension, p_G": f"{audit.effective_dimension:.2f}",
+        "largest error in a probability": error.tv,
+        "the same, for symmetric regions": error.tv_symmetric,
+        "mass of the 95% ellipsoid": audit.ellipsoid_mass,
+        "shift of the mean, in sds": error.mean_shift,
+        "log evidence": error.log_evidence and f"{error.log_evidence.value:.3f} ± {error.log_evidence.stderr:.2g}",
+        "log evidence less Laplace's value": error.evidence_correction,
+        "dispersion, against 1": audit.dispersion and audit.dispersion.ratio,
+        "coverage of 95% intervals": simulation and simulation.coverage,
+        "size of the 5% test": simulation and simulation.test_size,
+    }
+    return pd.DataFrame(
+        [(name, str(value)) for name, value in figures.items() if value is not None], columns=["figure", "value"]
+    )
+
+
+def _intervals(audit: Findings) -> pd.DataFrame:
+    def row(name: str, each: pd.Series) -> dict[str, str]:
+        def shown(value: float) -> str:
+            digits = int(2 - np.floor(np.log10(each.sd)))
+            return f"{value:z.{max(digits, 0)}f}" if digits < 7 else f"{value:.3e}"
+
+        noise = max(each.corrected_low_stderr, each.corrected_high_stderr)
+        covers = {"covers": f"{100 * each.coverage:.0f}±{each.coverage_stderr:.0%}"} if "coverage" in each else {}
+        return {
+            "coefficient": name,
+            "estimate": shown(each.estimate),
+            "Gaussian": f"{shown(each.gaussian_low)}, {shown(each.gaussian_high)}",
+            "corrected": f"{shown(each.corrected_low)}, {shown(each.corrected_high)}",
+            "±": shown(noise),
+            "shift/sd": f"{each['shift']:z.2f}±{each.shift_stderr:.2f}",
+            **covers,
+        }
+
+    return pd.DataFrame(row(str(name), each) for name, each in audit.coefficients.iterrows())
+
+
+def _rounded(count: int) -> str:
+    return f"{float(f'{count:.2g}'):,.0f}"

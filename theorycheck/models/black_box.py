@@ -1,0 +1,66 @@
+"""A user's own log-density: a Python callable of one point, with or without its derivatives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from theorycheck.arrays import Array, row_dot
+from theorycheck.errors import InputError
+from theorycheck.models.protocols import Remainder
+
+DIFFERENCE_STEP = 1e-3  # in the units of `axes`
+
+
+@dataclass(frozen=True, eq=False)
+class BlackBox:
+    """Missing derivatives are central differences along the rows of `axes`, which should be about one sd long."""
+
+    function: Callable[[Array], Any]
+    given_gradient: Callable[[Array], Any] | None
+    given_hessian: Callable[[Array], Any] | None
+    axes: Array
+
+    def __call__(self, points: Array) -> Array:
+        values = _at_each(self.function, points, (), "log_density")
+        return np.where(np.isnan(values), -np.inf, values)
+
+    def gradient(self, points: Array) -> Array:
+        if self.given_gradient is None:
+            return self._differences(self, points)
+        # Outside the domain a formula may still give numbers, which would lead Newton's method astray.
+        inside = np.isfinite(self(points))
+        gradients = np.full(points.shape, np.nan)
+        gradients[inside] = _at_each(self.given_gradient, points[inside], points.shape[-1:], "gradient")
+        return gradients
+
+    def information(self, point: Array) -> Array:
+        if self.given_hessian is None:
+            hessian = self._differences(lambda points: self.gradient(points).T, point)
+        else:
+            hessian = _at_each(self.given_hessian, point, 2 * point.shape, "hessian")
+        return -(hessian + hessian.T) / 2
+
+    def remainder(self, point: Array) -> Remainder:
+        """By plain differences of values, which is all that a black box allows."""
+        value, gradient, information = self(point), self.gradient(point), self.information(point)
+
+        def remainder(steps: Array) -> Array:
+            rises = self(point + np.array([steps, -steps])) - value
+            return rises - np.outer([1, -1], steps @ gradient) + row_dot(steps @ information, steps) / 2
+
+        return remainder
+
+    def _differences(self, function: Callable[[Array], Array], points: Array) -> Array:
+        steps, centres = DIFFERENCE_STEP * self.axes, points[..., None, :]
+        with np.errstate(invalid="ignore"):
+            return (function(centres + steps) - function(centres - steps)) / 2 @ np.linalg.inv(steps).T
+
+
+def _at_each(function: Callable[[Array], Any], points: Array, shape: tuple[int, ...], name: str) -> Array:
+    with np.errstate(all="ignore"):
+        values = [np.asarray(function(point.copy()), dtype=float) for point in points.reshape(-1, points.shape[-1])]
+    if any(value.size != np.prod(shape) for value in values):
+        raise InputError(f"{name} must return {f'an array of shape {shape}' if shape else 'one number'}")
+    return np.array([value.reshape(shape) for value in values]).reshape(*points.shape[:-1], *shape)
