@@ -55,6 +55,8 @@ def regression_from_table(
         raise InputError(
             f"the response {parsed.lhs} must be one column of numbers; for successes out of trials, give --trials"
         )
+    if not len(parsed.rhs):
+        raise InputError("the formula gives no columns")
     design, names = _evaluate(parsed.rhs, frame)
     for role, name in roles.items():
         if isinstance(frame[name].dtype, pd.CategoricalDtype):
@@ -109,8 +111,7 @@ def _complete_rows(
         columns[name] = reader.read(table[name], as_labels=name in labelled)
     frame = pd.DataFrame(columns, index=table.index, copy=False)
     incomplete = frame.isna().any(axis=1).to_numpy()
-    blank = table[incomplete].map(lambda cell: pd.isna(cell) or str(cell).strip() == "").all(axis=1)
-    if dropped := int(incomplete.sum() - (blank.sum() if layout else 0)):
+    if dropped := int(incomplete.sum()) - (_count_blank(table[incomplete]) if layout else 0):
         reader.notes.append(f"Rows left out for a missing value: {dropped:,}.")
     if incomplete.all():
         raise InputError("no row has a value in every column of the formula")
@@ -121,6 +122,14 @@ def _complete_rows(
         else:
             _require_finite(column.to_numpy(), str(name), frame.index)
     return frame, reader.notes
+
+
+def _count_blank(rows: pd.DataFrame) -> int:
+    """A file's empty rows are layout, and not missing data."""
+    for position in range(rows.shape[1]):
+        cells = rows.iloc[:, position]
+        rows = rows[(cells.isna() | cells.astype(str).str.strip().eq("")).to_numpy()]
+    return len(rows)
 
 
 def _check_width(terms: Any, frame: pd.DataFrame) -> None:

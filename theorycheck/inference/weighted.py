@@ -10,6 +10,7 @@ from theorycheck.arrays import Array
 from theorycheck.inference.draws import PosteriorDraws
 
 GROUPS = 16
+WINDOW = 0.012
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +62,15 @@ def weighted_mean(values: Array, weights: Array) -> Array:
 
 
 def weighted_quantiles(values: Array, weights: Array, levels: Array) -> Array:
-    """Interpolated, so that a small change in the weights makes a small change in them. One row per level."""
+    """One row per level, each averaged over a narrow window of levels.
+
+    A plain quantile would turn a small change in the weights into the gap between two points, which is all noise.
+    """
+    low, high = levels[:, None] - WINDOW / 2, levels[:, None] + WINDOW / 2
 
     def of(column: Array) -> Array:
         order = np.argsort(column)
-        return np.interp(levels, (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum(), column[order])
+        below = np.cumsum(weights[order]) / weights.sum()
+        return np.diff(np.clip(below, low, high), prepend=low) @ column[order] / WINDOW
 
     return np.column_stack([of(column) for column in values.T])

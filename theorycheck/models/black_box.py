@@ -63,4 +63,4 @@ def _at_each(function: Callable[[Array], Any], points: Array, shape: tuple[int, 
         values = [np.asarray(function(point.copy()), dtype=float) for point in points.reshape(-1, points.shape[-1])]
     if any(value.size != np.prod(shape) for value in values):
         raise InputError(f"{name} must return {f'an array of shape {shape}' if shape else 'one number'}")
-    return np.array([value.reshape(shape) for value in values]).reshape(*points.shape[:-1], *shape)
+    return np.array([value.reshape(shape) for value in values]).reshape(points.shape[:-1] + shape)

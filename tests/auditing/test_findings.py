@@ -1,0 +1,141 @@
+"""What an audit reports, against closed forms and plain simulation."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy import integrate, special, stats
+
+import theorycheck as tc
+
+
+def within_error(estimate, exact):
+    return abs(estimate.value - exact) < 4 * estimate.stderr
+
+
+def test_one_poisson_count_has_the_log_gamma_posterior():
+    audit = tc.audit(pd.DataFrame({"y": [6]}), "y ~ 1", "poisson", draws=40_000, rng=0)
+    row, exact = audit.coefficients.iloc[0], stats.loggamma(6)
+    assert abs(row.corrected_low - exact.ppf(0.025)) < 4 * row.corrected_low_stderr < 0.03
+    assert abs(row.corrected_high - exact.ppf(0.975)) < 4 * row.corrected_high_stderr < 0.03
+    assert abs(row["shift"] - (exact.mean() - np.log(6)) * np.sqrt(6)) < 4 * row.shift_stderr < 0.02
+    assert within_error(audit.ellipsoid_mass, exact.cdf(row.gaussian_high) - exact.cdf(row.gaussian_low))
+    stirling = special.gammaln(6) - (6 * np.log(6) - 6 + np.log(2 * np.pi / 6) / 2)
+    assert within_error(audit.laplace.evidence_correction, stirling)
+
+
+@pytest.mark.parametrize("rows", [7, 20, 3000])
+def test_an_unstated_variance_gives_students_error_and_students_intervals(rows):
+    rng = np.random.default_rng(rows)
+    results = sm.OLS(rng.normal(size=rows), sm.add_constant(rng.normal(size=(rows, 2)))).fit()
+    audit, squared = tc.audit(results, replicates=2000, rng=0), np.linspace(0, 400, 400_001)
+    student, gaussian = stats.f(3, rows - 3, scale=3), stats.chi2(3)
+    assert within_error(
+        audit.laplace.tv, integrate.trapezoid(np.maximum(gaussian.pdf(squared) - student.pdf(squared), 0), squared)
+    )
+    assert audit.laplace.tv.stderr < 0.05 * audit.laplace.tv.value
+    assert within_error(audit.ellipsoid_mass, student.cdf(gaussian.ppf(0.95)))
+    table = audit.coefficients
+    assert (abs(table.corrected_high - results.conf_int()[:, 1]) < 4 * table.corrected_high_stderr).all()
+    assert within_error(audit.resampling.coverage, 2 * stats.t.cdf(1.959964, rows - 3) - 1)
+    assert within_error(
+        audit.resampling.test_size, stats.f.sf(np.expm1(gaussian.ppf(0.95) / rows) * (rows - 3) / 3, 3, rows - 3)
+    )
+    assert audit.estimated_variance == pytest.approx(results.scale)
+    assert any("estimated" in sentence for sentence in audit.answer)
+
+
+def test_a_stated_variance_leaves_no_error(table, quick):
+    audit = quick(table, "height ~ x", "gaussian", dispersion=2.0, level=0.01)
+    assert audit.laplace.tv.value < 1e-12
+    assert audit.laplace.reliable
+    assert audit.estimated_variance is None
+
+
+def test_coverage_and_size_match_the_sum_over_all_binomial_outcomes():
+    audit = tc.audit(pd.DataFrame({"y": [3], "m": [20]}), "y ~ 1", "binomial", trials="m", replicates=4000, rng=0)
+    y = np.arange(1, 20)
+    chance = stats.binom.pmf(y, 20, 0.15) / stats.binom.sf(0, 20, 0.15)
+    covers = np.abs(special.logit(y / 20) - special.logit(0.15)) <= 1.959964 * np.sqrt(1 / y + 1 / (20 - y))
+    rejects = 2 * (stats.binom.logpmf(y, 20, y / 20) - stats.binom.logpmf(y, 20, 0.15)) > 3.841459
+    assert within_error(audit.resampling.coverage, chance @ covers)
+    assert within_error(audit.resampling.test_size, chance @ rejects)
+    assert audit.resampling.failures / 4000 == pytest.approx(0.85**20, abs=0.012)
+
+
+@pytest.mark.parametrize(("family", "rows"), [("binomial", 60), ("poisson", 200), ("gaussian", 30)])
+def test_fresh_data_of_the_forecast_size_have_the_error_asked_for(family, rows):
+    rng = np.random.default_rng(0)
+
+    def draw(count, coefficients):
+        model = tc.GLM(sm.add_constant(rng.normal(size=(count, 3))), family)
+        return pd.DataFrame(model.X[:, 1:], columns=list("abc")).assign(
+            y=model.simulate(tc.Truth(coefficients), 1, rng=rng)[0]
+        )
+
+    audit = tc.audit(draw(rows, np.array([0.3, 0.8, 0, -0.4])), "y ~ a + b + c", family, replicates=10, rng=0)
+    assert audit.laplace.tv.value > 0.025
+    assert audit.forecast.simulated_tv.value == pytest.approx(0.01, rel=0.25)
+    fresh = tc.audit(draw(audit.forecast.rows, audit.fit.mode), "y ~ a + b + c", family, replicates=10, rng=0)
+    assert fresh.laplace.tv.value == pytest.approx(0.01, rel=0.3)
+
+
+def test_a_rare_group_is_named_with_its_rows(quick):
+    counts = pd.DataFrame({"group": ["big"] * 200 + ["rare"] * 2, "y": [5, 4, 6, 5] * 50 + [1, 1]})
+    audit = quick(counts, "y ~ group", "poisson", draws=4000)
+    assert "group[T.rare]" in audit.answer[1]
+    assert "Intercept" not in audit.answer[1]
+    assert set(audit.skew_shares.index[:2]) == {200, 201}
+    assert "200, 201" in audit.answer[2]
+    assert audit.conditions.state["(L0) in D"] == "failed"
+
+
+def test_overdispersion_is_called_out_first_and_seldom_falsely(table, quick):
+    rng = np.random.default_rng(0)
+    spread = table.assign(count=rng.negative_binomial(2, 0.3, 300))
+    audit = quick(spread, "count ~ x", "poisson")
+    results = sm.GLM(spread["count"], sm.add_constant(spread.x), sm.families.Poisson()).fit()
+    assert audit.dispersion.ratio.value == pytest.approx(results.pearson_chi2 / results.df_resid)
+    assert "overdispersed" in audit.answer[0]
+    sparse = (table.assign(count=rng.poisson(np.exp(table.x - 2))) for _ in range(60))
+    assert sum(quick(each, "count ~ x", "poisson").overdispersed for each in sparse) <= 2
+    assert quick(table, "y ~ x", "binomial").dispersion is None
+
+
+SEPARATED = pd.DataFrame({"x": [-3, -2, -1, 1, 2, 3], "y": [0, 0, 0, 1, 1, 1]})
+
+
+def test_separation_is_refused_under_a_flat_prior_and_measured_under_a_proper_one():
+    with pytest.raises(tc.FitError, match=r"no finite maximum.* x; .*--prior-sd"):
+        tc.audit(SEPARATED, "y ~ x", "binomial")
+    audit = tc.audit(SEPARATED, "y ~ x", "binomial", prior=tc.GaussianPrior(sd=10), rng=0)
+    assert audit.laplace.tv.value > 0.2
+    assert "sd 10 on every coefficient, in the coefficients' own units" in audit.prior
+
+
+def test_a_repeated_column_is_refused_or_said_to_rest_on_the_prior(table, quick):
+    with pytest.raises(tc.FitError, match="collinear in columns x, twin"):
+        quick(table.assign(twin=table.x), "y ~ x + twin", "binomial")
+    for formula, family in ("y ~ x + twin", "binomial"), ("height ~ x + twin", "gaussian"):
+        audit = quick(table.assign(twin=table.x), formula, family, prior=tc.GaussianPrior(sd=10))
+        assert "Only the prior identifies columns x, twin" in audit.notes[-1]
+
+
+def test_units_change_nothing(table, quick):
+    raw = quick(table.assign(year=2020 + 3 * table.x, amount=4e6 * table.height + 2e7), "y ~ year + amount", "binomial")
+    standard = quick(table, "y ~ x + height", "binomial")
+    assert raw.effective_dimension == pytest.approx(3)
+    assert raw.laplace.tv.value == pytest.approx(standard.laplace.tv.value, rel=1e-5)
+
+
+def test_large_counts_converge_and_the_offset_reaches_the_simulation(table):
+    counts = table.assign(count=np.random.default_rng(0).poisson(table.time * np.exp(5 + table.x / 5)))
+    audit = tc.audit(counts, "count ~ x", "poisson", exposure="time", rng=0)
+    np.testing.assert_allclose(audit.fit.mode, [5, 0.2], atol=1e-3)
+    assert within_error(audit.resampling.coverage, 0.95)
+    assert not audit.overdispersed
+
+
+def test_an_exact_gaussian_fit_has_no_variance_to_estimate(table):
+    with pytest.raises(tc.FitError, match="too little is left over"):
+        tc.audit(table.assign(height=2 * table.x), "height ~ x", "gaussian")
