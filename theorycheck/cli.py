@@ -1,8 +1,10 @@
 """The command line. Heavy libraries load only inside the commands that need them."""
 
 import json
+import sys
 import traceback
 from collections import Counter
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +47,8 @@ def main() -> None:
 
     Exit status: 0 all as expected, 1 a verdict is not the expected one, 2 bad input, 3 a crash.
     """
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has Greek, or the user's own alphabet
 
 
 @main.command("list")
@@ -173,10 +177,8 @@ def _print_table(headings: list[str], rows: list[list[str]]) -> None:
     from rich.table import Column, Table
 
     first, *others = headings
-    columns = [
-        Column(first, overflow="fold", min_width=min(24, max(len(row[0]) for row in rows))),
-        *(Column(heading, overflow="fold") for heading in others),
-    ]
+    short = max(len(row[0]) for row in rows) <= 24
+    columns = [Column(first, no_wrap=short, overflow="fold"), *(Column(each, overflow="fold") for each in others)]
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
     for row in rows:
         table.add_row(*map(_printable, row))

@@ -13,7 +13,8 @@ class FitError(InputError):
 
 def unknown(kind: str, name: str, known: list[str]) -> str:
     """The message for a name that is not among those `known`."""
-    close = get_close_matches(name, known, n=1)
+    by_case = {each.casefold(): each for each in known}
+    close = [by_case[each] for each in get_close_matches(name.casefold(), by_case, n=1)]
     return f"unknown {kind} {name!r}; " + (
         f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
     )

@@ -114,7 +114,8 @@ def _complete_rows(
     if dropped := int(incomplete.sum()) - (_count_blank(table[incomplete]) if layout else 0):
         reader.notes.append(f"Rows left out for a missing value: {dropped:,}.")
     if incomplete.all():
-        raise InputError("no row has a value in every column of the formula")
+        empty = ", ".join(frame.columns[frame.isna().all()])
+        raise InputError(f"no row has a value in {empty or 'every column of the formula'}")
     frame = frame[~incomplete] if incomplete.any() else frame
     for name, column in frame.items():
         if isinstance(column.dtype, pd.CategoricalDtype):

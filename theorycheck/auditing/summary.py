@@ -27,7 +27,11 @@ class Audit(Findings):
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """By title, as text."""
-        tables = {"Figures (± one Monte Carlo standard error)": _figures(self), "95% intervals": _intervals(self)}
+        noise = self.coefficients[["corrected_low_stderr", "corrected_high_stderr"]].max(axis=1) / self.coefficients.sd
+        tables = {
+            "Figures (± one standard error)": _figures(self),
+            f"95% intervals (the corrected ends have standard errors up to {noise.max():.1g} sds)": _intervals(self),
+        }
         if len(self.conditions):
             tables["The theorems' conditions (sufficient, not necessary)"] = self.conditions.reset_index()
         return tables
@@ -72,7 +76,7 @@ def _answer(audit: Findings) -> Iterator[str]:
         )
         yield from _culprits(audit)
     if simulation := audit.resampling:
-        opening = f"In {simulation.replicates} data sets simulated from this fit,"
+        opening = f"In {simulation.replicates} data sets simulated from the fitted model,"
         if simulation.failures:
             yield f"{opening} {simulation.failures} have no finite estimate."
             opening = "In the others,"
@@ -124,7 +128,7 @@ def _figures(audit: Findings) -> pd.DataFrame:
         "the same, for symmetric regions": error.tv_symmetric,
         "mass of the 95% ellipsoid": audit.ellipsoid_mass,
         "shift of the mean, in sds": error.mean_shift,
-        "log evidence": error.log_evidence and f"{error.log_evidence.value:.3f} ± {error.log_evidence.stderr:.2g}",
+        "log evidence": error.log_evidence,
         "log evidence less Laplace's value": error.evidence_correction,
         "dispersion, against 1": audit.dispersion and audit.dispersion.ratio,
         "coverage of 95% intervals": simulation and simulation.coverage,
@@ -141,14 +145,12 @@ def _intervals(audit: Findings) -> pd.DataFrame:
             digits = int(2 - np.floor(np.log10(each.sd)))
             return f"{value:z.{max(digits, 0)}f}" if digits < 7 else f"{value:.3e}"
 
-        noise = max(each.corrected_low_stderr, each.corrected_high_stderr)
         covers = {"covers": f"{100 * each.coverage:.0f}±{each.coverage_stderr:.0%}"} if "coverage" in each else {}
         return {
             "coefficient": name,
             "estimate": shown(each.estimate),
             "Gaussian": f"{shown(each.gaussian_low)}, {shown(each.gaussian_high)}",
             "corrected": f"{shown(each.corrected_low)}, {shown(each.corrected_high)}",
-            "±": shown(noise),
             "shift/sd": f"{each['shift']:z.2f}±{each.shift_stderr:.2f}",
             **covers,
         }

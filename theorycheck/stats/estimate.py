@@ -48,7 +48,10 @@ class Estimate:
         return Estimate(float(factor * self.value), float(abs(factor) * self.stderr), self.degrees_of_freedom)
 
     def __str__(self) -> str:
-        return f"{self.value:.4g} ± {self.stderr:.2g}"
+        """With the digits that the error leaves meaningful."""
+        known = 0 < self.stderr < np.inf and 0 < abs(self.value) < np.inf
+        digits = np.floor(np.log10(abs(self.value))) - np.floor(np.log10(self.stderr)) + 2 if known else 4
+        return f"{self.value:.{int(np.clip(digits, 1, 9))}g} ± {self.stderr:.2g}"
 
 
 def with_influence(value: float, influence: Array) -> Estimate:
