@@ -1,7 +1,7 @@
 """How often are verdicts wrong? Runs quick experiments on many seeds, as they are and with a planted fault.
 
-By default it takes every experiment that judges a bound in n and p_G, and only those claims. Name experiments to run
-them whole instead.
+By default it takes every experiment that claims a rate in n; of those with many claims, only the rates are measured.
+Name experiments to run those instead.
 """
 
 import argparse
@@ -10,9 +10,6 @@ from collections import Counter, defaultdict
 from joblib import Parallel, delayed
 
 import theorycheck as tc
-from theorycheck.claims.catalogue import CLAIMS
-from theorycheck.claims.dimension_law import DimensionLaw
-from theorycheck.claims.rate import RateClaim
 
 FAULT = 0.15
 FIRST_SEED = 1000  # clear of the seeds that the tests and the report use
@@ -25,12 +22,15 @@ SHARP = {
     "posterior-mean": {"squared_mean_shift": 2},
     "dimension-law": {"tv": 1, "tv_symmetric": 1},
     "skew-modal": {"tv": 1},
+    "estimation-rate": {"squared_error": 2},
+    "prior-impact": {"tv": 1, "formula": 1},
+    "proximal-step": {"squared_gap": 2},
 }
 
 
 def rate_experiments():
     for experiment in map(tc.load_experiment, tc.shipped_experiments()):
-        claims = [claim for claim in experiment.claims if issubclass(CLAIMS[claim], RateClaim | DimensionLaw)]
+        claims = [claim for claim in experiment.claims if claim in {*SHARP, "fisher", "wilks-law"}]
         if (
             claims
             and "quick" in experiment.profiles
@@ -46,7 +46,7 @@ def one_seed(experiment, seed):
     rows = []
     for claim, finding in run.findings.items():
         faulty = None
-        if claim in SHARP and not experiment.breaks:
+        if claim in SHARP and "n" in finding.exponents and not experiment.breaks:
             table = run.tables[claim]
             inflated = {column: table[column] * table.n ** (FAULT * power) for column, power in SHARP[claim].items()}
             faulty = experiment.claim(claim).conclude(table.assign(**inflated), run.tables["conditions"]).verdict

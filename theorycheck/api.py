@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from operator import index
 from pathlib import Path
 
-from joblib import cpu_count
-
 from theorycheck.errors import InputError
 from theorycheck.reporting import report
 from theorycheck.reporting.style import DEFAULT_WIDTH, make_style
@@ -15,7 +13,7 @@ from theorycheck.study.files import shipped_names
 from theorycheck.study.folder import OutputFolder
 from theorycheck.study.preflight import check_runnable
 from theorycheck.study.results import Study
-from theorycheck.study.runner import simulate
+from theorycheck.study.runner import simulate, worker_count
 
 
 def run(
@@ -31,7 +29,7 @@ def run(
     With `out`, the results and the report are written to that folder. `jobs` defaults to the number of cores, and
     changes no result.
     """
-    chosen, seed, jobs = _chosen(experiments, profile), index(seed), _worker_count(jobs)
+    chosen, seed, jobs = _chosen(experiments, profile), index(seed), worker_count(jobs)
     check_runnable(chosen, profile, seed)
     if out is None:
         return Study(tuple(simulate(chosen, profile, seed, jobs)))
@@ -62,7 +60,7 @@ def write_report(
 
     `style` is a matplotlib style file. Every figure is exactly `width` wide, and is written as PNG and as `format`.
     """
-    chosen_style, folder, jobs = make_style(style, width, format), OutputFolder(out), _worker_count(jobs)
+    chosen_style, folder, jobs = make_style(style, width, format), OutputFolder(out), worker_count(jobs)
     folder.reserve(report.file_names([each.experiment for each in study.runs], chosen_style))
     report.write(study, chosen_style, folder, jobs)
 
@@ -78,9 +76,3 @@ def _chosen(
     if not given:
         raise InputError("there are no experiments to run")
     return [each if isinstance(each, Experiment) else load_experiment(each) for each in given]
-
-
-def _worker_count(jobs: int | None) -> int:
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs is {jobs}, but must be 1 or more")
-    return jobs or cpu_count()

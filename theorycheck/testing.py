@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from theorycheck.claims.base import Finding
     from theorycheck.study.experiment import Experiment, ProfileName
 
-FIRST_DRAWS = 128  # with fewer, the interval for a skewed statistic is too short
-
 
 @dataclass(frozen=True)
 class RateCheck:
@@ -36,14 +34,16 @@ def assert_rate(
     statistic: Literal["mean", "rms", "median"] = "mean",
     log_power: float = 0.0,
     one_sided: bool = False,
+    min_draws: int = 128,
     max_draws: int = 65_536,
     false_alarm: float = 0.001,
     seed: int = 0,
 ) -> RateCheck:
-    """Assert that the `statistic` of `simulate(n, rng)` is proportional to n^exponent (log n)^log_power.
+    """Assert that, over `sizes`, the `statistic` of `simulate(n, rng)` over (log n)^log_power has slope `exponent`.
 
-    With `one_sided`, a smaller exponent passes too. The draws at each size double, up to `max_draws`, until the slope's
-    interval is inside or outside the tolerance. A wrong answer, either way, has probability at most `false_alarm`.
+    With `one_sided`, a smaller slope passes too. The draws at each size double, from `min_draws` to `max_draws`, until
+    the slope's interval is inside or outside the tolerance. A wrong answer, either way, has probability at most
+    `false_alarm`, provided that `min_draws` are enough to meet any rare event that matters.
     """
     __tracebackhide__ = True
     sizes = sorted(sizes)
@@ -51,12 +51,12 @@ def assert_rate(
         raise InputError(unknown("statistic", statistic, list(STATISTICS)))
     if len(set(sizes)) < max(2, len(sizes)) or sizes[0] <= (1 if log_power else 0):
         raise InputError("sizes must be two or more different positive numbers, above 1 if there is a log_power")
-    if not (tolerance > 0 and 0 < false_alarm < 1 and max_draws >= 16):
-        raise InputError("tolerance must be positive, false_alarm between 0 and 1, and max_draws at least 16")
+    if not (tolerance > 0 and 0 < false_alarm < 1 and min(min_draws, max_draws) >= 16):
+        raise InputError("tolerance must be positive, false_alarm between 0 and 1, and the draws at least 16")
 
     streams = np.random.default_rng(seed).spawn(len(sizes))
     drawn: list[list[float]] = [[] for _ in sizes]
-    for count, alpha in looks(min(FIRST_DRAWS, max_draws), max_draws, false_alarm):
+    for count, alpha in looks(min(min_draws, max_draws), max_draws, false_alarm):
         for n, rng, values in zip(sizes, streams, drawn, strict=True):
             values += [float(simulate(n, rng)) for _ in range(count - len(values))]
             if broken := np.count_nonzero(~np.isfinite(values)):
@@ -67,10 +67,12 @@ def assert_rate(
         ]
         check = RateCheck(slope(sizes, levels), local_slopes(sizes, levels), count)
         with error_rate(alpha):
+            if negative := [f"{level} at n = {n}" for n, level in zip(sizes, levels, strict=True) if level.high < 0]:
+                raise AssertionError(f"a slope needs a positive statistic, but it is {negative[0]} (seed {seed})")
             low, high = check.slope.interval()
         from_below = [] if one_sided else [at_most((-high, -low), tolerance - exponent)]
         # Rare events can leave every draw the same for a while, which would pass for certainty.
-        too_soon = count < min(8 * FIRST_DRAWS, max_draws) and any(level.stderr == 0 for level in levels)
+        too_soon = count < min(8 * min_draws, max_draws) and any(level.stderr == 0 for level in levels)
         verdict = (
             Verdict.INCONCLUSIVE if too_soon else jointly([at_most((low, high), exponent + tolerance), *from_below])
         )
@@ -111,7 +113,7 @@ def assert_claim(
     __tracebackhide__ = True
     from theorycheck.study.experiment import Experiment, load_experiment
     from theorycheck.study.preflight import check_runnable
-    from theorycheck.study.runner import simulate
+    from theorycheck.study.runner import simulate, worker_count
 
     loaded = experiment if isinstance(experiment, Experiment) else load_experiment(experiment)
     if verdict not in {None, Verdict.HOLDS, Verdict.VIOLATED} or not 0 < false_alarm < 1:
@@ -123,7 +125,9 @@ def assert_claim(
     first, open_claims = loaded.profiles[profile].replicates, list(wanted)
     budget = 8 * first if max_replicates is None else max_replicates
     for replicates, alpha in looks(min(first, budget), budget, false_alarm):
-        (run,) = simulate([loaded.replace(claims=open_claims, replicates=replicates)], profile, seed, jobs)
+        (run,) = simulate(
+            [loaded.replace(claims=open_claims, replicates=replicates)], profile, seed, worker_count(jobs)
+        )
         with error_rate(alpha / len(wanted)):
             findings |= run.findings
         open_claims = [name for name, finding in findings.items() if finding.verdict is Verdict.INCONCLUSIVE]

@@ -96,10 +96,14 @@ def test_the_rate_of_another_smoothness():
     )
 
 
-def test_a_critical_dimension_elsewhere():
-    # With p beyond the distinct rows p_G stops growing, and the error falls where it should rise.
-    changes = {"design": "cosine", "rows": 8, "n": [256, 1024], "c": [0.6], "draws": 1000, "replicates": 64}
-    assert_violated(tc.load_experiment("critical-dimension"), "critical-dimension", **changes)
+def test_an_error_that_does_not_fall_below_the_critical_dimension(monkeypatch):
+    wrap(monkeypatch, NewtonEstimator, "posterior", lambda fit: replace(fit, precision=1.2 * fit.precision))
+    assert_violated(tc.load_experiment("critical-dimension"), "critical-dimension", c=[0.25], draws=1000, replicates=64)
+
+
+def test_a_remainder_where_a_quadratic_has_none(monkeypatch):
+    wrap(monkeypatch, NewtonEstimator, "posterior", lambda fit: replace(fit, precision=1.000001 * fit.precision))
+    assert_violated(tc.load_experiment("gaussian"), "gaussian-all-sets", "gaussian-symmetric-sets", "dimension-free")
 
 
 def test_an_optimizer_that_stalls():

@@ -5,6 +5,7 @@ import pytest
 import theorycheck as tc
 from theorycheck.claims.catalogue import CLAIMS
 from theorycheck.reporting.charts import claim_chart
+from theorycheck.stats.verdict import all_near
 from theorycheck.testing import assert_claim
 
 # The large grids run whole in the wheel check. Here they are cut down, or left to it.
@@ -25,7 +26,7 @@ def test_the_theorems_hold_with_the_leading_terms_slopes(name):
     findings = assert_claim(tc.load_experiment(name).replace(**SMALLER))
     assert {finding.premises for finding in findings.values()} == {"met"}
     for claim, slope in SLOPES.items():
-        assert findings[claim].exponents["n"].value == pytest.approx(slope, abs=0.05)
+        assert all_near([findings[claim].exponents["n"]], slope, 0.05) == "holds"
 
 
 def test_without_skew_the_rates_double():
@@ -34,7 +35,7 @@ def test_without_skew_the_rates_double():
         tc.load_experiment("logistic").replace(**SMALLER).replace(truth=0.0, n=[2**12, 2**16, 2**20], claims=claims)
     )
     for claim, finding in assert_claim(experiment).items():
-        assert finding.exponents["n"].value == pytest.approx(2 * SLOPES[claim], abs=0.05)
+        assert all_near([finding.exponents["n"]], 2 * SLOPES[claim], 0.05) == "holds"
         assert finding.sharpness.startswith("loose in n")
 
 
@@ -83,3 +84,38 @@ def test_every_panel_of_every_claim_can_be_drawn_from_a_small_run(claim):
     study = tc.run(experiment.replace(claims=[claim], replicates=32, draws=200, **sizes), jobs=1)
     for panel in range(len(claim_chart(study, claim).panels)):
         assert tc.plot(study, claim, panel=panel).has_data()
+
+
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        ("wilks-law", {"replicates": 64}),
+        ("critical-dimension", {"n": [256, 1024], "c": [0.5], "draws": 400, "replicates": 32}),
+        ("near-conjugacy", {"n": [4096], "draws": 400}),
+        ("dimension-free", {"p": [16, 64], "draws": 400}),
+        ("gaussian", {"p": [4], "replicates": 16, "estimator": "optimizer"}),
+    ],
+)
+def test_no_power_law_is_fitted_to_the_numerical_error_of_a_gaussian_model(name, changes):
+    verdicts = tc.run(tc.load_experiment(name).replace(family="gaussian", **changes), jobs=1).verdicts
+    assert "exact" in set(verdicts.sharpness)
+    assert "violated" not in set(verdicts.verdict)
+
+
+def test_a_statistic_below_the_optimizers_own_error_is_not_a_violation():
+    changes = {"estimator": "optimizer", "p": [4], "rows": 256, "replicates": 16, "claims": ["gaussian-symmetric-sets"]}
+    assert tc.run(tc.load_experiment("logistic").replace(**changes), jobs=1).verdicts.verdict.item() == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "doubt"),
+    [
+        ("prior-impact", {"truth": 0.0}, "the truth is at the prior's mean"),
+        ("estimation-rate", {"p": [8]}, "p_G nears p"),
+        ("estimation-rate", {"truth_smoothness": 0.3}, "the truth is rougher than the prior"),
+        ("critical-dimension", {"design": "cosine", "rows": 8, "n": [256, 1024], "c": [0.6]}, "p_G does not follow p"),
+    ],
+)
+def test_where_a_claim_does_not_apply_its_premises_say_so(name, changes, doubt):
+    study = tc.run(tc.load_experiment(name).replace(replicates=16, draws=400, **changes), jobs=1)
+    assert doubt in study.verdicts.premises.item()

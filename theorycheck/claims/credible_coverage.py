@@ -54,7 +54,15 @@ figure shows the largest $p$.
     def panels(cls) -> tuple[Panel, ...]:
         return (
             Panel(
-                "coverage", "coverage", "reference", "posterior mass", "n", reference="equal", log_x=False, log_y=False
+                "coverage",
+                "coverage",
+                "reference",
+                "posterior mass",
+                "n",
+                reference="equal",
+                at_largest="p",
+                log_x=False,
+                log_y=False,
             ),
         )
 
@@ -74,11 +82,7 @@ figure shows the largest $p$.
     def judge(self, table: pd.DataFrame) -> Finding:
         grid = list(cells(table))
         points = pd.DataFrame(
-            cell.share(
-                "coverage" if cell.p == table.p.max() else "at a smaller p", cell.rows.level <= level, reference=level
-            )
-            for cell in grid
-            for level in LEVELS
+            cell.share("coverage", cell.rows.level <= level, reference=level) for cell in grid for level in LEVELS
         )
         judged = points[points.reference == JUDGED]
         worst = judged.loc[judged.value.idxmin()]

@@ -6,6 +6,7 @@ from theorycheck.claims.cells import cells_by
 from theorycheck.claims.fisher import fisher_remainder
 from theorycheck.claims.panels import Panel, PhaseDiagram
 from theorycheck.claims.premises import Premise
+from theorycheck.claims.resolution import is_quadratic, zero_distance
 from theorycheck.claims.sample import OK, Columns, Sample
 from theorycheck.claims.wilks import wilks_remainder
 from theorycheck.claims.wording import with_interval
@@ -15,6 +16,7 @@ from theorycheck.stats.rates import SIZE_MARGIN
 from theorycheck.stats.verdict import Verdict, all_at_most, all_near, jointly
 
 CRITICAL_POWER = 1 / 2
+FOLLOWS = 0.8  # p_G over p
 LAST_JUDGED_POWER = 0.6  # beyond it the distance is near 1, and can rise no more
 
 
@@ -55,7 +57,13 @@ Beyond $c = 0.6$ the distance is near 1, and is drawn but not judged. A cross ma
             Panel("wilks", r"Wilks remainder / $\|\xi\|^2$", series="c"),
         )
 
+    def doubts(self, conditions: pd.DataFrame) -> list[str]:
+        lagging = (conditions.effective_dimension < FOLLOWS * conditions.p).any()
+        return super().doubts(conditions) + (["p_G does not follow p"] if lagging else [])
+
     def judge(self, table: pd.DataFrame) -> Finding:
+        if is_quadratic(table):
+            return zero_distance(table, table.tv)
         verdicts, points, exponents, remainder_slopes = [], [], {}, []
         for c, path in cells_by("c", table):
             sizes, reliable = [cell.n for cell in path], [bool(cell.rows.tv_reliable.all()) for cell in path]
@@ -74,7 +82,8 @@ Beyond $c = 0.6$ the distance is near 1, and is drawn but not judged. A cross ma
         unreliable = table[table.tv_reliable == 0].groupby(["n", "p"]).ngroups
         return Finding(
             jointly([*verdicts, all_at_most(remainder_slopes, 0)]),
-            "; ".join(f"slope{name.removeprefix('n')}: {with_interval(each)}" for name, each in exponents.items()),
+            "; ".join(f"slope{name.removeprefix('n')}: {with_interval(each)}" for name, each in exponents.items())
+            or f"slowest slope: {with_interval(slowest)}",
             "",
             f"Up to c = {table.c.max():g}, the Fisher or Wilks error that falls slowest has slope "
             f"{with_interval(slowest)}. The distance is unreliable in {unreliable} of "

@@ -5,6 +5,7 @@ from theorycheck.claims.base import Claim, Finding
 from theorycheck.claims.cells import cells_by, farthest
 from theorycheck.claims.panels import Panel
 from theorycheck.claims.premises import Premise
+from theorycheck.claims.resolution import is_quadratic, zero_distance
 from theorycheck.claims.sample import Columns, Sample, laplace_row
 from theorycheck.claims.wording import with_interval
 from theorycheck.stats.exponents import slope
@@ -45,6 +46,8 @@ $$
         return super().doubts(conditions) + ([f"p_G grows {growth:.1f}-fold with p"] if growth > SATURATED else [])
 
     def judge(self, table: pd.DataFrame) -> Finding:
+        if is_quadratic(table):
+            return zero_distance(table, table.tv)
         slopes, points, sentences = [], [], []
         for n, grid in cells_by("n", table):
             distances = [cell.estimate(np.mean, "tv") for cell in grid]

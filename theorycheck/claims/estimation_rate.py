@@ -53,8 +53,22 @@ Measured: the three exponents, at the largest $p$. Each must be within 0.05 of i
         labels = {"error": "error of the pMLE", "radius": "radius of the posterior", "p_G": "effective dimension $p_G$"}
         return tuple(Panel(name, label, series=None, reference="claimed slope") for name, label in labels.items())
 
+    def doubts(self, conditions: pd.DataFrame) -> list[str]:
+        by_size = at_largest(conditions, "p").groupby("n")[["p", "effective_dimension", "squared_bias"]].mean()
+        growth = np.log(by_size.iloc[-1] / by_size.iloc[0]) / np.log(by_size.index[-1] / by_size.index[0])
+        failed = {
+            "p_G nears p": (by_size.effective_dimension > by_size.p / 2).any(),
+            "the prior's smoothness is not s": abs(growth.effective_dimension - self._growth) > SIZE_MARGIN,
+            "the truth is rougher than the prior": growth.squared_bias > self._growth + 2 * SIZE_MARGIN,
+        }
+        return super().doubts(conditions) + [doubt for doubt, applies in failed.items() if applies]
+
+    @property
+    def _growth(self) -> float:
+        return 1 / (2 * self.smoothness + 1)
+
     def judge(self, table: pd.DataFrame) -> Finding:
-        grid, growth = list(cells(at_largest(table, "p"))), 1 / (2 * self.smoothness + 1)
+        grid, growth = list(cells(at_largest(table, "p"))), self._growth
         quantities: dict[str, tuple[Callable[..., float], str, float]] = {
             "error": (root_mean, "squared_error", -self.smoothness * growth),
             "radius": (root_mean, "squared_radius", -self.smoothness * growth),

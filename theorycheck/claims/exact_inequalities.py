@@ -6,7 +6,8 @@ from theorycheck.claims.cells import cells, pooled
 from theorycheck.claims.fisher import fisher_remainder
 from theorycheck.claims.looseness import Looseness, corner, size_where
 from theorycheck.claims.panels import Panel
-from theorycheck.claims.premises import ROUNDING_MARGIN, Premise
+from theorycheck.claims.premises import Premise
+from theorycheck.claims.resolution import resolution
 from theorycheck.claims.sample import Columns, Sample
 from theorycheck.claims.wilks import wilks_remainder
 from theorycheck.claims.wording import count_outside
@@ -57,7 +58,7 @@ One exception is a violation. The figure shows the share of each remainder's bou
             fisher_bound=9 / 8 * tau * score**2,
             wilks_bound=np.where(table.wilks > 0, 9 / 16, 1 / 3) * tau * score**3,
             wilks=table.wilks.abs(),
-            slack=ROUNDING_MARGIN * table.rounding * (1 + score),
+            slack=resolution(table) * (1 + score),
         )[tau * score < PREMISE]
         if covered.empty:
             return undecided("No replicate has τ‖ξ‖ < 4/9.")

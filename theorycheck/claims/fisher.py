@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 
 from theorycheck.arrays import Array
 from theorycheck.claims.premises import FOR_THE_ESTIMATE
 from theorycheck.claims.rate import RemainderClaim
+from theorycheck.claims.resolution import resolution
 from theorycheck.claims.sample import Columns, Sample
 
 
@@ -26,8 +28,8 @@ $p_G \le n$, so a slope in $p_G$ above $1/2$ does not break it where the slope i
     def measure(self, sample: Sample) -> Columns:
         return sample.rows(remainder=fisher_remainder(sample, sample.whitened_error), scale=sample.squared_score)
 
-    def rounding_level(self, whitened_error: float) -> float:
-        return whitened_error**2
+    def floor(self, rows: pd.DataFrame) -> float:
+        return resolution(rows) ** 2
 
 
 def fisher_remainder(sample: Sample, whitened_estimates: Array) -> Array:

@@ -9,6 +9,7 @@ from theorycheck.claims.cells import Cell
 from theorycheck.claims.looseness import Looseness
 from theorycheck.claims.premises import FOR_THE_POSTERIOR
 from theorycheck.claims.rate import MEAN, RateClaim
+from theorycheck.claims.resolution import precision_resolution, resolution
 from theorycheck.claims.sample import Columns, Sample, laplace_row
 from theorycheck.stats.estimate import Estimate
 
@@ -23,6 +24,9 @@ class GaussianDistance(RateClaim):
 
     def statistics(self, cell: Cell) -> dict[str, Estimate]:
         return {MEAN: cell.estimate(np.mean, self.distance)}
+
+    def floor(self, rows: pd.DataFrame) -> float:
+        return resolution(rows) + precision_resolution(rows)
 
     def abscissae(self, cell: Cell) -> dict[str, float]:
         # δ_m = ω_m r0², where ω_m grows as r^(m-2). The least r0 and the lower ω_m give the theorem its best case.

@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
 
 from theorycheck.claims.gaussian_distance import GaussianDistance
 from theorycheck.claims.panels import Panel
 from theorycheck.claims.premises import ROUNDING_MARGIN
 from theorycheck.claims.rate import MEAN
+from theorycheck.claims.resolution import precision_resolution, resolution
 from theorycheck.stats.rates import PowerBound
 
 
@@ -26,9 +28,9 @@ Measured: the supremum itself, averaged over data sets.
     explicit_bound = "diamond", "◇"
     y_label = "error on symmetric sets"
 
-    def rounding_level(self, whitened_error: float) -> float:
-        # An error in the mode cancels like the skew. That in the weights themselves does not.
-        return whitened_error**2 + ROUNDING_MARGIN * float(np.finfo(float).eps)
+    def floor(self, rows: pd.DataFrame) -> float:
+        # An error in the mode cancels like the skew. Those in the precision and in the weights themselves do not.
+        return resolution(rows) ** 2 + precision_resolution(rows) + ROUNDING_MARGIN * float(np.finfo(float).eps)
 
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:

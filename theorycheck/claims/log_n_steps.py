@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from theorycheck.claims.base import Finding
+from theorycheck.claims.base import Finding, undecided
 from theorycheck.claims.cells import Cell, cells, cells_by
 from theorycheck.claims.optimizer_steps import ScheduleClaim
 from theorycheck.claims.panels import Panel
@@ -66,6 +66,8 @@ in the lower half. A run that stalls is a violation.
                 Verdict.VIOLATED, f"{stalls:,} of {len(table):,} runs stalled", "", reading, pd.DataFrame(points)
             )
 
+        if table.groupby(["n", "p"]).steps.mean().min() < 1:
+            return undecided("In some cell the start is at the pMLE already, so there are no steps to count.")
         halves = [_steps_per_decade(grid) for _, grid in cells_by("p", table)]
         lower, upper, _ = max(halves, key=lambda half: half[2].value)
         return Finding(

@@ -7,6 +7,7 @@ from theorycheck.claims.cells import Cell, cells, farthest
 from theorycheck.claims.optimizer_steps import ScheduleClaim, step_posterior
 from theorycheck.claims.panels import Panel
 from theorycheck.claims.premises import FOR_THE_POSTERIOR
+from theorycheck.claims.resolution import is_quadratic, zero_distance
 from theorycheck.claims.sample import Columns, MeasuredPosterior, Sample
 from theorycheck.claims.wording import with_interval
 from theorycheck.inference.fitting import Fit
@@ -69,19 +70,28 @@ $T_k$ is the third derivative, whitened by that posterior's precision. The prior
         label = r"prior sd $\rho_k$"
         return (
             Panel(
-                "tv", "distance to the Gaussian", "rho", label, "n", reference="leading term", reference_per_line=True
+                "tv",
+                "distance to the Gaussian",
+                "rho",
+                label,
+                "n",
+                reference="leading term",
+                reference_per_line=True,
+                at_largest="p",
             ),
         )
 
     def judge(self, table: pd.DataFrame) -> Finding:
+        if is_quadratic(table):
+            return zero_distance(table, table.tv)
         ratios, slopes, points = [], [], []
         for cell in cells(table):
             dominated = {}
             for rho, rows in cell.rows.groupby("rho"):
                 step = Cell(cell.n, cell.p, rows)
-                distance, label = step.estimate(np.mean, "tv"), "tv" if cell.p == table.p.max() else "tv at a smaller p"
+                distance = step.estimate(np.mean, "tv")
                 ratios.append(step.estimate(ratio_of_means, "tv", "leading"))
-                points.append(step.point(label, distance, rho=rho, reference=rows.leading.mean()))
+                points.append(step.point("tv", distance, rho=rho, reference=rows.leading.mean()))
                 if rows.data_share.mean() < PRIOR_DOMINATES:
                     dominated[rho] = distance
             slopes.append(slope(list(dominated), list(dominated.values())))

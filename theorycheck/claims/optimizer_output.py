@@ -80,8 +80,12 @@ figure shows the largest $p$.
     def panels(cls) -> tuple[Panel, ...]:
         return (
             Panel("squared error", "squared error / $p$", "M", "draws per step $M$", None, slope=-1),
-            Panel("fisher", r"Fisher remainder / $\|\xi\|^2$", series="M", slope=-1 / 2, reference="pMLE"),
-            Panel("wilks", r"Wilks remainder / $\|\xi\|^2$", series="M", slope=-1 / 2, reference="pMLE"),
+            Panel(
+                "fisher", r"Fisher remainder / $\|\xi\|^2$", series="M", slope=-1 / 2, reference="pMLE", at_largest="p"
+            ),
+            Panel(
+                "wilks", r"Wilks remainder / $\|\xi\|^2$", series="M", slope=-1 / 2, reference="pMLE", at_largest="p"
+            ),
         )
 
     def judge(self, table: pd.DataFrame) -> Finding:
@@ -93,9 +97,8 @@ figure shows the largest $p$.
         for draws, rows in table.groupby("M"):
             for cell in cells(rows):
                 for name in REMAINDERS:
-                    label = name if cell.p == table.p.max() else f"{name} at a smaller p"
                     of_pmle = _relative(cell, f"{name}_of_pmle").value
-                    points.append(cell.point(label, _relative(cell, name), M=draws, reference=of_pmle))
+                    points.append(cell.point(name, _relative(cell, name), M=draws, reference=of_pmle))
                     factors.append(_factor_over_floor(cell, name, draws))
 
         exponents, largest = law.exponents, max(factors, key=lambda factor: factor.value)

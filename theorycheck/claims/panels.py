@@ -17,6 +17,8 @@ class Panel:
     slope: float | None = None  # the bound's, drawn as a guide
     reference: str | None = None  # the label for a curve through the column "reference"
     reference_per_line: bool = False
+    at_largest: str | None = None  # a column, of which only one end is drawn
+    at_smallest: str | None = None
     log_x: bool = True
     log_y: bool = True
 

@@ -5,7 +5,8 @@ from theorycheck.claims.base import Claim, Finding, undecided
 from theorycheck.claims.cells import cells, pooled
 from theorycheck.claims.looseness import SMOOTH_ENOUGH, Looseness, corner, size_where
 from theorycheck.claims.panels import Panel
-from theorycheck.claims.premises import FOR_THE_ESTIMATE, ROUNDING_MARGIN
+from theorycheck.claims.premises import FOR_THE_ESTIMATE
+from theorycheck.claims.resolution import resolution
 from theorycheck.claims.sample import Columns, Sample
 from theorycheck.claims.wording import count_outside
 from theorycheck.inference.conditions import concavity_constant
@@ -56,7 +57,7 @@ $D_G^2$ would break. Both are checked on every replicate, and one exception is a
         covered = int(np.isfinite(radius).sum())
         if not covered:
             return undecided("The theorem covers none of the replicates.")
-        outside = int((table.distance > radius + ROUNDING_MARGIN * table.rounding).sum())
+        outside = int((table.distance > radius + resolution(table)).sum())
         table = table.assign(share=table.distance / table.common_radius, room=1 - table.distance / table.own_radius)
 
         points = [

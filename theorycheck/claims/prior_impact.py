@@ -67,7 +67,13 @@ precision. It must be within 10% of the formula in every cell, and fall at that 
         # p - p_G is the prior's share of the precision, summed over the coordinates.
         share = (conditions.p - conditions.effective_dimension).groupby(conditions.n).mean()
         fading = share.iloc[-1] <= share.iloc[0] * (share.index[0] / share.index[-1]) ** (1 - SIZE_MARGIN)
-        return super().doubts(conditions) + ([] if fading else ["the prior does not fade beside F"])
+        # The formula leaves out the change in the covariance, whose square is about share²/p.
+        shifting = conditions.squared_bias > 10 * (conditions.p - conditions.effective_dimension) ** 2 / conditions.p
+        failed = {
+            "the prior does not fade beside F": not fading,
+            "the truth is at the prior's mean": not shifting.all(),
+        }
+        return super().doubts(conditions) + [doubt for doubt, applies in failed.items() if applies]
 
     def judge(self, table: pd.DataFrame) -> Finding:
         ratios = [cell.estimate(ratio_of_means, "tv", "formula") for cell in cells(table)]

@@ -1,3 +1,4 @@
+from itertools import accumulate
 from typing import Literal
 
 import numpy as np
@@ -36,7 +37,8 @@ E\|D(\hat v - v^*)\|^2 \le 1.25\, \min_t E\|D(\tilde v_t - v^*)\|^2 .
 $$
 
 The scales are 11 half-decades around the experiment's prior. For each, the posterior is taken in Laplace's
-approximation. The loss is in the norm of $D$, the one that the evidence is tuned to. The figure shows the largest $p$.
+approximation. The loss is in the norm of $D$, the one that the evidence is tuned to: in the Euclidean
+norm the ratio can pass 1.25 where the information is very uneven. The figure shows the largest $p$.
 """
     formula = r"1.25"
     premises = (Premise.LINEAR_NOISE, Premise.CONCAVITY)
@@ -57,7 +59,7 @@ approximation. The loss is in the norm of $D$, the one that the evidence is tune
         form = sample.target.information if self.loss == "information" else np.eye(sample.p)
 
         def losses(fit: Fit) -> list[dict[str, object]]:
-            fits = [fit := refit(fit, penalty) for penalty in penalties]
+            fits = list(accumulate(penalties, refit, initial=fit))[1:]  # each starts from the last
             modes, evidence = (
                 np.array([each.mode for each in fits]),
                 np.array([each.laplace_log_evidence() for each in fits]),
@@ -72,8 +74,8 @@ approximation. The loss is in the norm of $D$, the one that the evidence is tune
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
         return (
-            Panel("ratio", "risk over the oracle's", series="rule", reference="bound", log_y=False),
-            Panel("risk", "risk at a fixed scale", "factor", "factor $t$ on the variance", "n"),
+            Panel("ratio", "risk over the oracle's", series="rule", reference="bound", at_largest="p", log_y=False),
+            Panel("risk", "risk at a fixed scale", "factor", "factor $t$ on the variance", "n", at_largest="p"),
         )
 
     def doubts(self, conditions: pd.DataFrame) -> list[str]:
@@ -83,14 +85,13 @@ approximation. The loss is in the norm of $D$, the one that the evidence is tune
         by_data = {"evidence": "loss_by_evidence", "hyperprior": "loss_by_hyperprior"}
         rules, ratios, points = by_data if self.rule == "data" else {"fixed": "loss_at_1e+02"}, {}, []
         for cell in cells(table):
-            suffix = "" if cell.p == table.p.max() else " at a smaller p"
             for rule, column in rules.items():
                 ratio = cell.estimate(_over_oracle, column, *AT_EACH_FACTOR)
-                points.append(cell.point(f"ratio{suffix}", ratio, rule=rule, reference=ALLOWED_RATIO))
+                points.append(cell.point("ratio", ratio, rule=rule, reference=ALLOWED_RATIO))
                 if cell.n >= LEAST_SIZE:
                     ratios[rule, cell.n, cell.p] = ratio
             for factor, column in zip(FACTORS, AT_EACH_FACTOR, strict=True):
-                points.append(cell.point(f"risk{suffix}", cell.estimate(np.mean, column), factor=factor))
+                points.append(cell.point("risk", cell.estimate(np.mean, column), factor=factor))
         if not ratios:
             return undecided(f"The claim speaks only of n ≥ {LEAST_SIZE}.")
         (rule, n, _), worst = max(ratios.items(), key=lambda item: item[1].value)

@@ -9,7 +9,8 @@ from theorycheck.claims.base import Claim, Finding
 from theorycheck.claims.cells import at_largest, cells, cells_by, pooled
 from theorycheck.claims.optimizer_steps import DrawCounts, step_posterior
 from theorycheck.claims.panels import Panel
-from theorycheck.claims.premises import ROUNDING_MARGIN, Premise
+from theorycheck.claims.premises import Premise
+from theorycheck.claims.resolution import resolution
 from theorycheck.claims.sample import Columns, Sample
 from theorycheck.claims.wording import with_interval
 from theorycheck.inference.fitting import Fit
@@ -72,7 +73,9 @@ The first panel shows their sum, the distance from the Newton step, at the small
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
         return (
-            Panel("from Newton", "distance from the Newton step", "M", "draws $M$", None, slope=-1 / 2),
+            Panel(
+                "from Newton", "distance from the Newton step", "M", "draws $M$", None, slope=-1 / 2, at_smallest="n"
+            ),
             Panel("gap", "gap of the exact mean", series=None, slope=-1 / 2),
         )
 
@@ -85,7 +88,7 @@ The first panel shows their sum, the distance from the Newton step, at the small
         exponents = {"M": slope(list(errors), list(errors.values()))}
         points = [
             cell.point(
-                "from Newton" if cell.n == table.n.min() else "at a larger n",
+                "from Newton",
                 cell.estimate(root_mean, "squared_from_newton"),
                 M=draws,
             )
@@ -94,7 +97,7 @@ The first panel shows their sum, the distance from the Newton step, at the small
         ]
         gaps = {cell: cell.estimate(root_mean, "squared_gap") for cell in cells(table)}
         largest = max(gap.value for gap in gaps.values())
-        if largest <= ROUNDING_MARGIN * table.rounding.max():
+        if largest <= resolution(table):
             reading = f"The gap is rounding error: at most {largest:.0e}."
         else:
             exponents["n"] = slope([cell.n for cell in gaps], list(gaps.values()))

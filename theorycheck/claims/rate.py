@@ -12,6 +12,7 @@ from theorycheck.claims.cells import Cell, cells
 from theorycheck.claims.looseness import Looseness
 from theorycheck.claims.panels import DIMENSION_LABEL, Panel
 from theorycheck.claims.premises import scaled_smoothness_growth
+from theorycheck.claims.resolution import exactly_zero, is_quadratic, resolution
 from theorycheck.claims.wording import signed, with_interval
 from theorycheck.stats.estimate import Estimate, ratio_of_means
 from theorycheck.stats.exponents import geometric_mean, local_slopes
@@ -20,7 +21,6 @@ from theorycheck.stats.verdict import Verdict, jointly
 
 MEAN = "mean"
 UPPER_QUANTILE = "90% quantile"
-ROUNDING_CLEARANCE = 10
 NOTABLE_DRIFT = 0.02  # of p_G with n
 
 
@@ -33,9 +33,9 @@ class RateClaim(Claim):
     def statistics(self, cell: Cell) -> dict[str, Estimate]:
         """Each must obey the bound. The one named MEAN is plotted, and gives the exponents."""
 
-    def rounding_level(self, whitened_error: float) -> float:
-        """The statistic's size if a whitened vector is off by this much, and nothing else is."""
-        return whitened_error
+    def floor(self, rows: pd.DataFrame) -> float:
+        """The least value of the statistic that these rows can resolve."""
+        return resolution(rows)
 
     def abscissae(self, cell: Cell) -> dict[str, float]:
         """More columns for the panels to plot against."""
@@ -62,14 +62,9 @@ class RateClaim(Claim):
         grid = list(cells(table))
         measured = [self.statistics(cell) for cell in grid]
         means = [statistics[MEAN] for statistics in measured]
-        floors = [self.rounding_level(ROUNDING_CLEARANCE * cell.rows.rounding.max()) for cell in grid]
-        # Only a quadratic log-likelihood has no remainder. Any other has one, however small at this n.
-        if not table.curvature_rate.any() and all(
-            mean.high <= floor for mean, floor in zip(means, floors, strict=True)
-        ):
-            largest = max(mean.value for mean in means)
-            reading = f"The statistic is at most {largest:.1e}, which is rounding error in every cell."
-            return Finding(Verdict.HOLDS, "rounding error", "exact", reading)
+        floors = [self.floor(cell.rows) for cell in grid]
+        if is_quadratic(table):
+            return exactly_zero(max(mean.value for mean in means), max(floors))
 
         points = pd.DataFrame(
             cell.point(name, estimate, **self.abscissae(cell))
@@ -81,7 +76,9 @@ class RateClaim(Claim):
             for statistics, floor in zip(measured, floors, strict=True)
         )
         if unresolved:
-            reading = f"In {unresolved} of {len(grid)} cells it is lost in rounding or noise: lower n, or draw more."
+            reading = (
+                f"In {unresolved} of {len(grid)} cells it is lost in numerical error or noise: lower n, or draw more."
+            )
             return Finding(Verdict.INCONCLUSIVE, "no power law", "", reading, points)
 
         n, p_g = np.array([[cell.n, cell.effective_dimension] for cell in grid]).T

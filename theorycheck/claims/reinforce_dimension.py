@@ -40,7 +40,7 @@ for $f_i = x_i^2 - 2$ at $\mu = 1$, which must be within 5% of $6(d - 1) + 18$ a
     def measure(self, sample: Batch) -> Columns:
         rng, mean, variances = sample.stream(self.id), np.ones(sample.p), []
         for _ in range(sample.count):
-            noise = rng.standard_normal((sample.n + 1, sample.p))
+            noise = rng.standard_normal((sample.n // sample.p + 2, sample.p))
             both = reinforce(lambda points: terms(points).sum(axis=-1), mean, noise), per_coordinate(terms, mean, noise)
             variances.append([estimates.var(axis=0, ddof=1).mean() for estimates in both])
         plain, separate = np.transpose(variances)

@@ -5,7 +5,7 @@ import pandas as pd
 from pydantic import Field
 
 from theorycheck.claims.base import Claim, Finding, undecided
-from theorycheck.claims.cells import Cell, cells
+from theorycheck.claims.cells import cells
 from theorycheck.claims.looseness import Looseness
 from theorycheck.claims.panels import Panel
 from theorycheck.claims.premises import FOR_THE_SCORE
@@ -60,7 +60,9 @@ upper limit for a count of zero.
 
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
-        return (Panel("smallest n", r"$P(\|\xi\| > \nu_0 z)$", "x", "$x$", reference="bound $e^{-x}$"),)
+        return (
+            Panel("exceedances", r"$P(\|\xi\| > \nu_0 z)$", "x", "$x$", reference="bound $e^{-x}$", at_smallest="n"),
+        )
 
     def doubts(self, conditions: pd.DataFrame) -> list[str]:
         too_small = self.nu0 is not None and self.nu0 < conditions.nu0_low.max() < np.inf
@@ -71,13 +73,10 @@ upper limit for a count of zero.
         if not np.isfinite(table.nu0).all():
             return undecided("No finite ν0 is known here, so there is no bound.")
 
-        def label(cell: Cell) -> str:
-            return "smallest n" if cell.n == table.n.min() else "larger n"
-
         if self.exact:
             tails = [(cell, x, rows["tail"].max()) for cell in cells(table) for x, rows in cell.rows.groupby("x")]
             verdict = jointly(at_most((tail, tail), np.exp(-x)) for _, x, tail in tails)
-            rows = [cell.point(label(cell), Estimate(tail, 0.0), x=x) for cell, x, tail in tails]
+            rows = [cell.point("exceedances", Estimate(tail, 0.0), x=x) for cell, x, tail in tails]
         else:
             tests = [
                 (
@@ -91,7 +90,7 @@ upper limit for a count of zero.
                 if len(cell.rows) * np.exp(-x) >= LEAST_EXPECTED
             ]
             verdict = all_shares_at_most([(exceeds, np.exp(-x)) for _, x, exceeds in tests])
-            rows = [cell.share(label(cell), exceeds, x=x) for cell, x, exceeds in tests]
+            rows = [cell.share("exceedances", exceeds, x=x) for cell, x, exceeds in tests]
         if not rows:
             return undecided("There are too few replicates to resolve any x.")
 

@@ -1,11 +1,13 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from theorycheck.claims.cells import Cell
 from theorycheck.claims.panels import Panel
 from theorycheck.claims.premises import FOR_THE_POSTERIOR
 from theorycheck.claims.rate import MEAN, RateClaim
+from theorycheck.claims.resolution import precision_resolution, resolution
 from theorycheck.claims.sample import Columns, Sample
 from theorycheck.inference.draws import total_variation
 from theorycheck.stats.estimate import Estimate
@@ -41,6 +43,9 @@ removes the Gaussian's error of order $n^{-1/2}$. Its error on all sets is $\les
 
     def statistics(self, cell: Cell) -> dict[str, Estimate]:
         return {MEAN: cell.estimate(np.mean, "tv")}
+
+    def floor(self, rows: pd.DataFrame) -> float:
+        return resolution(rows) + precision_resolution(rows)
 
     def abscissae(self, cell: Cell) -> dict[str, float]:
         return {"reference": cell.rows.gaussian_tv.mean()}

@@ -3,14 +3,16 @@ import pandas as pd
 
 from theorycheck.arrays import Array
 from theorycheck.claims.base import Claim, Finding
-from theorycheck.claims.cells import Cell, cells_by
+from theorycheck.claims.cells import Cell, at_largest, cells, cells_by
 from theorycheck.claims.panels import Panel
 from theorycheck.claims.premises import Premise
+from theorycheck.claims.resolution import is_quadratic, zero_distance
 from theorycheck.claims.sample import Columns, Sample
 from theorycheck.claims.wording import signed, with_interval
 from theorycheck.stats.estimate import Estimate
 from theorycheck.stats.exponents import slope
-from theorycheck.stats.verdict import all_at_most
+from theorycheck.stats.rates import DIMENSION_MARGIN, SIZE_MARGIN, Edge
+from theorycheck.stats.verdict import all_at_most, jointly
 
 LEVELS = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
 CRITICAL_POWER = 2 / 3
@@ -26,8 +28,9 @@ $$
 \frac{E\,\mathrm{excess} - E\|\xi\|^2}{\mathrm{sd}\,\|\xi\|^2} \lesssim \sqrt{p_G^3/n^2} .
 $$
 
-This, and not the Wilks expansion, is what breaks as $p$ nears $n$. Along $p = n^c$ the shift must fall, which the bound
-promises for $c < 2/3$. The Q-Q plot is for the largest $c$, in standard deviations of $\|\xi\|^2$ from its mean.
+This, and not the Wilks expansion, is what breaks as $p$ nears $n$. Along $p = n^c$ the shift must fall, and as fast as
+the bound, which does so for $c < 2/3$. The Q-Q plot is for the largest $c$, in
+standard deviations of $\|\xi\|^2$ from its mean.
 """
     formula = r"\sqrt{p_G^3/n^2}"
     premises = (Premise.LINEAR_NOISE, Premise.CONCAVITY)
@@ -48,6 +51,8 @@ promises for $c < 2/3$. The Q-Q plot is for the largest $c$, in standard deviati
         return super().doubts(conditions) + (["p_G³/n² does not fall"] if conditions.c.max() >= CRITICAL_POWER else [])
 
     def judge(self, table: pd.DataFrame) -> Finding:
+        if is_quadratic(table):
+            return zero_distance(table, (table.excess - table.squared_score) / (1 + table.squared_score))
         slopes, points = {}, []
         for c, path in cells_by("c", table):
             shifts = [cell.estimate(_shift, "excess", "squared_score") for cell in path]
@@ -57,17 +62,23 @@ promises for $c < 2/3$. The Q-Q plot is for the largest $c$, in standard deviati
             points += [
                 cell.point("shift", each, c=c, reference=h) for cell, each, h in zip(path, shifts, heights, strict=True)
             ]
-        for cell in path:
+        for cell in cells(at_largest(table, "c")):
             score = cell.rows.squared_score.to_numpy()
             points += [
-                cell.point("quantile", _quantile(cell, level), c=c, reference=_standardised(score, score, level))
+                cell.point("quantile", _quantile(cell, level), reference=_standardised(score, score, level))
                 for level in LEVELS
             ]
+        # Along a path both sizes grow, so both margins count.
+        edges = {c: Edge.below(each, 1.5 * c - 1, SIZE_MARGIN + c * DIMENSION_MARGIN) for c, each in slopes.items()}
         return Finding(
-            all_at_most(list(slopes.values()), 0),
+            jointly([all_at_most(list(slopes.values()), 0), *(edge.verdict for edge in edges.values())]),
             "; ".join(f"slope at c = {c:g}: {with_interval(each)}" for c, each in slopes.items()),
-            "",
-            " ".join(f"At c = {c:g} the bound's slope is {signed(1.5 * c - 1)}." for c in slopes),
+            ", ".join(f"{edge.sharpness} at c = {c:g}" for c, edge in edges.items() if c < CRITICAL_POWER),
+            " ".join(
+                f"At c = {c:g} the bound's slope is {signed(1.5 * c - 1)}"
+                + (", and the shift does not vanish." if each.low > 0 else ".")
+                for c, each in slopes.items()
+            ),
             pd.DataFrame(points),
             {f"n at c = {c:g}": each for c, each in slopes.items()},
         )

@@ -28,6 +28,9 @@ class Estimator(Protocol):
     def posterior(self, replicate: int) -> Fit:
         """For a replicate that did not fail."""
 
+    def errors(self) -> dict[str, float]:
+        """Over the fits made so far, whitened: the largest `mode_error`, and the mean Frobenius `precision_error`."""
+
 
 @dataclass(frozen=True, eq=False)
 class NewtonEstimator:
@@ -48,6 +51,9 @@ class NewtonEstimator:
     def posterior(self, replicate: int) -> Fit:
         one = self.replicates[replicate]
         return fit_from(one.model, one.data, one, self.target.penalty, self.modes[replicate])
+
+    def errors(self) -> dict[str, float]:
+        return {"mode_error": 0.0, "precision_error": 0.0}  # beyond rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +97,19 @@ class OptimizerEstimator:
             log_likelihood,
             self.penalty,
         )
+
+    def errors(self) -> dict[str, float]:
+        # Its own estimates are cautious, so the true errors are taken where smaller. Larger ones excuse nothing.
+        in_mode, in_precision = [0.0], [0.0]
+        for replicate, result in self._results.items():
+            if _has_answer(result):
+                fit = self.posterior(replicate)
+                mismatch = fit.metric.whiten_form(fit.information + self.penalty.precision - fit.precision)
+                in_mode.append(min(result.mode_error, float(np.linalg.norm(fit.whitened_gradient(0 * fit.mode)))))
+                in_precision.append(
+                    min(result.covariance_error * len(fit.mode) ** 0.5, float(np.linalg.norm(mismatch)))
+                )
+        return {"mode_error": max(in_mode), "precision_error": float(np.mean(in_precision[1:] or 0))}
 
 
 def _has_answer(result: Result) -> bool:

@@ -8,6 +8,7 @@ from theorycheck.arrays import Array
 from theorycheck.optimizers.line_search import line_search
 from theorycheck.optimizers.probes import end_if_level, end_if_still_rising
 from theorycheck.optimizers.result import EarlyEndError, Ending, Status
+from theorycheck.optimizers.ridges import end_if_on_a_ridge
 from theorycheck.optimizers.search import Gaussian, Search
 from theorycheck.optimizers.stencil import Quadratic, draw_frame, draw_inside, fit_quadratic
 
@@ -130,6 +131,7 @@ def _inspect_weakest_axis(search: Search, gaussian: Gaussian, quadratic: Quadrat
             upward = replace(_inspection(search, gaussian, gradient, width, np.inf), curves_upward=True)
             if search.is_near(upward.distance, upward.move, upward.floor):
                 end_if_still_rising(search, gaussian)  # far out on an asymptote, rounding looks like a saddle
+                end_if_on_a_ridge(search, gaussian, axis)  # so does a point just off a curved ridge
                 raise EarlyEndError(Status.SADDLE, axis)
             return upward
     end_if_level(search, gaussian, axis)

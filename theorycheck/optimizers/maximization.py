@@ -74,6 +74,8 @@ def maximize(
         raise InputError(f"tolerance is {tolerance}, but must be positive and finite")
     if max_evaluations is not None and not max_evaluations >= 0:
         raise InputError(f"max_evaluations is {max_evaluations}, but must be at least 0")
+    if prior is not None and not hasattr(prior, "penalty"):
+        raise InputError(f"prior is {prior!r}, but must be a GaussianPrior or None")
     if jobs == 0 or (vectorized and jobs != 1):
         raise InputError(f"jobs is {jobs}, but must be 1 for a vectorized function, and never 0")
     objective = Objective(

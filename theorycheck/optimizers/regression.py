@@ -13,6 +13,7 @@ from theorycheck.optimizers.climbing import climb
 from theorycheck.optimizers.inspection import Inspection, check_quadratic, inspect, land
 from theorycheck.optimizers.probes import end_if_no_maximum, is_noisy, measure_noise
 from theorycheck.optimizers.result import Ending, Status, Step, Steps
+from theorycheck.optimizers.ridges import end_if_on_a_ridge
 from theorycheck.optimizers.search import Gaussian, Search
 from theorycheck.optimizers.smoothing import smoothed_steps
 
@@ -40,6 +41,7 @@ def regression_steps(search: Search, gaussian: Gaussian) -> Steps:
         elif not inspection.curves_upward:
             end_if_no_maximum(search, gaussian)
             if gaussian.value < failed_at + search.unit(gaussian):
+                end_if_on_a_ridge(search, gaussian, search.widest_axis(gaussian))
                 return (yield from smoothed_steps(search, gaussian))
             # Axes learnt on a steep wall can be to blame. Forget them, for as long as that leads higher.
             gaussian, guessed, failed_at = replace(gaussian, axes=np.diag(search.scale)), True, gaussian.value

@@ -46,7 +46,7 @@ def minimize_method(
     if maxiter is not None and maxiter < 1:
         raise InputError(f"maxiter is {maxiter}, but must be at least 1")
     # As in scipy, the name of a callback's parameter decides what it is given.
-    wants_result = callback is not None and set(inspect.signature(callback).parameters) == {"intermediate_result"}
+    wants_result = callback is not None and _parameters(callback) == {"intermediate_result"}
     iterations, out_of_iterations = 0, False
 
     def after_step(step: Step) -> None:
@@ -87,3 +87,10 @@ def _own_options(options: dict[str, Any]) -> dict[str, Any]:
     if unknown := renamed.keys() - OPTIONS:
         raise InputError(f"unknown option {min(unknown)!r}; the options are {', '.join(sorted(OPTIONS))}")
     return renamed
+
+
+def _parameters(function: Callable[..., Any]) -> set[str]:
+    try:
+        return set(inspect.signature(function).parameters)
+    except ValueError:  # some built-in methods, such as deque.append, have no signature
+        return set()

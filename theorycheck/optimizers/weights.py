@@ -9,7 +9,9 @@ from theorycheck.arrays import Array
 from theorycheck.errors import InputError
 from theorycheck.optimizers.inspection import inspect
 from theorycheck.optimizers.probes import end_if_no_maximum, is_noisy, measure_noise
+from theorycheck.optimizers.regression import regression_steps
 from theorycheck.optimizers.result import Ending, Status, Step, Steps
+from theorycheck.optimizers.ridges import silently
 from theorycheck.optimizers.search import Gaussian, Search
 from theorycheck.optimizers.stencil import REDRAW_SHRINK, REDRAWS
 
@@ -97,9 +99,12 @@ def _inspect_end(search: Search, gaussian: Gaussian) -> Ending:
         # A posterior wider than the first prior says little: every point within reach is near its mode, and the steps
         # cover only this share of the way there.
         share = min(1.0, 1 / np.linalg.norm(inspection.gaussian.axes / search.scale, ord=2) ** 2)
-        if inspection.distance <= share * search.tolerance:
-            return inspection.ending(Status.CONVERGED)
-        return inspection.ending(Status.STALLED)
+        if inspection.distance > share * search.tolerance:
+            return inspection.ending(Status.STALLED)
+        # Beside a curved ridge or an inflection the function is concave too. Only going on to the mode tells.
+        at_the_mode = silently(regression_steps(replace(search, tolerance=COVARIANCE_ACCURACY), inspection.gaussian))
+        has_a_mode = at_the_mode.status in {Status.CONVERGED, Status.IMPRECISE}
+        return inspection.ending(Status.CONVERGED) if has_a_mode else replace(at_the_mode, covariance=None)
     end_if_no_maximum(search, inspection.gaussian)
     return Ending(Status.STALLED if inspection.curves_upward else Status.NOT_SMOOTH)
 

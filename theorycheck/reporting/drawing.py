@@ -59,6 +59,9 @@ def draw_panel(ax: Axes, chart: Chart, panel: Panel | PhaseDiagram, colours: dic
 
 def _lines(chart: Chart, panel: Panel, points: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """One experiment gets a line for each value of the series. Several get one each, at its last value."""
+    for column, end in (panel.at_largest, "max"), (panel.at_smallest, "min"):
+        if column:
+            points = points[points[column] == points.groupby("experiment")[column].transform(end)]
     if chart.compares_experiments:
         for name in filter(set(points.experiment).__contains__, chart.experiments):
             rows = points[points.experiment == name]

@@ -95,4 +95,5 @@ class Block:
             # A random design can be singular. Its replicates count as failed; it is not drawn again.
             failed: Columns = {"replicate": range(self.replicates), "status": str(error)}
             return {field.name: np.nan for field in fields(Conditions)}, dict.fromkeys(self.experiment.claims, failed)
-        return asdict(sample.conditions), {claim.id: claim.measure(sample) for claim in claims}
+        tables = {claim.id: claim.measure(sample) for claim in claims}
+        return asdict(sample.conditions) | sample.estimator.errors(), tables

@@ -1,7 +1,7 @@
 """What moved between two studies, by the verdicts that each of them stored."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,13 +16,21 @@ ROUNDING = 1e-6  # an exponent without Monte Carlo error may still differ by thi
 ABSENT = "absent"
 COLUMNS = ["claim", "experiment", "what", "old", "new"]
 
+Records: TypeAlias = dict[tuple[str, str], dict[str, Any]]
+
 
 def compare(old: str | Path, new: str | Path) -> pd.DataFrame:
     """One row for each verdict that changed or vanished, and each exponent that moved beyond its Monte Carlo error.
 
     `old` and `new` are output folders, or their verdicts.json. What only `new` has is not a change.
     """
-    before, after = _records(Path(old)), _records(Path(new))
+    try:
+        return _changes(_records(Path(old)), _records(Path(new)))
+    except (KeyError, TypeError) as error:
+        raise InputError(f"the verdicts in {old} or {new} are incomplete: {error!r}") from error
+
+
+def _changes(before: Records, after: Records) -> pd.DataFrame:
     changes, pairs = [], []
     for key, record in before.items():
         now = after.get(key, {"verdict": ABSENT})
@@ -49,14 +57,9 @@ def _verdict_moved(old: dict[str, Any], new: dict[str, Any]) -> bool:
     return not by_chance or any(record.get("expected") or record.get("failures") for record in (old, new))
 
 
-def _records(path: Path) -> dict[tuple[str, str], dict[str, Any]]:
-    file = path / VERDICTS if path.is_dir() else path
-    try:
-        return {
-            (record["claim"], record["experiment"]): record for record in read_versioned(file, "verdicts")["verdicts"]
-        }
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{file} does not hold verdicts: {error!r}") from error
+def _records(path: Path) -> Records:
+    stored = read_versioned(path / VERDICTS if path.is_dir() else path, "verdicts")
+    return {(record["claim"], record["experiment"]): record for record in stored["verdicts"]}
 
 
 def _estimate(exponent: dict[str, float]) -> Estimate:

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress
 
+from theorycheck.errors import InputError
 from theorycheck.study.blocks import Block
 from theorycheck.study.experiment import Experiment, ProfileName
 from theorycheck.study.observed import OBSERVED, measure_observed
@@ -46,3 +47,9 @@ def simulate(experiments: Sequence[Experiment], profile: ProfileName, seed: int,
                 )
             yield Run(experiment, profile, seed, tables, current_provenance())
         next(done, None)  # lets joblib finish, and keep its workers
+
+
+def worker_count(jobs: int | None) -> int:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs is {jobs}, but must be 1 or more")
+    return jobs or cpu_count()
