@@ -115,7 +115,7 @@ def compare(old: Path, new: Path) -> None:
 @click.option("--level", default=0.01, show_default=True, help="The error for which a sample size is forecast.")
 @click.option("--na", multiple=True, metavar="TEXT", help="A text that means a missing value. May be repeated.")
 @click.option("--sep", help="The separator.  [default: the header's comma, tab, semicolon or bar]")
-@click.option("--decimal", default=".", show_default=True, help="The decimal mark.")
+@click.option("--decimal", help="The decimal mark.  [default: .]")
 @click.option("--thousands", help="The mark between thousands.")
 @click.option("--encoding", default="utf-8-sig", show_default="UTF-8")
 @click.option("--skip-rows", type=click.IntRange(min=0), default=0, help="Rows above the header.")
@@ -125,6 +125,7 @@ def compare(old: Path, new: Path) -> None:
 @click.option("--out", type=FOLDER, help="Also write audit.html and audit.json there.")
 def audit(file: Path, prior_sd: float | None, seed: int, as_json: bool, out: Path | None, **options: Any) -> None:
     """Measure how wrong the Laplace approximation and the Wald intervals are, for a CSV, TSV, Excel or Parquet file."""
+    options["sep"] = {r"\t": "\t", "tab": "\t"}.get(options["sep"], options["sep"])
     layout = tc.Layout(**{name: options.pop(name) for name in vars(tc.Layout())})
     prior = None if prior_sd is None else tc.GaussianPrior(sd=prior_sd)
     found = tc.audit(file, prior=prior, layout=layout, rng=seed, **options)

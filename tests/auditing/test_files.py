@@ -191,3 +191,36 @@ def test_the_command_line_keeps_names_as_text_in_every_output(table, tmp_path):
     assert list(found["coefficients"]) == ["Intercept", *names]
     assert (found["rows"], found["n"], found["reliable"], set(found["tv"])) == (300, 300, True, {"value", "stderr"})
     assert found["effective_dimension"] == pytest.approx(6)
+
+
+@pytest.mark.parametrize("pattern", ["{} kg", "R$ {}", "USD {}", "1:0{}", "2020-01-0{}"])
+def test_quantities_written_as_text_are_refused_even_beside_a_missing_marker(table, coefficients, pattern):
+    with pytest.raises(tc.InputError, match="is not a number"):
+        coefficients(table.assign(x=["NA", *map(pattern.format, table.trials[1:])]))
+
+
+def test_a_point_that_may_mark_thousands_is_not_guessed(table, coefficients):
+    amounts = table.assign(x=5 * table.time)
+    german = text_of(amounts.assign(x=[f"{value:,}".replace(",", ".") for value in amounts.x]), sep=";")
+    with pytest.raises(tc.InputError, match="--thousands"):
+        coefficients(german)
+    assert coefficients(german, layout=tc.Layout(thousands=".")) == pytest.approx(coefficients(amounts))
+    with pytest.raises(tc.InputError, match="is not a number"):
+        coefficients(text_of(table, sep=";", decimal=","), layout=tc.Layout(thousands=","))
+
+
+def test_codes_that_are_equal_as_numbers_stay_apart(table, coefficients):
+    codes = table.assign(code=np.array(["", "1.1", "1.10", "1.2"])[table.weight])
+    assert list(coefficients(text_of(codes), "y ~ C(code)")) == ["Intercept", "C(code)[T.1.10]", "C(code)[T.1.2]"]
+
+
+def test_a_response_as_r_writes_it(table, coefficients):
+    written = table.assign(y=["NA", *np.where(table.y[1:], "TRUE", "FALSE")])
+    assert coefficients(text_of(written)) == pytest.approx(coefficients(table[1:]))
+
+
+def test_an_unnamed_index_is_no_column_and_a_named_one_is(table, quick, tmp_path):
+    table[["y", "x"]].to_excel(tmp_path / "data.xlsx")
+    table[["y", "x", "time"]].set_index("time").to_parquet(tmp_path / "data.parquet")
+    assert list(quick(tmp_path / "data.xlsx", "y ~ .", "binomial").coefficients.index) == ["Intercept", "x"]
+    assert list(quick(tmp_path / "data.parquet", "y ~ .", "binomial").coefficients.index) == ["Intercept", "time", "x"]

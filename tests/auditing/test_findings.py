@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from scipy import integrate, special, stats
+from scipy import integrate, optimize, special, stats
 
 import theorycheck as tc
 
@@ -139,3 +139,39 @@ def test_large_counts_converge_and_the_offset_reaches_the_simulation(table):
 def test_an_exact_gaussian_fit_has_no_variance_to_estimate(table):
     with pytest.raises(tc.FitError, match="too little is left over"):
         tc.audit(table.assign(height=2 * table.x), "height ~ x", "gaussian")
+
+
+def test_a_prior_in_conflict_with_the_data_is_followed_to_the_true_mode(quick):
+    y, grid = 37 + 0.4 * np.random.default_rng(0).normal(size=30), np.linspace(-20, 50, 70_001)
+    log_likelihood = -15 * np.log(np.sum((y - grid[:, None]) ** 2, axis=1))
+    posterior = special.softmax(log_likelihood - grid**2 / 8)
+    audit = quick(pd.DataFrame({"y": y}), "y ~ 1", "gaussian", prior=tc.GaussianPrior(sd=2), draws=8000)
+    assert audit.laplace.posterior_mean[0] == pytest.approx(posterior @ grid, abs=0.05)
+    assert "The prior conflicts with the data" in audit.notes[-1]
+    torn = optimize.brentq(lambda sd: special.softmax(log_likelihood - (grid / sd) ** 2 / 2) @ (grid > 30) - 0.9, 2, 4)
+    with pytest.raises(tc.FitError, match="two modes"):
+        quick(pd.DataFrame({"y": y}), "y ~ 1", "gaussian", prior=tc.GaussianPrior(sd=torn))
+
+
+@pytest.mark.parametrize(
+    ("formula", "family", "options"), [("count ~ x", "poisson", {}), ("height ~ x", "gaussian", {"dispersion": 2})]
+)
+def test_the_evidence_with_frequency_weights_is_that_of_the_records(table, quick, formula, family, options):
+    options = {**options, "prior": tc.GaussianPrior(sd=2)}
+    weighted = quick(table, formula, family, weights="weight", **options)
+    expanded = quick(table.loc[table.index.repeat(table.weight)], formula, family, **options)
+    assert weighted.laplace.log_evidence.value == pytest.approx(expanded.laplace.log_evidence.value)
+
+
+def test_the_evidence_with_variance_weights_is_a_multivariate_normal(table, quick):
+    design = sm.add_constant(table.x).to_numpy()
+    audit = quick(sm.GLM(table.height, design, var_weights=table.weight).fit(scale=1.0), prior=tc.GaussianPrior(sd=2))
+    exact = stats.multivariate_normal(cov=4 * design @ design.T + np.diag(1 / table.weight)).logpdf(table.height)
+    assert audit.laplace.log_evidence.value == pytest.approx(exact)
+
+
+def test_uneven_variance_is_called_out_by_statsmodels_sandwich(table, quick):
+    uneven = table.assign(height=table.x**2 * np.random.default_rng(0).normal(size=300))
+    audit, results = quick(uneven, "height ~ x", "gaussian"), sm.OLS(uneven.height, sm.add_constant(uneven.x)).fit()
+    np.testing.assert_allclose(audit.coefficients.robust_ratio, results.HC0_se / results.bse)
+    assert "variance is in doubt" in audit.answer[0]

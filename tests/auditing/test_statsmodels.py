@@ -35,6 +35,10 @@ FAITHFUL = {
     "frequencies": lambda t: smf.glm("y ~ x + group", t, family=Binomial(), freq_weights=t.weight).fit(),
     "gaussian frequencies": lambda t: smf.glm("height ~ x", t, freq_weights=t.weight).fit(),
     "proportions": lambda t: smf.glm("I(hits / trials) ~ x", t, family=Binomial(), var_weights=t.trials).fit(),
+    "frequencies as trials": lambda t: smf.glm(
+        "I(hits / trials) ~ x", t, family=Binomial(), freq_weights=t.trials
+    ).fit(),
+    "refitted": lambda t: ((model := smf.glm("height ~ x", t)).fit(scale=9.0), model.fit())[0],
     "rates": lambda t: smf.glm("I(count / time) ~ x", t, family=Poisson(), var_weights=t.time).fit(),
     "weighted": lambda t: smf.wls("height ~ x", t, weights=t.time).fit(),
     "known scale": lambda t: smf.glm("height ~ x", t).fit(scale=2.0),
@@ -69,8 +73,9 @@ UNFAITHFUL = {
     "Probit model": lambda t: smf.probit("y ~ x", t).fit(disp=0),
     "NegativeBinomial family": lambda t: smf.glm("count ~ x", t, family=sm.families.NegativeBinomial(alpha=1)).fit(),
     "regularized fit": lambda t: smf.ols("height ~ x", t).fit_regularized(alpha=1),
-    "constrained, regularized": lambda t: smf.logit("y ~ x", t).fit_regularized(alpha=10, disp=0),
-    "from the maximum": lambda t: smf.glm("y ~ x", t, family=Binomial()).fit_constrained("x = 0"),
+    "audit a regularized": lambda t: smf.logit("y ~ x", t).fit_regularized(alpha=0.1, disp=0),
+    "from the maximum": lambda t: smf.glm("count ~ x", t, family=Poisson()).fit(maxiter=1),
+    "constrained fit": lambda t: smf.glm("y ~ x", t, family=Binomial()).fit_constrained("x = 0"),
     "must be a whole number": lambda t: smf.glm("I(hits / trials) ~ x", t, family=Binomial()).fit(),
     "fitted statsmodels model": lambda t: smf.ols("height ~ x", t),
 }

@@ -64,9 +64,14 @@ def test_where_there_is_no_gaussian_the_direction_is_named(log_density, start, d
     [
         {"gradient": lambda point: LIKELIHOOD.gradient(point) + 1},
         GRADIENT | {"hessian": LIKELIHOOD.information},
-        GRADIENT | {"hessian": lambda point: -1.3 * LIKELIHOOD.information(point)},
+        GRADIENT | {"hessian": lambda point: -1.03 * LIKELIHOOD.information(point)},
     ],
 )
 def test_wrong_derivatives_are_refused(wrong):
     with pytest.raises(tc.InputError, match="disagree"):
         tc.fit_density(LIKELIHOOD, [0, 0], **wrong)
+
+
+def test_right_derivatives_of_a_very_skewed_density_are_accepted():
+    derivatives = {"gradient": lambda x: 0.02 / x - 1, "hessian": lambda x: -0.02 / x**2}
+    assert tc.fit_density(lambda x: 0.02 * np.log(x) - x, [0.03], **derivatives).mode[0] == pytest.approx(0.02)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from theorycheck.arrays import Array, row_dot
 from theorycheck.auditing.regression import Fitted
-from theorycheck.models.row_sums import row_lengths
+from theorycheck.models.row_sums import gram, row_lengths
 from theorycheck.stats.estimate import Estimate
 
 CLEAR_EXCESS, NOTABLE_DISPERSION = 3.0, 1.1  # in standard errors, and as a ratio
@@ -35,6 +36,14 @@ def dispersion(fitted: Fitted) -> Dispersion | None:
     # Each squared residual has variance 2 plus its excess kurtosis, which is large for rare events.
     spread = np.sqrt(data.copies @ np.maximum(2 + per_record * family.derivative(eta, 4) / variance**2, 0))
     return Dispersion(Estimate(float(pearson / freedom), float(spread / freedom)))
+
+
+def robust_ratios(fitted: Fitted) -> Array:
+    """Each coefficient's standard error by the sandwich formula, which trusts no variance, over the model's."""
+    data, model, fit = fitted.regression, fitted.model, fitted.plug_in
+    observed = gram(model.X, (data.residuals(fit.mode) / model.family.dispersion) ** 2 / data.copies)
+    covariance = fit.metric.axes.T @ fit.metric.axes
+    return np.sqrt(row_dot(covariance @ (observed + fit.penalty.precision), covariance) / np.diag(covariance))
 
 
 def skew_shares(fitted: Fitted) -> pd.Series:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from theorycheck.arrays import Seed
+from theorycheck.auditing.columns import ColumnReader
 from theorycheck.auditing.examination import audit_fit, audit_regression
 from theorycheck.auditing.from_statsmodels import regression_from_results
 from theorycheck.auditing.reading import Layout, read_table
@@ -54,21 +55,28 @@ def audit(
         raise InputError(f"draws must be at least {LEAST_DRAWS}, and replicates at least {LEAST_REPLICATES}")
     named = {"trials": trials, "weights": weights, "exposure": exposure, "offset": offset}
     roles, generator = {role: name for role, name in named.items() if name is not None}, np.random.default_rng(rng)
+    for role, name in roles.items():
+        if not isinstance(name, str):
+            raise InputError(f"{role} must be the name of a column")
 
     if isinstance(subject, pd.DataFrame | str | Path):
         from theorycheck.auditing.formulas import regression_from_table  # formulaic is slow to import
+        from theorycheck.auditing.terms import labelled_columns
 
         if not (isinstance(formula, str) and isinstance(family, str)):
             raise InputError("a table needs a formula and a family, such as 'y ~ x' and 'binomial'")
-        layout = None if isinstance(subject, pd.DataFrame) else layout or Layout()
+        layout = layout or Layout()
+        reader = ColumnReader(layout, [str(na)] if np.isscalar(na) else [str(each) for each in na])
+        # The table is not kept: it is as large as the design.
         regression = regression_from_table(
-            subject if layout is None else read_table(Path(subject), layout),
+            subject
+            if isinstance(subject, pd.DataFrame)
+            else read_table(Path(subject), layout, labelled_columns(formula)),
             formula,
             family,
             roles,
-            dispersion=dispersion,
-            missing=[na] if isinstance(na, str) else na,
-            layout=layout,
+            dispersion,
+            reader,
         )
     elif formula or family or roles or dispersion or na or layout:
         raise InputError("a formula, a family and the options on columns are for a table; a fitted model has its own")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from theorycheck.auditing.diagnostics import dispersion, skew_shares
+from theorycheck.auditing.diagnostics import dispersion, robust_ratios, skew_shares
 from theorycheck.auditing.forecast import forecast
 from theorycheck.auditing.intervals import coefficient_table, ellipsoid_mass
 from theorycheck.auditing.regression import Fitted, Regression
@@ -29,7 +29,8 @@ AFFORDABLE_ENTRIES = 10_000_000
 
 
 def audit_fit(fit: Fit, names: Sequence[str], draws: int | None, rng: np.random.Generator) -> Audit:
-    return Audit(**_posterior_findings(fit, names, draws or DRAWS[0], rng))
+    audit = Audit(**_posterior_findings(fit, names, draws or DRAWS[0], rng))
+    return audit if fit.penalty.precision.any() else replace(audit, prior="whatever the log-density includes")
 
 
 def audit_regression(
@@ -47,12 +48,18 @@ def audit_regression(
     if (coverage := resampling.coverage_by_coefficient) is not None:
         stderr = np.sqrt(coverage * (1 - coverage) / (resampling.replicates - resampling.failures))
         findings["coefficients"] = findings["coefficients"].assign(coverage=coverage, coverage_stderr=stderr)
+    findings["coefficients"] = findings["coefficients"].assign(robust_ratio=robust_ratios(fitted))
+    if fitted.prior_conflicts:
+        notes.append("The prior conflicts with the data, and much of the estimated variance is that conflict.")
     information = fitted.plug_in.information
     if (undetermined := null_space(information)).size:
-        notes.append(
-            f"Only the prior identifies {name_columns(model, undetermined, information)}, which are collinear."
-        )
+        columns = name_columns(model, undetermined, information)
+        notes.append(f"Only the prior identifies {columns}: the design is collinear there.")
     error = findings["laplace"]
+    if evidence := error.log_evidence:
+        findings["laplace"] = replace(
+            error, log_evidence=replace(evidence, value=evidence.value + regression.log_constant)
+        )
     return Audit(
         **findings,
         family=type(model.family).__name__.lower(),
@@ -101,7 +108,7 @@ def _conditions(fitted: Fitted, rng: np.random.Generator) -> pd.DataFrame:
     found, _ = measure_conditions(model, truth, target, fitted.plug_in.log_likelihood, CONFIDENCE, rng)
     table, n = pd.DataFrame([asdict(found)]), model.sample_size
     measured = {
-        Premise.LINEAR_NOISE: f"the noise in the gradient varies by {found.nonlinearity:.0e}",
+        Premise.LINEAR_NOISE: f"the noise in the gradient varies by {found.nonlinearity:.1g}",
         Premise.EXPONENTIAL_MOMENTS: f"ν0 is {found.nu0_low:.3g} to {found.nu0_high:.3g}",
         Premise.CONCAVITY: f"the curvature is at least {found.least_curvature_low:.2g}",
         Premise.SMOOTHNESS: f"ω3 is {found.omega3_low:.2g} to {found.omega3_high:.2g}, against 1/6",

@@ -22,8 +22,12 @@ def regression_from_results(results: Any) -> tuple[Regression, GaussianPrior | N
     model, kind = results.model, type(results.model).__name__
     if kind not in {*PLAIN_MODELS, "GLM", "GLMGam"}:
         raise InputError(f"cannot audit a {kind} model; only GLM, GLMGam, {', '.join(PLAIN_MODELS)}")
-    if not hasattr(results, "cov_type"):
+    if not hasattr(results, "cov_type") or type(results).__name__.startswith("L1"):
         raise InputError(f"cannot audit a regularized fit ({type(results).__name__}); fit without it, and give a prior")
+    if getattr(results, "constraints", None) is not None:
+        raise InputError("cannot audit a constrained fit; write the constraint into the design")
+    if model.exog is None:
+        raise InputError("cannot audit a fit whose data have been removed")
     if results.cov_type != "nonrobust":
         raise InputError(f"cannot audit the robust covariance {results.cov_type!r}: it is not that of a posterior")
     family = PLAIN_MODELS.get(kind) or _glm_family(model)
@@ -43,23 +47,30 @@ def regression_from_results(results: Any) -> tuple[Regression, GaussianPrior | N
         precisions = precisions * vector("data_weights", 1)
     if not (precisions > 0).all():
         raise InputError("cannot audit variance weights of 0; leave those rows out")
-    options: dict[str, Any] = {"weights": vector("freq_weights", 1), "dispersion": _known_dispersion(results, family)}
+    weights, averaged = vector("freq_weights", 1), {}
+    if family == "binomial" and (precisions == 1).all() and (response % 1).any():
+        weights, precisions = precisions, weights  # a proportion cannot be one record, so its frequency is its trials
     if family == "gaussian":
         root = np.sqrt(precisions)
-        design, response, options["offset"] = design * root[:, None], response * root, offset * root
+        design, response, offset = design * root[:, None], response * root, offset * root
     else:
         # A variance weight says that the response is an average: over so many trials, or so much exposure.
-        response, options["offset"], options["trials" if family == "binomial" else "exposure"] = (
-            response * precisions,
-            offset,
-            precisions,
-        )
+        response = response * precisions
+        averaged = {"trials" if family == "binomial" else "exposure": precisions}
+    options: dict[str, Any] = {
+        "weights": weights,
+        "offset": offset,
+        "dispersion": _known_dispersion(results, family),
+        **averaged,
+    }
 
     labels = model.data.row_labels if model.data.row_labels is not None else np.arange(len(response))
     try:
         regression = Regression.of(design, response, family, list(map(str, model.exog_names)), labels, **options)
     except InputError as error:
         raise InputError(f"cannot audit these responses and weights as {family} data: {error}") from None
+    if family == "gaussian":
+        regression = replace(regression, log_constant=regression.log_constant + weights @ np.log(precisions) / 2)
     prior = (
         GaussianPrior(2 * model.penal.penalty_matrix(alpha=model.alpha) / float(results.scale))
         if kind == "GLMGam"
@@ -67,7 +78,9 @@ def regression_from_results(results: Any) -> tuple[Regression, GaussianPrior | N
     )
     _require_the_same_maximum(results, regression, prior)
     if prior is not None:
-        regression = replace(regression, notes=("The prior is the GAM's smoothing penalty, taken as fixed.",))
+        regression = replace(
+            regression, notes=(*regression.notes, "The prior is the GAM's smoothing penalty, taken as fixed.")
+        )
     return regression, prior
 
 
@@ -84,7 +97,9 @@ def _glm_family(model: Any) -> str:
 
 def _known_dispersion(results: Any, family: str) -> float | None:
     if family == "gaussian":
-        return float(results.scale) if isinstance(getattr(results.model, "scaletype", None), float) else None
+        # The model remembers only how its latest fit was scaled, so the value itself must tell.
+        estimate = results.pearson_chi2 / results.df_resid if hasattr(results, "pearson_chi2") else results.scale
+        return None if np.isclose(results.scale, estimate, rtol=1e-8, atol=0, equal_nan=True) else float(results.scale)
     if results.scale != 1:
         raise InputError(f"cannot audit a quasi-likelihood scale of {float(results.scale):.3g}: it has no posterior")
     return None
@@ -101,5 +116,5 @@ def _require_the_same_maximum(results: Any, regression: Regression, prior: Gauss
     if not distance < AT_THE_MAXIMUM:
         raise InputError(
             f"cannot audit this fit: its coefficients are {distance:.2g} standard errors from the maximum, so it is "
-            "constrained, regularized or not converged"
+            "constrained, regularized or not converged, or was fitted without its weights or trials"
         )

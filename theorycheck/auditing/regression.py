@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from theorycheck.arrays import Array
+from theorycheck.auditing.variance import Trial, likeliest
 from theorycheck.errors import FitError, InputError
 from theorycheck.inference.fitting import Fit, fit_from
 from theorycheck.models.glm import GLM
@@ -15,7 +16,6 @@ from theorycheck.models.priors import Penalty
 from theorycheck.models.unknown_variance import UnknownVariance
 
 MOST_COLUMNS, MOST_ENTRIES = 2000, 250_000_000
-LEAST_FREEDOM = 3  # below it, Student's law has no variance
 WHOLE = 1e-8
 
 
@@ -38,6 +38,7 @@ class Regression:
     variance_unknown: bool = False
     within_rows: float = 0.0  # the sum of squares that the totals do not show
     notes: tuple[str, ...] = ()
+    log_constant: float = 0.0  # the log-likelihood of the records less that of the totals
 
     @classmethod
     def of(
@@ -97,13 +98,16 @@ class Regression:
         offset = np.log(exposure) + (0 if offset is None else offset)
         known = 1.0 if dispersion is None else dispersion
         model = GLM(design[kept], family, repeats=repeats[kept], offset=offset[kept], dispersion=known, names=names)
+        base = model.family.log_base_measure
+        records = weights[kept] @ base(totals[kept] / weights[kept], repeats[kept] / weights[kept])
         return cls(
             model,
             totals[kept],
             weights[kept],
             row_labels[kept],
-            family == "gaussian" and dispersion is None,
+            variance_unknown=family == "gaussian" and dispersion is None,
             notes=tuple(notes),
+            log_constant=float(records - base(totals[kept], repeats[kept]).sum()),
         )
 
     def residuals(self, point: Array) -> Array:
@@ -118,22 +122,19 @@ class Regression:
             return Fitted(self, self.model, fit, fit)
         if not self.totals.any():
             raise FitError("the response is 0 throughout, so its variance cannot be estimated")
-        # The variance and the coefficients depend on each other through the prior. Under a flat one, twice is enough.
-        variance = float(np.mean((self.totals / self.model.repeats) ** 2)) * 1e-6
-        for _ in range(200):
-            model = self.model.with_dispersion(variance)
-            fit = _fit(model, self.totals, penalty)
-            freedom, residual_sum = model.sample_size - fit.effective_dimension, self.residual_sum(fit.mode)
-            if freedom < LEAST_FREEDOM - 1e-6 or residual_sum < 1e-24 * np.sum(self.totals**2):
-                raise FitError(
-                    "too little is left over to estimate the variance; give it as the dispersion, or use fewer columns"
-                )
-            variance, previous = residual_sum / freedom, variance
-            if abs(variance / previous - 1) < 1e-9:
-                break
-        moments = self.residuals(fit.mode) @ model.X
-        student = UnknownVariance(model.sample_size, fit.information * previous, fit.mode, residual_sum, moments)
-        return Fitted(self, model, fit, replace(fit, log_likelihood=student))
+
+        def trial_at(variance: float) -> Trial:
+            fit = _fit(self.model.with_dispersion(variance), self.totals, penalty)
+            return Trial(variance, fit, self.residual_sum(fit.mode), self.model.sample_size)
+
+        best, conflict = likeliest(trial_at, float(np.mean((self.totals / self.model.repeats) ** 2)))
+        fit, moments = best.fit, self.residuals(best.fit.mode) @ self.model.X
+        student = UnknownVariance(
+            best.sample_size, fit.information * best.variance, fit.mode, best.residual_sum, moments
+        )
+        return Fitted(
+            self, self.model.with_dispersion(best.variance), fit, replace(fit, log_likelihood=student), conflict
+        )
 
 
 def _fit(model: GLM, totals: Array, penalty: Penalty) -> Fit:
@@ -148,3 +149,4 @@ class Fitted:
     model: GLM
     plug_in: Fit
     posterior: Fit
+    prior_conflicts: bool = False

@@ -66,7 +66,9 @@ class Findings:
             "estimated_variance": self.estimated_variance,
             "dispersion": self.dispersion and _plain(self.dispersion.ratio),
             "overdispersed": self.overdispersed,
-            "skewing_rows": {str(row): share for row, share in self.skew_shares.head(ROWS_NAMED).items()},
+            "skewing_rows": [
+                {"row": str(row), "share": share} for row, share in self.skew_shares.head(ROWS_NAMED).items()
+            ],
             "simulation": simulation
             and {
                 "replicates": simulation.replicates,

@@ -10,8 +10,11 @@ from scipy import special
 
 from theorycheck.auditing.intervals import TAILS
 from theorycheck.auditing.result import ROWS_NAMED, Findings
+from theorycheck.stats.estimate import Estimate
 
 GOOD, ROUGH = 0.02, 0.1  # on the error in any probability
+ROUNDING = 1e-10
+NOTABLE_RATIO = 1.5
 NOTABLE_SHARE = 0.1
 NOTABLE_MOVE = 0.05  # standard deviations
 
@@ -33,7 +36,8 @@ class Audit(Findings):
             f"95% intervals (the corrected ends have standard errors up to {noise.max():.1g} sds)": _intervals(self),
         }
         if len(self.conditions):
-            tables["The theorems' conditions (sufficient, not necessary)"] = self.conditions.reset_index()
+            known = "" if self.estimated_variance is None else ", were the variance known"
+            tables["The theorems' conditions (sufficient, not necessary)" + known] = self.conditions.reset_index()
         return tables
 
     def to_dict(self) -> dict[str, Any]:
@@ -43,30 +47,40 @@ class Audit(Findings):
         tables = (f"{title}\n{table.to_string(index=False)}" for title, table in self.tables.items())
         return "\n\n".join(["\n".join(self.answer), *tables])
 
-    def _repr_html_(self) -> str:
+    def html_parts(self) -> tuple[str, str]:
+        """The answer, and the tables."""
         first, *others = map(escape, self.answer)
+        words = f"<p><strong>{first}</strong></p><ul>{''.join(f'<li>{each}</li>' for each in others)}</ul>"
         tables = (
             f"<h3>{escape(title)}</h3>{table.to_html(index=False, border=0)}" for title, table in self.tables.items()
         )
+        return words, "".join(tables)
+
+    def _repr_html_(self) -> str:
         # A notebook would read a pair of dollars in a column's name as mathematics.
-        body = (
-            f"<p><strong>{first}</strong></p><ul>{''.join(f'<li>{each}</li>' for each in others)}</ul>{''.join(tables)}"
-        )
-        return f'<div class="tex2jax_ignore mathjax_ignore">{body.replace("$", "<span>$</span>")}</div>'
+        body = "".join(self.html_parts()).replace("$", "<span>$</span>")
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 
 def _answer(audit: Findings) -> Iterator[str]:
     error = audit.laplace
     if audit.dispersion and audit.overdispersed:
-        ratio = audit.dispersion.ratio.value
-        coverage = special.erf(special.ndtri(TAILS[1]) / np.sqrt(2 * ratio))
+        coverage = special.erf(special.ndtri(TAILS[1]) / np.sqrt(2) / audit.coefficients.robust_ratio).mean()
         yield (
-            f"Do not trust this model's intervals: the data are overdispersed, with {ratio:.1f} times the variance "
-            "that it allows. Its posterior is too narrow however Gaussian it is, and a 95% interval covers about "
+            "Do not trust this model's intervals: the data are overdispersed, with "
+            f"{audit.dispersion.ratio.value:.1f} times the variance that it allows. Its posterior is too narrow "
+            f"however Gaussian it is: judging by robust standard errors, a 95% interval covers about "
             f"{coverage:.0%}."
+        )
+    elif "robust_ratio" in audit.coefficients and (ratios := audit.coefficients.robust_ratio).max() > NOTABLE_RATIO:
+        yield (
+            f"The model's variance is in doubt: the robust standard error of {ratios.idxmax()} is {ratios.max():.1f} "
+            "times its own. All that follows takes the model as right."
         )
     if not error.reliable:
         yield "The posterior is too far from its Gaussian approximation to be measured: the figures are not reliable."
+    elif error.tv.value < ROUNDING:
+        yield "The Gaussian approximation is exact, up to rounding."
     else:
         quality = "good" if error.tv.value < GOOD else "rough" if error.tv.value < ROUGH else "poor"
         yield (
@@ -86,16 +100,16 @@ def _answer(audit: Findings) -> Iterator[str]:
                 f"likelihood-ratio test rejects the truth {simulation.test_size.value:.1%} of the time."
             )
     if (forecast := audit.forecast) and error.tv.value > forecast.level:
-        check = (
-            f"simulation at that size gives {forecast.simulated_tv}"
-            if forecast.simulated_tv
-            else "simulation could not confirm it"
-        )
-        yield f"About {_rounded(forecast.rows)} rows like these would bring the error to {forecast.level:g}; {check}."
+        found, rows = forecast.simulated_tv, _rounded(forecast.rows)
+        if found and found.value < 2 * forecast.level:
+            yield f"About {rows} rows like these would bring the error to {forecast.level:g} (simulated: {found})."
+        else:
+            yield f"It would take more than {rows} rows like these to bring the error to {forecast.level:g}."
     if audit.estimated_variance is not None:
         yield (
             f"The variance was not given, and is estimated as {audit.estimated_variance:.4g}. The errors are those of "
-            "treating it as known: under the prior 1/σ², the true posterior is of Student's kind."
+            "treating it as known: under the prior 1/σ², the true posterior is of Student's kind. Intervals from "
+            "Student's t, as statsmodels gives for OLS, allow for that already."
         )
     yield f"The prior is {audit.prior}."
     yield from audit.notes
@@ -104,7 +118,7 @@ def _answer(audit: Findings) -> Iterator[str]:
 def _culprits(audit: Findings) -> Iterator[str]:
     moves = audit.coefficients.largest_move.nlargest(3)
     if moves.iloc[0] < NOTABLE_MOVE:
-        yield f"No end of a single coefficient's interval moves by more than {moves.iloc[0]:.2f} standard deviations."
+        yield f"No coefficient's interval moves by more than {max(moves.iloc[0], 0.01):.2f} standard deviations."
     else:
         named = ", ".join(f"{name} ({move:.2f})" for name, move in moves.items() if move >= moves.iloc[0] / 2)
         yield f"The intervals that move most, in standard deviations: {named}."
@@ -135,8 +149,14 @@ def _figures(audit: Findings) -> pd.DataFrame:
         "size of the 5% test": simulation and simulation.test_size,
     }
     return pd.DataFrame(
-        [(name, str(value)) for name, value in figures.items() if value is not None], columns=["figure", "value"]
+        [(name, _shown(value)) for name, value in figures.items() if value is not None], columns=["figure", "value"]
     )
+
+
+def _shown(figure: object) -> str:
+    if isinstance(figure, Estimate) and figure.stderr < ROUNDING:
+        return f"{round(figure.value, 6):z.9g}"
+    return str(figure)
 
 
 def _intervals(audit: Findings) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from theorycheck.optimizers.result import Status
 
 TOLERANCE = 1e-6
 USABLE_ERROR = 1e-2  # in the mode and the covariance, where rounding keeps the optimizer from its tolerance
-CHECK_STEP = 0.02  # posterior sds
+CHECK_STEPS = 0.1, 0.01, 0.001  # posterior sds
 
 
 def fit_density(
@@ -75,6 +75,12 @@ def _checked(fit: Fit | None) -> Fit:
     """Wrong derivatives would give a wrong Gaussian, whose error would then be blamed on the posterior."""
     if fit is not None:
         directions = np.vstack([np.eye(len(fit.mode)), np.full(len(fit.mode), len(fit.mode) ** -0.5)])
-        if np.abs(fit.log_ratio(CHECK_STEP * directions)).max() < 0.1 * CHECK_STEP**2 / 2:
-            return fit
+        # A wide step mistakes strong skew for an error, and a narrow one rounding. Right derivatives pass at one.
+        for step in CHECK_STEPS:
+            forward, backward = fit.log_ratio(step * directions)
+            if (
+                max(np.abs(forward - backward).max() / (2 * step), np.abs(forward + backward).max() / step**2)
+                < USABLE_ERROR / 5
+            ):
+                return fit
     raise InputError("the derivatives given disagree with the values of log_density near its maximum")

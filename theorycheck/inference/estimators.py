@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
@@ -16,6 +17,7 @@ from theorycheck.optimizers.maximization import maximize
 from theorycheck.optimizers.result import Result, Status
 
 OPTIMIZER_TOLERANCE = 1e-6  # posterior sds: far below the remainders that are measured with its output
+INSPECTED = 16  # fits of a block whose errors are measured
 
 
 class Estimator(Protocol):
@@ -29,7 +31,7 @@ class Estimator(Protocol):
         """For a replicate that did not fail."""
 
     def errors(self) -> dict[str, float]:
-        """Over the fits made so far, whitened: the largest `mode_error`, and the mean Frobenius `precision_error`."""
+        """Over the first fits, whitened: the largest `mode_error`, and the mean Frobenius `precision_error`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +103,7 @@ class OptimizerEstimator:
     def errors(self) -> dict[str, float]:
         # Its own estimates are cautious, so the true errors are taken where smaller. Larger ones excuse nothing.
         in_mode, in_precision = [0.0], [0.0]
-        for replicate, result in self._results.items():
+        for replicate, result in islice(self._results.items(), INSPECTED):
             if _has_answer(result):
                 fit = self.posterior(replicate)
                 mismatch = fit.metric.whiten_form(fit.information + self.penalty.precision - fit.precision)

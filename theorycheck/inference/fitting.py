@@ -14,6 +14,7 @@ from theorycheck.models.linear import StochasticallyLinear
 from theorycheck.models.priors import GaussianPrior, Penalty, penalty_of
 from theorycheck.models.protocols import Model, Remainder, SmoothLogDensity, Truth
 
+MOST_NAMED = 12
 VANISHED_CURVATURE = 1e-5  # of the curvature at the start: the sign of an ascent that is running off to infinity
 
 
@@ -145,4 +146,5 @@ def name_columns(model: Model, directions: Array, information: Array) -> str:
     scales = np.sqrt(np.diag(information))
     loads = np.abs(directions) * np.where(scales > 0, scales, 1.0)[:, None]
     columns = np.flatnonzero((loads > 1e-6 * loads.max(axis=0)).any(axis=1))
-    return f"column{'s' if len(columns) > 1 else ''} {', '.join(model.names[int(column)] for column in columns)}"
+    names = [model.names[int(column)] for column in columns[:MOST_NAMED]] + ["..."] * (len(columns) > MOST_NAMED)
+    return f"column{'s' if len(columns) > 1 else ''} {', '.join(names)}"

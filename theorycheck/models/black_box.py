@@ -59,8 +59,15 @@ class BlackBox:
 
 
 def _at_each(function: Callable[[Array], Any], points: Array, shape: tuple[int, ...], name: str) -> Array:
+    values = []
     with np.errstate(all="ignore"):
-        values = [np.asarray(function(point.copy()), dtype=float) for point in points.reshape(-1, points.shape[-1])]
+        for point in points.reshape(-1, points.shape[-1]):
+            try:
+                values.append(np.asarray(function(point.copy()), dtype=float))
+            except (ValueError, ArithmeticError) as error:
+                raise InputError(
+                    f"{name} raised {error!r} at {point}; outside its domain it should return -inf"
+                ) from error
     if any(value.size != np.prod(shape) for value in values):
         raise InputError(f"{name} must return {f'an array of shape {shape}' if shape else 'one number'}")
     return np.array([value.reshape(shape) for value in values]).reshape(points.shape[:-1] + shape)

@@ -26,8 +26,8 @@ def write_audit(audit: Audit, out: str | Path) -> None:
     plots = (
         f'<img src="data:image/png;base64,{b64encode(image.getvalue()).decode()}" alt="Intervals and their coverage">'
     )
-    words, tables = audit._repr_html_().split("</ul>", 1)
-    body = f"<h1>Does the theory cover this model?</h1>{words}</ul>{plots}{tables}"
+    words, tables = audit.html_parts()
+    body = f"<h1>Does the theory cover this model?</h1>{words}{plots}{tables}"
     OutputFolder(out).write({PAGE: page("theorycheck audit", body).encode(), DATA: to_json(audit.to_dict())})
 
 
