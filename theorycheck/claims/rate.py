@@ -76,9 +76,7 @@ class RateClaim(Claim):
             for statistics, floor in zip(measured, floors, strict=True)
         )
         if unresolved:
-            reading = (
-                f"In {unresolved} of {len(grid)} cells it is lost in numerical error or noise: lower n, or draw more."
-            )
+            reading = f"It is lost in numerical error or noise in {unresolved} cells: lower n, or draw more."
             return Finding(Verdict.INCONCLUSIVE, "no power law", "", reading, points)
 
         n, p_g = np.array([[cell.n, cell.effective_dimension] for cell in grid]).T
@@ -103,16 +101,12 @@ class RateClaim(Claim):
         return f"n = p_G^{self.bound.dimension_power:g}".removesuffix("^1").replace("^2", "²").replace("^3", "³")
 
     def _edges(self, rates: dict[str, Rate]) -> str:
-        parts = [
-            f"{with_interval(rate.size_edge.growth, 3)} in n"
-            + (
-                f" and {with_interval(rate.dimension_edge.growth)} along {self._diagonal}"
-                if rate.dimension_edge
-                else ""
-            )
-            + (f" for the {name}" if name != MEAN else "")
-            for name, rate in rates.items()
-        ]
+        parts = []
+        for name, rate in rates.items():
+            part = f"{with_interval(rate.size_edge.growth, 3)} in n"
+            if rate.dimension_edge:
+                part += f" and {with_interval(rate.dimension_edge.growth)} along {self._diagonal}"
+            parts.append(part if name == MEAN else f"{part} for the {name}")
         untested = "" if rates[MEAN].dimension_edge else " This grid cannot test the dependence on p_G."
         return f"Divided by the bound, it grows with exponent {'; '.join(parts)}.{untested}"
 
@@ -132,11 +126,13 @@ class RemainderClaim(RateClaim):
 
     def statistics(self, cell: Cell) -> dict[str, Estimate]:
         return {
-            MEAN: cell.estimate(
-                lambda remainder, scale: ratio_of_means(np.abs(remainder), scale), "remainder", "scale"
-            ),
+            MEAN: cell.estimate(_mean_size, "remainder", "scale"),
             UPPER_QUANTILE: cell.estimate(_upper_quantile, "remainder", "scale"),
         }
+
+
+def _mean_size(remainder: Array, scale: Array) -> float:
+    return ratio_of_means(np.abs(remainder), scale)
 
 
 def _upper_quantile(remainder: Array, scale: Array) -> float:

@@ -12,19 +12,18 @@ These are the suprema themselves, so their relative error falls as draws^-1/2 ho
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy import special
 
-from theorycheck.arrays import Array, Seed, row_dot
+from theorycheck.arrays import Array, Seed
 from theorycheck.errors import InputError
-from theorycheck.inference.chains import have_mixed, run_chains
-from theorycheck.inference.draws import PosteriorDraws, expectation, is_covered, total_variation
+from theorycheck.inference.bridge import Bridge
+from theorycheck.inference.chains import run_chains
+from theorycheck.inference.draws import PosteriorDraws, is_covered, total_variation
 from theorycheck.inference.fitting import Fit
 from theorycheck.inference.weighted import WeightedPoints
-from theorycheck.stats.estimate import Estimate, square_root, with_influence
+from theorycheck.stats.estimate import Estimate, square_root
 
 LEAST_DRAWS = 16
 CHAINS, LEAST_MOVES = 64, 20
-LEAST_OVERLAP = 10  # draws from the chains that could as well have come from the Gaussian
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,46 +74,16 @@ def error_from(fit: Fit, draws: PosteriorDraws, rng: np.random.Generator | None)
 
 
 def _from_chains(fit: Fit, draws: PosteriorDraws, rng: np.random.Generator) -> LaplaceError:
-    """A distance is the mean of |1 - w|/(1 + w) over an even mixture of both laws: half `draws`, half the chains."""
-    starts = rng.choice(
-        np.concatenate([draws.points, -draws.points]), CHAINS, p=draws.posterior.ravel() / draws.posterior.size
-    )
-    chains = run_chains(fit, starts, max(len(draws.points) // CHAINS, LEAST_MOVES), rng)
-
-    def difference(on_draws: Array, on_chains: Array) -> Estimate:
-        """The Gaussian mean of one function less the posterior mean of another."""
-        gaussian = with_influence(*expectation(draws.gaussian, on_draws))
-        posterior = with_influence(on_chains.mean(), on_chains.mean(axis=0))
-        return Estimate(
-            gaussian.value - posterior.value, float(np.hypot(gaussian.stderr, posterior.stderr)), CHAINS - 1
-        )
-
-    drawn, visited = draws.log_ratio, chains.log_ratio[..., 0]
-    # Bennett's bridge: these two means are equal at the true normaliser, where either is also their difference's slope.
-    low, high = min(visited.min(), 0.0) - 50, max(visited.max(), 0.0) + 50
-    for _ in range(60):
-        level = (low + high) / 2
-        imbalance = difference(special.expit(drawn - level), overlap := special.expit(level - visited))
-        low, high = (level, high) if imbalance.value > 0 else (low, level)
-    log_normaliser = replace(imbalance, value=float(level), stderr=imbalance.stderr / max(float(overlap.mean()), 1e-16))
-
-    def distance(on_draws: Array, on_chains: Array) -> Estimate:
-        def at(shift: float) -> Estimate:
-            return difference(np.tanh(np.abs(on_draws - shift) / 2) / 2, -np.tanh(np.abs(on_chains - shift) / 2) / 2)
-
-        found, moved = at(level), at(level + log_normaliser.stderr)
-        return replace(found, stderr=float(np.hypot(found.stderr, moved.value - found.value)))
-
-    paired = np.logaddexp(*drawn)[None] - np.log(2), np.logaddexp(visited, chains.log_ratio[..., 1]) - np.log(2)
-    distances = distance(drawn, visited), distance(*paired)
-    # The posterior mean of the score is zero, and near a Gaussian the score cancels most of z's own noise.
-    # That fails if the density ends abruptly at the edge of its domain.
-    pull = len(fit.mode) / row_dot(chains.scores, chains.scores).mean() if np.isfinite(drawn).all() else 0.0
-    steadied = chains.points + pull * chains.scores
-    shift = _mean_and_square(steadied.mean(axis=0), np.ones(CHAINS))
-    reliable = have_mixed(chains) and overlap.sum() >= LEAST_OVERLAP
+    points, chances = np.concatenate([draws.points, -draws.points]), draws.posterior.ravel() / draws.posterior.size
+    chains = run_chains(fit, rng.choice(points, CHAINS, p=chances), max(len(draws.points) // CHAINS, LEAST_MOVES), rng)
+    bridge = Bridge(draws, chains)
     return _assemble(
-        fit, distances, shift, log_normaliser, WeightedPoints.of_chains(chains.points), reliable=bool(reliable)
+        fit,
+        (bridge.tv, bridge.tv_symmetric),
+        _mean_and_square(bridge.chain_means, np.ones(CHAINS)),
+        bridge.log_normaliser,
+        WeightedPoints.of_chains(chains.points),
+        reliable=bridge.reliable,
     )
 
 
