@@ -8,8 +8,8 @@ from theorycheck.claims.panels import Panel
 from theorycheck.claims.premises import Premise
 from theorycheck.claims.sample import Columns, MeasuredPosterior, Sample
 from theorycheck.claims.wording import signed
-from theorycheck.inference.draws import expectation
 from theorycheck.inference.fitting import Fit
+from theorycheck.inference.weighted import weighted_mean
 from theorycheck.stats.verdict import all_shares_at_most
 
 JUDGED = 0.95
@@ -43,10 +43,9 @@ figure shows the largest $p$.
                 return row_dot(steps @ fit.information, steps)
 
             posterior = MeasuredPosterior(fit, sample.draws, rng)
-            nearer = squared_norm(fit.metric.unwhiten(posterior.draws.points)) < squared_norm(
-                sample.truth.parameter - fit.mode
-            )
-            return [{"status": posterior.draws_status, "level": expectation(posterior.draws.symmetrised, nearer)[0]}]
+            drawn = posterior.error.sample
+            nearer = squared_norm(fit.metric.unwhiten(drawn.points)) < squared_norm(sample.truth.parameter - fit.mode)
+            return [{"status": posterior.error_status, "level": weighted_mean(nearer, drawn.posterior)}]
 
         return sample.each_posterior(least_level_that_covers)
 

@@ -11,7 +11,7 @@ from theorycheck.claims.panels import Panel
 from theorycheck.claims.premises import Premise
 from theorycheck.claims.sample import OK, Columns, Sample
 from theorycheck.claims.wording import signed, with_interval
-from theorycheck.inference.draws import expectation
+from theorycheck.inference.weighted import weighted_mean
 from theorycheck.stats.estimate import root_mean
 from theorycheck.stats.exponents import slope
 from theorycheck.stats.rates import SIZE_MARGIN
@@ -40,13 +40,11 @@ Measured: the three exponents, at the largest $p$. Each must be within 0.05 of i
     def measure(self, sample: Sample) -> Columns:
         if sample.first is None:
             return sample.rows(status=sample.estimator.failure(0) or OK)
-        errors, draws = sample.estimator.modes - sample.truth.parameter, sample.first.draws
-        steps = sample.first.fit.metric.unwhiten(draws.points)
-        rows = sample.rows(
-            squared_error=row_dot(errors, errors),
-            squared_radius=expectation(draws.symmetrised, row_dot(steps, steps))[0],
-        )
-        return rows if sample.first.draws_status == OK else {**rows, "status": sample.first.draws_status}
+        errors, drawn = sample.estimator.modes - sample.truth.parameter, sample.first.error.sample
+        steps = sample.first.fit.metric.unwhiten(drawn.points)
+        radius = weighted_mean(row_dot(steps, steps), drawn.posterior)
+        rows = sample.rows(squared_error=row_dot(errors, errors), squared_radius=radius)
+        return rows if sample.first.error.reliable else {**rows, "status": sample.first.error_status}
 
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
