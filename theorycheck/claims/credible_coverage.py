@@ -43,9 +43,9 @@ figure shows the largest $p$.
                 return row_dot(steps @ fit.information, steps)
 
             posterior = MeasuredPosterior(fit, sample.draws, rng)
-            drawn = posterior.error.sample
+            drawn = posterior.weighted
             nearer = squared_norm(fit.metric.unwhiten(drawn.points)) < squared_norm(sample.truth.parameter - fit.mode)
-            return [{"status": posterior.error_status, "level": weighted_mean(nearer, drawn.posterior)}]
+            return [{"status": posterior.status, "level": weighted_mean(nearer, drawn.posterior)}]
 
         return sample.each_posterior(least_level_that_covers)
 

@@ -40,11 +40,11 @@ Measured: the three exponents, at the largest $p$. Each must be within 0.05 of i
     def measure(self, sample: Sample) -> Columns:
         if sample.first is None:
             return sample.rows(status=sample.estimator.failure(0) or OK)
-        errors, drawn = sample.estimator.modes - sample.truth.parameter, sample.first.error.sample
+        errors, drawn = sample.estimator.modes - sample.truth.parameter, sample.first.weighted
         steps = sample.first.fit.metric.unwhiten(drawn.points)
         radius = weighted_mean(row_dot(steps, steps), drawn.posterior)
         rows = sample.rows(squared_error=row_dot(errors, errors), squared_radius=radius)
-        return rows if sample.first.error.reliable else {**rows, "status": sample.first.error_status}
+        return rows if sample.first.status == OK else {**rows, "status": sample.first.status}
 
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:

@@ -58,7 +58,7 @@ At the largest $n$ each measurement must be within 10% of its leading term.
             "tv": (error.tv.value, leading.tv(draws)),
             "tv_symmetric": (error.tv_symmetric.value, leading.tv_symmetric(draws)),
         }
-        columns = sample.rows() if error.reliable else sample.rows(status=sample.first.error_status)
+        columns = sample.rows() if error.reliable else sample.rows(status=sample.first.status)
         for name, (measured, predicted) in pairs.items():
             columns |= {name: measured, f"{name}_leading": predicted}
         return columns

@@ -53,7 +53,7 @@ $T_k$ is the third derivative, whitened by that posterior's precision. The prior
                 leading, share = sample.leading_terms(step.fit).tv(step.draws), step.fit.effective_dimension / sample.p
                 rows.append(
                     {
-                        "status": step.error_status,
+                        "status": step.status,
                         "rho": rho,
                         "data_share": share,
                         "tv": step.error.tv.value,

@@ -15,6 +15,7 @@ from theorycheck.inference.estimators import Estimator
 from theorycheck.inference.fitting import Fit
 from theorycheck.inference.laplace import LaplaceError, error_from
 from theorycheck.inference.leading import LeadingTerms
+from theorycheck.inference.weighted import WeightedPoints
 from theorycheck.models.linear import LinearLogLikelihood, ScoreLaw
 from theorycheck.models.protocols import Remainder, Truth
 
@@ -147,8 +148,12 @@ class MeasuredPosterior:
         return error_from(self.fit, self.draws, self._rng)
 
     @property
-    def error_status(self) -> str:
-        return OK if self.error.reliable else UNRELIABLE
+    def weighted(self) -> WeightedPoints:
+        return WeightedPoints.of_draws(self.draws) if is_covered(self.draws.posterior) else self.error.sample
+
+    @property
+    def status(self) -> str:
+        return OK if is_covered(self.draws.posterior) or self.error.reliable else UNRELIABLE
 
     @property
     def draws_status(self) -> str:
@@ -166,4 +171,4 @@ def laplace_row(sample: Sample, *names: str) -> Columns:
         for name, each in estimates.items()
         for suffix, number in (("", each.value), ("_stderr", each.stderr))
     }
-    return sample.rows(1, status=sample.first.error_status, **columns)
+    return sample.rows(1, status=sample.first.status, **columns)
