@@ -25,7 +25,7 @@ from theorycheck.models.unknown_variance import UnknownVariance
 CONFIDENCE = 3.0  # x
 # The defaults, for data small enough; and the least, to which they fall as the design grows.
 DRAWS, REPLICATES = (8000, 2000), (400, 100)
-AFFORDABLE_ENTRIES = 10_000_000
+AFFORDABLE_ENTRIES = 2_000_000
 
 
 def audit_fit(fit: Fit, names: Sequence[str], draws: int | None, rng: np.random.Generator) -> Audit:
