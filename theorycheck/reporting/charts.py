@@ -61,6 +61,16 @@ def all_charts(study: Study) -> list[Chart]:
     charts = [claim_chart(study, claim) for claim in study.theorems.claims]
     for run in study.controls.runs:
         chart = claim_chart(study, run.experiment.claims[0], run.experiment.name)
-        drawn = tuple(panel for panel in chart.panels if panel.statistic in set(chart.points.statistic))
-        charts.append(replace(chart, name=control_figure_name(run.experiment), panels=drawn or chart.panels[:1]))
-    return charts
+        charts.append(replace(chart, name=control_figure_name(run.experiment)))
+    return [
+        replace(chart, panels=tuple(each for each in chart.panels if _shows_something(each, chart)) or chart.panels[:1])
+        for chart in charts
+    ]
+
+
+def _shows_something(panel: Panel | PhaseDiagram, chart: Chart) -> bool:
+    """Not if it has no points, or shows a slope against a size that the grid keeps fixed."""
+    points = chart.points[chart.points.statistic == panel.statistic]
+    if points.empty or isinstance(panel, PhaseDiagram) or panel.slope is None:
+        return not points.empty
+    return bool(points[panel.x].max() > 1.2 * points[panel.x].min())

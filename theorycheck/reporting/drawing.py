@@ -87,8 +87,10 @@ def _draw_guides(ax: Axes, panel: Panel, lines: list[pd.DataFrame]) -> Iterator[
     shown, ink = pd.concat(lines), mpl.rcParams["text.color"]
     x = shown[panel.x].to_numpy(float)
     if panel.slope is not None and np.ptp(x):
-        # "≲" leaves the constant open, so the guide has the bound's slope, at a height just clear of the points.
-        ends, height = np.array([x.min(), x.max()]), GUIDE_CLEARANCE * (shown.value / x**panel.slope).max()
+        # "≲" leaves the constant open, so the guide starts just above the lines. A slower one crosses it.
+        starts = pd.concat([rows.head(1) for rows in lines])
+        ends = np.array([x.min(), x.max()])
+        height = GUIDE_CLEARANCE * (starts.value / starts[panel.x].to_numpy(float) ** panel.slope).max()
         slope = str(Fraction(panel.slope).limit_denominator(100)).replace("-", "−")
         yield f"bound's slope, {slope}", ax.plot(ends, height * ends**panel.slope, "--", color=ink)[0]
     if panel.reference is None:
@@ -107,7 +109,7 @@ def _label_sparsely(axis: Axis, most: int) -> None:
     if high / low >= 100 or (high / low >= 10 and high >= 1e4):
         axis.set_major_locator(LogLocator(numticks=most))
         return
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high / low >= 6 else MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high / low >= 6 else MaxNLocator(5, steps=[1, 2, 5, 10]))
     axis.set_major_formatter("{x:g}")
 
 
