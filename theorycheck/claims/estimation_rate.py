@@ -17,6 +17,8 @@ from theorycheck.stats.exponents import slope
 from theorycheck.stats.rates import SIZE_MARGIN
 from theorycheck.stats.verdict import all_near, jointly
 
+MOST_BIAS = 3  # squared, over p_G: within the class, bias and noise are of one order
+
 
 class EstimationRate(Claim):
     id = "estimation-rate"
@@ -57,7 +59,9 @@ Measured: the three exponents, at the largest $p$. Each must be within 0.05 of i
         failed = {
             "p_G nears p": (by_size.effective_dimension > by_size.p / 2).any(),
             "the prior's smoothness is not s": abs(growth.effective_dimension - self._growth) > SIZE_MARGIN,
-            "the truth is rougher than the prior": growth.squared_bias > self._growth + 2 * SIZE_MARGIN,
+            "the truth is rougher than the prior": (
+                by_size.squared_bias > MOST_BIAS * by_size.effective_dimension
+            ).any(),
         }
         return super().doubts(conditions) + [doubt for doubt, applies in failed.items() if applies]
 

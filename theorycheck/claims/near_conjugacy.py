@@ -83,7 +83,8 @@ $T_k$ is the third derivative, whitened by that posterior's precision. The prior
 
     def judge(self, table: pd.DataFrame) -> Finding:
         if is_quadratic(table):
-            return zero_distance(table, table.tv)
+            # A narrow prior magnifies the rounding of the mode, by the ratio of the two posteriors' sds.
+            return zero_distance(table, table.tv * np.sqrt(table.data_share))
         ratios, slopes, points = [], [], []
         for cell in cells(table):
             dominated = {}
