@@ -11,8 +11,9 @@ from theorycheck.reporting.markdown import report_markdown
 from theorycheck.reporting.style import Style
 from theorycheck.study.experiment import Experiment
 from theorycheck.study.folder import OutputFolder, to_json
+from theorycheck.study.migrations import FORMAT_VERSION
 from theorycheck.study.results import Study
-from theorycheck.study.store import FORMAT_VERSION, VERDICTS, to_csv
+from theorycheck.study.store import VERDICTS, to_csv
 
 FIGURES, MARKDOWN, HTML = "figures", "report.md", "report.html"
 

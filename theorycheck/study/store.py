@@ -15,11 +15,11 @@ from theorycheck.errors import InputError
 from theorycheck.study.blocks import CONDITIONS
 from theorycheck.study.experiment import Experiment, ProfileName
 from theorycheck.study.folder import OutputFolder, read_json, to_json
+from theorycheck.study.migrations import FORMAT_VERSION, READABLE_VERSIONS, migrate
 from theorycheck.study.observed import OBSERVED
 from theorycheck.study.provenance import software
 from theorycheck.study.results import Run, Study
 
-FORMAT_VERSION = 1
 RESULTS, INDEX, MANIFEST, VERDICTS = "results", "results/index.json", "manifest.json", "verdicts.json"
 
 
@@ -72,14 +72,15 @@ def _load_run(folder: Path) -> Run:
     manifest = read_versioned(folder / MANIFEST, "experiment", "profile", "seed", "rows", "provenance")
     experiment = Experiment.parse(manifest["experiment"], str(folder / MANIFEST))
     tables = {name: _read_table(folder / f"{name}.csv", rows) for name, rows in manifest["rows"].items()}
-    return Run(experiment, manifest["profile"], manifest["seed"], tables, manifest["provenance"])
+    run = Run(experiment, manifest["profile"], manifest["seed"], tables, manifest["provenance"])
+    return migrate(run, manifest["format_version"])
 
 
 def read_versioned(path: Path, *keys: str) -> dict[str, Any]:
     content = read_json(path)
-    if (version := content.get("format_version")) != FORMAT_VERSION:
+    if (version := content.get("format_version")) not in READABLE_VERSIONS:
         raise InputError(
-            f"{path} has format version {version}, and this theorycheck reads {FORMAT_VERSION}; upgrade it"
+            f"{path} has format version {version}, and this theorycheck reads 1 to {FORMAT_VERSION}; upgrade it"
         )
     if missing := [key for key in keys if key not in content]:
         raise InputError(f"{path} lacks the key {missing[0]!r}")
