@@ -1,7 +1,7 @@
-"""Damped Newton ascent on a concave log-posterior."""
+"""Damped Newton ascent to a local maximum of a log-posterior, which need be concave only there."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,9 @@ TOLERANCE = 1e-6  # on ‖D_G step‖. That step is still taken, and convergence
 MAX_STEPS = 200
 MAX_HALVINGS = 200
 SAFE_CURVATURE_CHANGE = 0.1
+LEAST_CURVATURE = 1e-10  # over the largest, once the diagonal is scaled to 1: anything less may be rounding
+
+Landing: TypeAlias = tuple[Array, Array]  # where a step ends, and the gradient there
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,21 +26,36 @@ class Ascent:
     converged: bool
 
 
+@dataclass(frozen=True, eq=False)
+class _LogPosterior:
+    log_likelihood: SmoothLogDensity
+    penalty: Penalty
+
+    def __call__(self, point: Array) -> Array:
+        return self.log_likelihood(point) - self.penalty(point)
+
+    def gradient(self, point: Array) -> Array:
+        return self.log_likelihood.gradient(point) - self.penalty.gradient(point)
+
+
 def newton_ascent(log_likelihood: SmoothLogDensity, penalty: Penalty, start: Array, information: Array) -> Ascent:
-    """Climb from `start`, where minus the Hessian of the log-likelihood is `information`."""
+    """Climb from `start`, where minus the Hessian of the log-likelihood is `information`.
 
-    def gradients(points: Array) -> Array:
-        return log_likelihood.gradient(points) - penalty.gradient(points)
-
-    point, gradient = start, gradients(start)
+    It has converged only where the exact Hessian is negative definite, and so never at a saddle.
+    """
+    posterior = _LogPosterior(log_likelihood, penalty)
+    point, gradient = start, posterior.gradient(start)
     for _ in range(MAX_STEPS):
+        precision = information + penalty.precision
         try:
-            metric = Metric.of(information + penalty.precision)
+            metric = Metric.of(precision)
         except np.linalg.LinAlgError:
-            break
-        step = metric.unwhiten(metric.whiten_gradient(gradient))
-        short = step @ gradient < TOLERANCE**2
-        landing = (point + step, gradient) if short else _line_search(gradients, point, gradient, step)
+            escape, short = _step_where_not_concave(precision, gradient), False
+            landing = None if escape is None else _search_by_values(posterior, point, gradient, escape)
+        else:
+            step = metric.unwhiten(metric.whiten_gradient(gradient))
+            short = bool(step @ gradient < TOLERANCE**2)
+            landing = (point + step, gradient) if short else _search_by_slopes(posterior, point, gradient, step)
         if landing is None:
             break
         point, gradient = landing
@@ -46,23 +64,53 @@ def newton_ascent(log_likelihood: SmoothLogDensity, penalty: Penalty, start: Arr
             # Steps also grow short on a plateau, but there the curvature keeps falling.
             if np.linalg.norm(metric.whiten_form(information - previous)) < SAFE_CURVATURE_CHANGE:
                 return Ascent(point, information, converged=True)
-            gradient = gradients(point)
+            gradient = posterior.gradient(point)
     return Ascent(point, information, converged=False)
 
 
-def _line_search(
-    gradients: Callable[[Array], Array], point: Array, gradient: Array, step: Array
-) -> tuple[Array, Array] | None:
-    """Halve `step` until it gains enough. Returns where it lands, and the gradient there.
+def _step_where_not_concave(precision: Array, gradient: Array) -> Array | None:
+    """Newton's step with the sign of each upward curvature reversed. None if the precision is merely singular."""
+    if not np.isfinite(precision).all():
+        return None
+    sizes = np.sqrt(np.abs(np.diag(precision)))
+    scales = np.where(sizes > 0, sizes, 1.0)
+    curvatures, directions = np.linalg.eigh(precision / np.outer(scales, scales))
+    floor = LEAST_CURVATURE * np.abs(curvatures).max()
+    if curvatures[0] >= -floor:
+        return None
+    axes = directions.T / scales / np.sqrt(np.maximum(np.abs(curvatures), floor))[:, None]
+    whitened = axes @ gradient
+    # At a saddle the gradient is zero, so the step along the most upward curvature has a least length.
+    whitened[0] = np.copysign(max(abs(whitened[0]), 1.0), whitened[0])
+    return whitened @ axes
 
-    At large n a difference of values would be all rounding. By concavity, the slopes halfway and at the end of the step
-    bound the gain from below.
+
+def _search_by_slopes(posterior: _LogPosterior, point: Array, gradient: Array, step: Array) -> Landing | None:
+    """Halve `step` until it gains enough.
+
+    At large n a difference of values would be all rounding. Where the line is concave, the slopes halfway and at the
+    end of the step bound the gain from below.
     """
     with np.errstate(invalid="ignore", over="ignore"):
-        end = gradients(point + step)
+        end = posterior.gradient(point + step)
         for _ in range(MAX_HALVINGS):
-            halfway = gradients(point + step / 2)
-            if (halfway + end) @ step / 2 > gradient @ step / 8:
-                return point + step, end
+            halfway = posterior.gradient(point + step / 2)
+            first, middle, last = gradient @ step, halfway @ step, end @ step
+            if (middle + last) / 2 > first / 8:
+                # Slopes that rise may have crossed a valley. A step within one sd cannot lose enough to matter.
+                if first < 1 or first >= middle >= last:
+                    return point + step, end
+                return _search_by_values(posterior, point, gradient, step)
             step, end = step / 2, halfway
+    return None
+
+
+def _search_by_values(posterior: _LogPosterior, point: Array, gradient: Array, step: Array) -> Landing | None:
+    """The same by Armijo's rule, for long steps over ground that is not concave."""
+    value = posterior(point)
+    with np.errstate(invalid="ignore", over="ignore"):
+        for _ in range(MAX_HALVINGS):
+            if posterior(point + step) - value > gradient @ step / 8:
+                return point + step, posterior.gradient(point + step)
+            step = step / 2
     return None
