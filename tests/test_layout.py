@@ -10,7 +10,7 @@ PACKAGE = Path(tc.__file__).parent
 
 def test_each_folder_imports_only_those_above_it():
     for index, layer in enumerate(LAYERS):
-        for path in (PACKAGE / layer).glob("*.py"):
+        for path in (PACKAGE / layer).rglob("*.py"):
             imported = set(re.findall(r"(?:from|import) theorycheck\.(\w+)", path.read_text(encoding="utf-8")))
             assert not imported & {*LAYERS[index + 1 :], "api", "cli"}, path
 

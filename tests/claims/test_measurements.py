@@ -42,7 +42,8 @@ def test_the_local_wilks_search_is_near_the_worst_point_on_a_fine_circle(groups)
 def test_the_excess_includes_a_prior_that_is_off_centre(small):
     experiment = small.replace(family="binomial", prior={"kind": "ridge", "precision": 50, "mean": 0.4})
     sample = Block(experiment, seed=0, n=1024, p=4, index=0, replicates=5, draws=400).sample()
-    gain = sample.replicates(sample.estimator.modes) - sample.replicates(sample.target.mode)
+    likelihoods = sample.replicates.model.log_likelihood(sample.replicates.data)
+    gain = likelihoods(sample.estimator.modes) - likelihoods(sample.target.mode)
     cost = 25 * (np.sum((sample.estimator.modes - 0.4) ** 2, axis=1) - np.sum((sample.target.mode - 0.4) ** 2))
     np.testing.assert_allclose(sample.excess(sample.whitened_error), 2 * (gain - cost))
 

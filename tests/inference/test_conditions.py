@@ -14,9 +14,7 @@ from theorycheck.models import designs
 
 def measure(model, truth, precision=0.0, observed=None):
     expected = model.expected_log_likelihood(truth)
-    target = fit_from(
-        model, expected.data, expected, tc.GaussianPrior(precision).sized(model.dimension), truth.parameter
-    )
+    target = fit_from(model, expected, tc.GaussianPrior(precision).sized(model.dimension), truth.parameter)
     observed = observed or model.log_likelihood(model.simulate(truth, 1, rng=0)[0])
     return measure_conditions(model, truth, target, observed, 3.0, np.random.default_rng(0))[0], target
 

@@ -82,8 +82,8 @@ def test_a_logistic_step_beyond_the_range_of_exp_is_still_exact():
 def test_simulated_scores_have_the_stated_law(family, overdispersion):
     model, point, _ = make(family)
     truth = tc.Truth(point, overdispersion)
-    law = model.score_law(truth)
-    noise = model.statistic(model.simulate(truth, 200_000, rng=1) - model.expected_data(truth))
+    law = model.score_law(truth, truth.parameter)
+    noise = model.statistic(model.simulate(truth, 200_000, rng=1) - model.expected_totals(truth.parameter))
     axes = np.linalg.inv(np.linalg.cholesky(law.variance))
     whitened = noise @ axes.T
     np.testing.assert_allclose(whitened.mean(axis=0), 0, atol=0.01)
@@ -96,7 +96,7 @@ def test_simulated_scores_have_the_stated_law(family, overdispersion):
 def test_the_variance_ratio_bound_is_never_beaten(family, seed):
     model, point, _ = make(family, seed)
     rng = np.random.default_rng(seed)
-    law = model.score_law(tc.Truth(point, rng.choice([1, 3])))
+    law = model.score_law(tc.Truth(point, rng.choice([1, 3])), point)
     axes = rng.uniform(0.5, 6) * np.linalg.inv(np.linalg.cholesky(law.variance))
     inside = rng.normal(size=(2000, 3))
     directions = inside / np.linalg.norm(inside, axis=1, keepdims=True) * rng.random((2000, 1)) ** 0.2 @ axes
@@ -129,7 +129,7 @@ def test_bad_input_is_named(build, message):
 
 def test_short_binomial_rows_are_overdispersed_on_average():
     model = tc.GLM(np.ones((200, 1)), "binomial", repeats=2)
-    assert model.score_law(tc.Truth([0.0], 1.4)).variance.item() == pytest.approx(1.4 * 100)
+    assert model.score_law(tc.Truth([0.0], 1.4), np.zeros(1)).variance.item() == pytest.approx(1.4 * 100)
 
 
 def test_student_noise_has_unit_variance_and_students_tail():
@@ -140,5 +140,7 @@ def test_student_noise_has_unit_variance_and_students_tail():
 @pytest.mark.parametrize(("family", "deviation"), [("gaussian", 9.0), ("binomial", 6.0), ("poisson", 10.0)])
 def test_the_exact_tail_is_that_of_simulation(family, deviation):
     model, truth = tc.GLM([[2.0]], family, repeats=16), tc.Truth([0.0])
-    scores = model.statistic(model.simulate(truth, 200_000, rng=0) - model.expected_data(truth))
-    assert model.score_law(truth).exact_tail(deviation) == pytest.approx(np.mean(np.abs(scores) > deviation), rel=0.03)
+    scores = model.statistic(model.simulate(truth, 200_000, rng=0) - model.expected_totals(truth.parameter))
+    assert model.score_law(truth, truth.parameter).exact_tail(deviation) == pytest.approx(
+        np.mean(np.abs(scores) > deviation), rel=0.03
+    )

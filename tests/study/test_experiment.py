@@ -7,7 +7,7 @@ from theorycheck.study.blocks import Block
 
 MISTAKES = [
     ('family = "poisson"', 'famly = "poisson"', "model.famly: unknown key"),
-    ('family = "poisson"', 'family = "possion"', "model.family: input should be 'gaussian', 'binomial' or 'poisson'"),
+    ('family = "poisson"', 'family = "possion"', "model.family: unknown family 'possion'; did you mean 'poisson'?"),
     ('"fisher", "g', '"fischer", "g', "claims: unknown claim 'fischer'; did you mean 'fisher'?"),
     ('{ fisher = "holds" }', '{ wilks = "holds" }', "expect.wilks: is not among"),
     ('{ fisher = "holds" }', '"true"', "expect"),

@@ -86,6 +86,7 @@ def audit(
         likelihood = subject.log_likelihood
         if not (isinstance(likelihood, LinearLogLikelihood) and isinstance(model := likelihood.model, GLM)):
             return audit_fit(subject, [f"x[{index}]" for index in range(len(subject.mode))], draws, generator)
+        assert likelihood.data is not None
         regression = Regression(model, likelihood.data, np.ones(len(model.X)), range(len(model.X)))
         return audit_regression(regression, subject.penalty, draws, replicates, level, generator)
     elif hasattr(subject, "model") and hasattr(subject, "params"):

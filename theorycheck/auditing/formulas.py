@@ -14,7 +14,7 @@ from theorycheck.auditing.reading import AMBIGUOUS, FROM_A_FILE, LAYOUT_ADVICE
 from theorycheck.auditing.regression import MOST_COLUMNS, Regression, check_size
 from theorycheck.auditing.terms import CONTEXT, columns_used, factors, parse, wrapped_in_c
 from theorycheck.errors import InputError, unknown
-from theorycheck.models.families import FAMILIES
+from theorycheck.models.glm import FAMILIES
 
 IDENTIFIER_LEVELS = 100  # a factor with more levels than this, and than half the rows, names rows
 

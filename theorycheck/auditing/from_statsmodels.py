@@ -111,7 +111,7 @@ def _require_the_same_maximum(results: Any, regression: Regression, prior: Gauss
     if regression.variance_unknown and results.scale > 0:
         model = model.with_dispersion(float(results.scale))
     penalty = penalty_of(prior, model.dimension)
-    gradient = LinearLogLikelihood(model, regression.totals).gradient(point) - penalty.gradient(point)
+    gradient = LinearLogLikelihood.of(model, regression.totals).gradient(point) - penalty.gradient(point)
     distance = np.linalg.norm(Metric.of_range(model.information(point) + penalty.precision).whiten_gradient(gradient))
     if not distance < AT_THE_MAXIMUM:
         raise InputError(

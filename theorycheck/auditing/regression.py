@@ -138,7 +138,7 @@ class Regression:
 
 
 def _fit(model: GLM, totals: Array, penalty: Penalty) -> Fit:
-    return fit_from(model, totals, LinearLogLikelihood(model, totals), penalty, model.initial_guess(totals))
+    return fit_from(model, LinearLogLikelihood.of(model, totals), penalty, model.initial_guess(totals))
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,6 @@ from theorycheck.auditing.regression import Fitted, Regression
 from theorycheck.inference.batch import fit_around
 from theorycheck.metric import Metric
 from theorycheck.models.glm import GLM
-from theorycheck.models.linear import LinearLogLikelihood
 from theorycheck.models.protocols import Truth
 from theorycheck.stats.estimate import Estimate, with_influence
 
@@ -63,7 +62,7 @@ def _outcomes(fitted: Fitted, replicates: int, rng: np.random.Generator) -> Iter
     slope_at_truth = model.cumulant_gradient(truth) + penalty.gradient(truth)
     for done in range(0, replicates, at_once):
         batch = simulated(fitted, model, min(at_once, replicates - done), rng)
-        likelihoods = LinearLogLikelihood(model, np.array([each.totals for each in batch]))
+        likelihoods = model.replicates(np.array([each.totals for each in batch]))
         fits = fit_around(fit, likelihoods)
         steps = np.nan_to_num(fits.modes - truth)
         gains = 2 * row_dot(likelihoods.statistic - slope_at_truth, steps) - row_dot(steps @ fit.precision, steps)

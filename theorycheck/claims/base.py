@@ -11,8 +11,8 @@ from theorycheck.claims.looseness import Looseness
 from theorycheck.claims.panels import Panel, PhaseDiagram
 from theorycheck.claims.premises import MET, Premise, doubts_about
 from theorycheck.claims.sample import OK, Batch, Columns, Sample
-from theorycheck.models.linear import ScoreLaw
 from theorycheck.models.priors import Penalty
+from theorycheck.models.scores import ScoreLaw
 from theorycheck.stats.estimate import Estimate
 from theorycheck.stats.verdict import Verdict
 

@@ -12,8 +12,8 @@ from theorycheck.claims.wording import with_interval
 from theorycheck.errors import InputError
 from theorycheck.inference.draws import is_covered, total_variation
 from theorycheck.inference.fitting import refit
-from theorycheck.models.linear import ScoreLaw
 from theorycheck.models.priors import Penalty
+from theorycheck.models.scores import ScoreLaw
 from theorycheck.stats.estimate import ratio_of_means
 from theorycheck.stats.exponents import slope
 from theorycheck.stats.rates import SIZE_MARGIN, Edge

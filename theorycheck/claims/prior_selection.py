@@ -15,8 +15,8 @@ from theorycheck.claims.sample import Columns, Sample
 from theorycheck.claims.wording import with_interval
 from theorycheck.errors import InputError
 from theorycheck.inference.fitting import Fit, refit
-from theorycheck.models.linear import ScoreLaw
 from theorycheck.models.priors import Penalty
+from theorycheck.models.scores import ScoreLaw
 from theorycheck.stats.verdict import all_at_most
 
 FACTORS = 10 ** np.arange(-2.5, 2.6, 0.5)  # on the prior's variance

@@ -9,13 +9,13 @@ CLEARANCE = 10  # a statistic must be this many times the error of its measureme
 
 
 def resolution(rows: pd.DataFrame) -> float:
-    """For a whitened vector."""
-    return CLEARANCE * float((rows.rounding + rows.mode_error).max())
+    """For a whitened vector, or a difference of log-likelihoods."""
+    return CLEARANCE * float((rows.rounding + rows.remainder_rounding + rows.mode_error).max())
 
 
 def precision_resolution(rows: pd.DataFrame) -> float:
     """For a distance between distributions. A whitened error E in the precision causes about ‖E‖/4."""
-    return CLEARANCE * float(rows.precision_error.mean() / 4)
+    return CLEARANCE * float(rows.precision_error.mean() / 4 + rows.remainder_rounding.max())
 
 
 def is_quadratic(table: pd.DataFrame) -> bool:

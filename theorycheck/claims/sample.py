@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theorycheck.arrays import Array, row_dot
-from theorycheck.inference.conditions import Conditions, deviation_radius
+from theorycheck.inference.conditions import Conditions, deviation_radius, tested_nu0
 from theorycheck.inference.draws import PosteriorDraws, is_covered
 from theorycheck.inference.estimators import Estimator
 from theorycheck.inference.fitting import Fit
 from theorycheck.inference.laplace import LaplaceError, error_from
 from theorycheck.inference.leading import LeadingTerms
 from theorycheck.inference.weighted import WeightedPoints
-from theorycheck.models.linear import LinearLogLikelihood, ScoreLaw
-from theorycheck.models.protocols import Remainder, Truth
+from theorycheck.models.protocols import Replicates, Truth
+from theorycheck.models.scores import ScoreLaw
 
 Columns: TypeAlias = dict[str, ArrayLike]
 OK, UNRELIABLE = "ok", "the posterior could not be sampled reliably"
@@ -39,7 +39,7 @@ class Sample(Batch):
     Whitened points are D_G(v - v*_G). An array of them has one row per replicate, from the first on.
     """
 
-    replicates: LinearLogLikelihood
+    replicates: Replicates
     estimator: Estimator
     truth: Truth
     target: Fit  # to E L: its mode is v*_G, its precision D_G²
@@ -56,7 +56,7 @@ class Sample(Batch):
 
     @property
     def score_law(self) -> ScoreLaw:
-        return self.replicates.model.score_law(self.truth)
+        return self.replicates.model.score_law(self.truth, self.target.mode)
 
     @cached_property
     def _scores(self) -> Array:
@@ -64,7 +64,7 @@ class Sample(Batch):
 
     @cached_property
     def whitened_score(self) -> Array:
-        """ξ = D_G^-1 (S - E S)."""
+        """ξ = D_G^-1 grad(L - E L) at v*_G, which under (E) is D_G^-1 (S - E S)."""
         return self.target.metric.whiten_gradient(self._scores - self.target.log_likelihood.gradient(self.target.mode))
 
     @cached_property
@@ -75,9 +75,9 @@ class Sample(Batch):
     @property
     def score_radius(self) -> float:
         """ν0 z(B, x)."""
-        return self.conditions.nu0_high * deviation_radius(
-            self.conditions.score_trace, self.conditions.score_norm, self.x
-        )
+        conditions = self.conditions
+        nu0 = tested_nu0(conditions.nu0_low, conditions.nu0_high)
+        return nu0 * deviation_radius(conditions.score_trace, conditions.score_norm, self.x)
 
     @cached_property
     def in_likely_set(self) -> Array:
@@ -95,25 +95,26 @@ class Sample(Batch):
         return self.whiten(self.estimator.modes)
 
     @cached_property
-    def _remainder(self) -> Remainder:
-        return self.replicates.remainder(self.target.mode)
+    def _tangent_gap(self) -> Callable[[Array], Array]:
+        return self.replicates.tangent_gap(self.target.mode)
 
     def excess(self, whitened: Array) -> Array:
-        """2L_G(v) - 2L_G(v*_G). It is summed from Taylor terms: at large n the two values agree in most digits."""
+        """2L_G(v) - 2L_G(v*_G), without the cancellation of two values."""
         target, known = self.target, ~np.isnan(whitened[:, 0])
         steps = target.metric.unwhiten(np.nan_to_num(whitened))
-        slopes = self._scores[: len(steps)] - target.penalty.gradient(target.mode)
-        quadratic = row_dot(steps @ (target.information + target.penalty.precision), steps)
-        return np.where(known, 2 * row_dot(slopes, steps) - quadratic + 2 * self._remainder(steps)[0], np.nan)
+        slopes = (
+            self._scores[: len(steps)] - target.penalty.gradient(target.mode) - steps @ target.penalty.precision / 2
+        )
+        return np.where(known, 2 * (row_dot(slopes, steps) + self._tangent_gap(steps)), np.nan)
 
     def excess_gradient(self, whitened: Array) -> Array:
         """The gradient of `excess` in the whitened point."""
         points = self.target.mode + self.target.metric.unwhiten(whitened)
-        gradients = self.replicates.statistic[: len(points)] - self.replicates.model.cumulant_gradient(points)
+        gradients = self.replicates.gradient(points, slice(len(points)))
         return 2 * self.target.metric.whiten_gradient(gradients - self.target.penalty.gradient(points))
 
     def leading_terms(self, fit: Fit) -> LeadingTerms:
-        return LeadingTerms(self.replicates.model, fit)
+        return LeadingTerms(fit)
 
     # The posterior
 

@@ -10,9 +10,9 @@ from theorycheck.claims.looseness import Looseness
 from theorycheck.claims.panels import Panel
 from theorycheck.claims.premises import FOR_THE_SCORE
 from theorycheck.claims.sample import OK, Columns, Sample
-from theorycheck.inference.conditions import deviation_radius
-from theorycheck.models.linear import ScoreLaw
+from theorycheck.inference.conditions import deviation_radius, tested_nu0
 from theorycheck.models.priors import Penalty
+from theorycheck.models.scores import ScoreLaw
 from theorycheck.stats.estimate import Estimate
 from theorycheck.stats.verdict import all_shares_at_most, at_most, jointly
 
@@ -69,7 +69,7 @@ upper limit for a count of zero.
         return super().doubts(conditions) + ([f"(ED0) failed with ν0 = {self.nu0:g}"] if too_small else [])
 
     def judge(self, table: pd.DataFrame) -> Finding:
-        table = table.assign(nu0=self.nu0 or table.nu0_high)
+        table = table.assign(nu0=self.nu0 or tested_nu0(table.nu0_low, table.nu0_high))
         if not np.isfinite(table.nu0).all():
             return undecided("No finite ν0 is known here, so there is no bound.")
 

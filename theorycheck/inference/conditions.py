@@ -1,24 +1,30 @@
 """The theorems' conditions, measured for one model, truth and prior.
 
 Suprema over directions cannot be computed exactly. Each has a lower bound from a search, and a proven upper bound.
+That is infinite where the model offers no proof.
 """
 
 from dataclasses import dataclass
+from math import factorial
 from typing import Any, Self
 
 import numpy as np
 
 from theorycheck.arrays import Array, row_dot, unit_rows
+from theorycheck.inference.derivatives import higher_derivative
 from theorycheck.inference.fitting import Fit
 from theorycheck.inference.sphere import climb
 from theorycheck.metric import Metric
-from theorycheck.models.linear import ScoreLaw, StochasticallyLinear
-from theorycheck.models.protocols import SmoothLogDensity, Truth
+from theorycheck.models.densities import SmoothLogDensity
+from theorycheck.models.linear import LinearLogLikelihood
+from theorycheck.models.protocols import Model, Truth
 from theorycheck.models.row_sums import row_lengths
+from theorycheck.models.scores import ScoreLaw
 
 POWER_STEPS = 10
 FURTHER_STEPS = 2  # in the norm of D, from where the search in D_G ended
 STARTS_OF_EACH_KIND = 2
+VANISHING_STEP = 1e-6  # whitened: all that is left of a remainder there is its rounding error
 
 
 @dataclass(frozen=True)
@@ -51,11 +57,17 @@ class Conditions:
     squared_bias: float  # ‖D(v*_G - v*)‖²
     estimation_variance: float  # E ‖D(pMLE - v*_G)‖², to first order
     rounding: float  # the error that floating point alone puts into a whitened vector
+    remainder_rounding: float  # and into a difference of log-likelihoods
 
 
 def deviation_radius(score_trace: Any, score_norm: Any, x: Any) -> Any:
     """z(B, x) = √tr B + √(2x‖B‖), for numbers or arrays."""
     return np.sqrt(score_trace) + np.sqrt(2 * x * score_norm)
+
+
+def tested_nu0(low: Any, high: Any) -> Any:
+    """Where no finite ν0 is proven, the conclusions are tested with the least that it could be."""
+    return np.where(np.isfinite(high), high, low)[()]
 
 
 def contraction_radius(effective_dimension: float, x: float, omega3: float) -> float:
@@ -69,27 +81,22 @@ def concavity_constant(omega3: float) -> float:
 
 
 def measure_conditions(
-    model: StochasticallyLinear,
-    truth: Truth,
-    target: Fit,
-    observed: SmoothLogDensity,
-    x: float,
-    rng: np.random.Generator,
+    model: Model, truth: Truth, target: Fit, observed: SmoothLogDensity, x: float, rng: np.random.Generator
 ) -> tuple[Conditions, Array]:
     """The conditions around `target`, the fit to E L, at confidence 1 - e^-x. `observed` is L for one data set.
 
     Also returns the whitened directions that the search found to have the largest third derivative, best first.
     """
-    law, metric = model.score_law(truth), target.metric
+    law, metric = model.score_law(truth, target.mode), target.metric
     score_form = metric.whiten_form(law.variance)
     spectrum = np.linalg.eigvalsh(score_form)
     trace, norm = float(spectrum.sum()), float(spectrum[-1])
     z = deviation_radius(trace, norm, x)
     guesses = rng.standard_normal((STARTS_OF_EACH_KIND, model.dimension))
-    derivatives = _Derivatives.search(model, target.mode, metric, guesses, POWER_STEPS)
+    derivatives = _Derivatives.search(target, metric, guesses, POWER_STEPS)
     skewed_steps = metric.unwhiten(derivatives.skew_directions)
     data_metric = Metric.of_range(target.information)
-    unpenalised = _Derivatives.search(model, target.mode, data_metric, data_metric.whiten(skewed_steps), FURTHER_STEPS)
+    unpenalised = _Derivatives.search(target, data_metric, data_metric.whiten(skewed_steps), FURTHER_STEPS)
 
     moment_range = 2 * z / np.sqrt(norm)  # the deviation bound needs g² of order tr B/‖B‖ + x
     nu0_low, nu0_high = _exponential_moment_bounds(law, moment_range, skewed_steps)
@@ -97,74 +104,77 @@ def measure_conditions(
     finite_nu0 = nu0_high if np.isfinite(nu0_high) else 1.0
     radius = max(contraction_radius(target.effective_dimension, x, omega3=np.inf), 2 * finite_nu0 * z)
 
-    flattest = target.information * np.exp(-derivatives.rate * radius) + target.penalty.precision
+    probes = metric.unwhiten(unit_rows(rng.standard_normal((4, model.dimension))))
     # Farther out the gradients can be so large that their difference is all rounding.
-    reach = radius / max(1.0, derivatives.rate * radius)
-    boundary = target.mode + reach * metric.unwhiten(unit_rows(rng.standard_normal((4, model.dimension))))
+    rate = derivatives.rate if np.isfinite(derivatives.rate) else derivatives.found_norms[3]
+    boundary = target.mode + radius / max(1.0, rate * radius) * probes
     noise = metric.whiten_gradient(observed.gradient(boundary) - target.log_likelihood.gradient(boundary))
+    tau_low, tau_high = derivatives.norm_bounds(3, radius)
     conditions = Conditions(
-        target.effective_dimension,
-        trace,
-        norm,
-        float(np.linalg.norm(noise - noise[0], axis=1).max()),
-        moment_range,
-        nu0_low,
-        nu0_high,
-        radius,
-        contraction_radius(target.effective_dimension, x, omega3=0.0),
-        max(float(np.linalg.eigvalsh(flattest)[0]), 0.0),
-        float(np.linalg.eigvalsh(target.precision)[0]),
-        *derivatives.norm_bounds(3, radius),
-        *derivatives.omega_bounds(radius),
-        *unpenalised.omega_bounds(radius),
-        derivatives.rate,
-        unpenalised.rate,
-        float(np.sum(data_metric.whiten(target.mode - truth.parameter) ** 2)),
-        float(np.sum(score_form * metric.whiten_form(target.information))),
-        _rounding(model, target),
+        effective_dimension=target.effective_dimension,
+        score_trace=trace,
+        score_norm=norm,
+        nonlinearity=float(np.linalg.norm(noise - noise[0], axis=1).max()),
+        moment_range=moment_range,
+        nu0_low=nu0_low,
+        nu0_high=nu0_high,
+        radius=radius,
+        least_radius=contraction_radius(target.effective_dimension, x, omega3=0.0),
+        least_curvature_low=_least_curvature(target, derivatives.rate * radius),
+        least_curvature_high=float(np.linalg.eigvalsh(target.precision)[0]),
+        tau_low=tau_low,
+        tau_high=tau_high,
+        **derivatives.omega_bounds(radius, ""),
+        **unpenalised.omega_bounds(radius, "_d"),
+        curvature_rate=derivatives.rate,
+        curvature_rate_d=unpenalised.rate,
+        squared_bias=float(np.sum(data_metric.whiten(target.mode - truth.parameter) ** 2)),
+        estimation_variance=float(np.sum(score_form * metric.whiten_form(target.information))),
+        rounding=_rounding(target, model.sample_size),
+        remainder_rounding=float(np.abs(observed.remainder(target.mode)(VANISHING_STEP * probes)).max()),
     )
     return conditions, derivatives.skew_directions
 
 
 @dataclass(frozen=True, eq=False)
 class _Derivatives:
-    """The third and fourth derivatives of K, whitened by one metric."""
+    """The third and fourth derivatives of E L, whitened by one metric."""
 
     rate: float  # k: F changes by at most the factor exp(k r) within radius r
+    reach: float  # the largest k r for which that is proven
     found_norms: dict[int, float]
     skew_directions: Array
 
     @classmethod
-    def search(cls, model: StochasticallyLinear, centre: Array, metric: Metric, guesses: Array, steps: int) -> Self:
+    def search(cls, target: Fit, metric: Metric, guesses: Array, steps: int) -> Self:
         """Climb from the whitened `guesses`, and from the directions in which curvature can change fastest."""
-        rates = model.curvature_rates()
-        sizes = row_lengths(rates, metric.axes)
-        order = np.argsort(-sizes)[:STARTS_OF_EACH_KIND]
-        steepest = metric.whiten_gradient(rates[order[sizes[order] > 0]])
-        third, skew_directions = _operator_norm(model, centre, metric, 3, np.vstack([steepest, guesses]), steps)
-        fourth, _ = _operator_norm(model, centre, metric, 4, np.vstack([steepest, skew_directions[:1]]), steps // 2)
-        return cls(float(sizes.max()), {3: third, 4: fourth}, skew_directions)
+        rate, reach, steepest = np.inf, 0.0, guesses[:0]
+        if bound := target.log_likelihood.curvature_bound(target.mode):
+            sizes = row_lengths(bound.rates, metric.axes)
+            order = np.argsort(-sizes)[:STARTS_OF_EACH_KIND]
+            rate, reach = float(sizes.max()), bound.reach
+            steepest = metric.whiten_gradient(bound.rates[order[sizes[order] > 0]])
+        third, skew_directions = _operator_norm(target, metric, 3, np.vstack([steepest, guesses]), steps)
+        fourth, _ = _operator_norm(target, metric, 4, np.vstack([steepest, skew_directions[:1]]), steps // 2)
+        return cls(rate, reach, {3: third, 4: fourth}, skew_directions)
 
     def norm_bounds(self, order: int, radius: float) -> tuple[float, float]:
         with np.errstate(over="ignore"):
-            return self.found_norms[order], float(self.rate ** (order - 2) * np.exp(self.rate * radius))
+            proven = float(self.rate ** (order - 2) * np.exp(self.rate * radius))
+        return self.found_norms[order], proven if self.rate * radius <= self.reach else np.inf
 
-    def omega_bounds(self, radius: float) -> tuple[float, float, float, float]:
-        """ω_3 = r τ_3/6 and ω_4 = r² τ_4/24, low and high."""
-        (third_low, third_high), (fourth_low, fourth_high) = self.norm_bounds(3, radius), self.norm_bounds(4, radius)
-        return (
-            radius * third_low / 6,
-            radius * third_high / 6,
-            radius**2 * fourth_low / 24,
-            radius**2 * fourth_high / 24,
-        )
+    def omega_bounds(self, radius: float, suffix: str) -> dict[str, float]:
+        """ω_3 = r τ_3/6 and ω_4 = r² τ_4/24, by their names in `Conditions`."""
+        return {
+            f"omega{order}_{end}{suffix}": radius ** (order - 2) * norm / factorial(order)
+            for order in (3, 4)
+            for end, norm in zip(("low", "high"), self.norm_bounds(order, radius), strict=True)
+        }
 
 
-def _operator_norm(
-    model: StochasticallyLinear, centre: Array, metric: Metric, order: int, starts: Array, steps: int
-) -> tuple[float, Array]:
-    """The largest |K^(order)[u, ..., u]| that power iteration finds, and where it ended, best first."""
-    derivative = model.cumulant_derivative(centre, order)
+def _operator_norm(target: Fit, metric: Metric, order: int, starts: Array, steps: int) -> tuple[float, Array]:
+    """The largest |L^(order)[u, ..., u]| that power iteration finds, and where it ended, best first."""
+    derivative = higher_derivative(target, order)
 
     def form(directions: Array) -> tuple[Array, Array]:
         gradients = metric.whiten_gradient(derivative(metric.unwhiten(directions)))
@@ -183,13 +193,24 @@ def _exponential_moment_bounds(law: ScoreLaw, moment_range: float, candidates: A
     """ν0, low and high. The cumulant function leaves its quadratic fastest where the third derivative is largest."""
     metric = Metric.of_range(law.variance)
     directions = metric.unwhiten(unit_rows(metric.whiten(np.vstack([candidates, -candidates]))))
-    found = 2 * law.cumulant(moment_range * directions).max() / moment_range**2
+    found = np.fmax(2 * law.cumulant(moment_range * directions).max() / moment_range**2, 1.0)
     proven = law.variance_ratio_bound(moment_range * metric.axes)
-    return float(np.sqrt(max(found, 1.0))), float(np.sqrt(max(proven, found, 1.0)))
+    return float(np.sqrt(found)), float(np.sqrt(max(proven, found)))
 
 
-def _rounding(model: StochasticallyLinear, target: Fit) -> float:
-    """One unit in the last place of the mode and of S, whitened."""
-    metric, mode = target.metric, target.mode
-    largest = np.abs(model.cumulant_gradient(mode)) + np.diag(target.precision) * np.abs(mode).max()
-    return float(np.finfo(float).eps * (np.linalg.norm(np.abs(metric.axes) @ largest) + np.sqrt(model.dimension)))
+def _least_curvature(target: Fit, decay: float) -> float:
+    """A lower bound, where F may fall by the factor exp(-decay). With no such bound F may even turn negative."""
+    if not np.isfinite(decay):
+        return 0.0
+    return max(float(np.linalg.eigvalsh(target.information * np.exp(-decay) + target.penalty.precision)[0]), 0.0)
+
+
+def _rounding(target: Fit, sample_size: int) -> float:
+    """One unit in the last place of the mode and of the gradient's terms, whitened."""
+    metric, mode, expected = target.metric, target.mode, target.log_likelihood
+    if isinstance(expected, LinearLogLikelihood):
+        terms = np.abs(expected.model.cumulant_gradient(mode))
+    else:
+        terms = np.sqrt(sample_size * np.abs(np.diag(target.information)))  # n of them, each of about one sd
+    largest = terms + np.diag(target.precision) * np.abs(mode).max()
+    return float(np.finfo(float).eps * (np.linalg.norm(np.abs(metric.axes) @ largest) + np.sqrt(len(mode))))

@@ -11,8 +11,8 @@ import numpy as np
 from theorycheck.arrays import Array
 from theorycheck.inference.batch import Fits, fit_around
 from theorycheck.inference.fitting import Fit, fit_from
-from theorycheck.models.linear import LinearLogLikelihood
 from theorycheck.models.priors import Penalty
+from theorycheck.models.protocols import Replicates
 from theorycheck.optimizers.maximization import maximize
 from theorycheck.optimizers.result import Result, Status
 
@@ -36,7 +36,7 @@ class Estimator(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class NewtonEstimator:
-    replicates: LinearLogLikelihood
+    replicates: Replicates
     target: Fit
 
     @cached_property
@@ -51,8 +51,7 @@ class NewtonEstimator:
         return self._fits.failures.get(replicate)
 
     def posterior(self, replicate: int) -> Fit:
-        one = self.replicates[replicate]
-        return fit_from(one.model, one.data, one, self.target.penalty, self.modes[replicate])
+        return fit_from(self.replicates.model, self.replicates[replicate], self.target.penalty, self.modes[replicate])
 
     def errors(self) -> dict[str, float]:
         return {"mode_error": 0.0, "precision_error": 0.0}  # beyond rounding
@@ -62,7 +61,7 @@ class NewtonEstimator:
 class OptimizerEstimator:
     """It starts from the prior's mean, and is told nothing of the truth or of any derivative."""
 
-    replicates: LinearLogLikelihood
+    replicates: Replicates
     penalty: Penalty
     stream: Callable[[str], np.random.Generator]
     _results: dict[int, Result] = field(default_factory=dict)
@@ -81,7 +80,7 @@ class OptimizerEstimator:
 
     @cached_property
     def modes(self) -> Array:
-        results = map(self._result, range(len(self.replicates.data)))
+        results = map(self._result, range(len(self.replicates)))
         return np.array([np.where(_has_answer(result), result.x, np.nan) for result in results])
 
     def failure(self, replicate: int) -> str | None:

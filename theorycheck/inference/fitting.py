@@ -10,9 +10,9 @@ from theorycheck.arrays import Array, finite_array, row_dot
 from theorycheck.errors import FitError, InputError
 from theorycheck.inference.newton import Ascent, newton_ascent
 from theorycheck.metric import Metric, null_space
-from theorycheck.models.linear import StochasticallyLinear
+from theorycheck.models.densities import Remainder, SmoothLogDensity
 from theorycheck.models.priors import GaussianPrior, Penalty, penalty_of
-from theorycheck.models.protocols import Model, Remainder, SmoothLogDensity, Truth
+from theorycheck.models.protocols import Model, Truth
 
 MOST_NAMED = 12
 VANISHED_CURVATURE = 1e-5  # of the curvature at the start: the sign of an ascent that is running off to infinity
@@ -85,19 +85,19 @@ def fit(model: Model, y: ArrayLike, prior: GaussianPrior | None = None) -> Fit:
     """
     data = finite_array("y", y).copy()
     log_likelihood = model.log_likelihood(data)
-    if data.ndim != 1:
+    if data.ndim != model.data_axes:
         raise InputError(f"y has shape {data.shape}, but must be one data set; fit_many takes several")
-    return fit_from(model, data, log_likelihood, penalty_of(prior, model.dimension), model.initial_guess(data))
+    return fit_from(model, log_likelihood, penalty_of(prior, model.dimension), model.initial_guess(data))
 
 
-def fit_from(model: Model, data: Array, log_likelihood: SmoothLogDensity, penalty: Penalty, start: Array) -> Fit:
-    """Fit `log_likelihood`, which belongs to `data`, from a given start."""
+def fit_from(model: Model, log_likelihood: SmoothLogDensity, penalty: Penalty, start: Array) -> Fit:
+    """Fit one of the model's log-likelihoods from a given start."""
     information = log_likelihood.information(start)
     if not penalty.is_proper:
         _require_identified(model, information, penalty.free_directions)
     ascent = newton_ascent(log_likelihood, penalty, start, information)
     if not penalty.is_proper and _may_have_escaped(ascent, information + penalty.precision, penalty):
-        escape = model.escape_direction(data, penalty.free_directions)
+        escape = log_likelihood.escape_direction(penalty.free_directions)
         if escape is not None:
             columns = name_columns(model, escape[:, None], information)
             raise FitError(
@@ -107,10 +107,9 @@ def fit_from(model: Model, data: Array, log_likelihood: SmoothLogDensity, penalt
     return _fit_at(ascent, log_likelihood, penalty)
 
 
-def fit_expected(model: StochasticallyLinear, truth: Truth, penalty: Penalty) -> Fit:
+def fit_expected(model: Model, truth: Truth, penalty: Penalty) -> Fit:
     """The fit to E L, whose mode is v*_G."""
-    expected = model.expected_log_likelihood(truth)
-    return fit_from(model, expected.data, expected, penalty, truth.parameter)
+    return fit_from(model, model.expected_log_likelihood(truth), penalty, np.asarray(truth.parameter, dtype=float))
 
 
 def refit(fit: Fit, penalty: Penalty) -> Fit:

@@ -6,22 +6,21 @@ import numpy as np
 from scipy import special
 
 from theorycheck.arrays import Array, row_dot
+from theorycheck.inference.derivatives import higher_derivative
 from theorycheck.inference.draws import PosteriorDraws
 from theorycheck.inference.fitting import Fit
-from theorycheck.models.linear import StochasticallyLinear
 
 
 @dataclass(frozen=True, eq=False)
 class LeadingTerms:
     """T and Q are the third and fourth derivatives of L_G at the fit's mode, whitened by its precision."""
 
-    model: StochasticallyLinear
     fit: Fit
 
     def contraction(self, order: int, whitened: Array) -> Array:
         """T[z, z, ·] or Q[z, z, z, ·], for each row z."""
         metric = self.fit.metric
-        return -metric.whiten_gradient(self.model.cumulant_derivative(self.fit.mode, order)(metric.unwhiten(whitened)))
+        return metric.whiten_gradient(higher_derivative(self.fit, order)(metric.unwhiten(whitened)))
 
     def form(self, order: int, whitened: Array) -> Array:
         """T[z, z, z] or Q[z, z, z, z]."""
@@ -29,7 +28,7 @@ class LeadingTerms:
 
     def mean_shift(self) -> Array:
         """<T, I>/2."""
-        return self.contraction(3, np.eye(self.model.dimension)).sum(axis=0) / 2
+        return self.contraction(3, np.eye(len(self.fit.mode))).sum(axis=0) / 2
 
     def tv(self, draws: PosteriorDraws) -> float:
         """E |T[γ, γ, γ]|/12."""

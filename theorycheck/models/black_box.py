@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from theorycheck.arrays import Array, row_dot
+from theorycheck.arrays import Array
 from theorycheck.errors import InputError
-from theorycheck.models.protocols import Remainder
+from theorycheck.models.densities import SmoothLogDensity
 
 DIFFERENCE_STEP = 1e-3  # in the units of `axes`
 
 
 @dataclass(frozen=True, eq=False)
-class BlackBox:
+class BlackBox(SmoothLogDensity):
     """Missing derivatives are central differences along the rows of `axes`, which should be about one sd long."""
 
     function: Callable[[Array], Any]
@@ -41,16 +41,6 @@ class BlackBox:
         else:
             hessian = _at_each(self.given_hessian, point, 2 * point.shape, "hessian")
         return -(hessian + hessian.T) / 2
-
-    def remainder(self, point: Array) -> Remainder:
-        """By plain differences of values, which is all that a black box allows."""
-        value, gradient, information = self(point), self.gradient(point), self.information(point)
-
-        def remainder(steps: Array) -> Array:
-            rises = self(point + np.array([steps, -steps])) - value
-            return rises - np.outer([1, -1], steps @ gradient) + row_dot(steps @ information, steps) / 2
-
-        return remainder
 
     def _differences(self, function: Callable[[Array], Array], points: Array) -> Array:
         steps, centres = DIFFERENCE_STEP * self.axes, points[..., None, :]

@@ -1,9 +1,27 @@
 """Design matrices: the distinct rows of X."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import linalg
 
-from theorycheck.arrays import Array
+from theorycheck.arrays import Array, finite_array
+from theorycheck.errors import InputError
+
+
+def checked_design(X: ArrayLike) -> Array:
+    design = np.array(finite_array("X", X), order="C")
+    if design.ndim != 2 or not design.size:
+        raise InputError(f"X has shape {design.shape}, but must be a matrix with rows and columns")
+    return design
+
+
+def checked_names(names: Sequence[str] | None, dimension: int) -> list[str]:
+    chosen = [str(column) for column in range(dimension)] if names is None else list(names)
+    if len(set(chosen)) != dimension:
+        raise InputError(f"names must be {dimension} different texts, one for each column of X")
+    return chosen
 
 
 def gaussian(rows: int, dimension: int, rng: np.random.Generator) -> Array:

@@ -15,13 +15,37 @@ from scipy import special
 
 from theorycheck.arrays import Array, require
 from theorycheck.errors import InputError
+from theorycheck.models.densities import CurvatureBound
 
 SMALLEST_REACH = 1e-6  # keeps cumulant(t)/t² clear of 0/0
 
 
-class Family(ABC):
-    support: tuple[float, float]  # of one observation
+class RowFunction(ABC):
+    """A convex function b of one predictor."""
+
     steepness = 1.0  # |b'''| ≤ steepness b'', and |b''''| ≤ steepness² b''
+
+    @abstractmethod
+    def derivative(self, eta: Array, order: int) -> Array:
+        """b itself for order 0."""
+
+    @abstractmethod
+    def tangent_gap(self, eta: Array, step: Array) -> Array:
+        """b(η + t) - b(η) - b'(η)t, without cancelling b(η)."""
+
+    def rescaled(self, design: Array, eta: Array) -> tuple[Array, Array]:
+        """A design and predictors that have the same remainders, and for which `steepness` is right."""
+        return design, eta
+
+    def curvature_bound(self, design: Array, eta: Array) -> CurvatureBound:
+        """For any sum of b over these rows."""
+        return CurvatureBound(design if self.steepness else np.zeros((1, design.shape[1])))
+
+
+class Family(RowFunction):
+    support: tuple[float, float]  # of one observation
+    sign = 1.0  # the statistic is sign × y
+    positive_predictor = False  # whether b is finite only for η > 0
 
     def __init__(self, dispersion: float) -> None:
         if dispersion != 1:
@@ -31,13 +55,8 @@ class Family(ABC):
     def check(self, totals: Array, repeats: Array) -> None:
         require((totals >= 0) & (totals == np.round(totals)), "y", totals, "a count: a whole number, 0 or more")
 
-    @abstractmethod
-    def derivative(self, eta: Array, order: int) -> Array:
-        """b for order 0, the mean for order 1, and so on."""
-
-    @abstractmethod
-    def tangent_gap(self, eta: Array, step: Array) -> Array:
-        """b(η + t) - b(η) - b'(η)t, without cancelling b(η)."""
+    def mean(self, eta: Array) -> Array:
+        return self.sign * self.derivative(eta, 1)
 
     @abstractmethod
     def rough_predictor(self, totals: Array, repeats: Array) -> Array:
@@ -68,16 +87,20 @@ class Family(ABC):
         return 2 * self.centred_cumulant(eta, repeats, overdispersion, t) / (t**2 * variance)
 
 
-class Gaussian(Family):
-    """b(η) = η²/2, and φ is the variance of one observation."""
-
-    support = (-np.inf, np.inf)
-    steepness = 0.0
+class ScaledFamily(Family):
+    """One whose dispersion is free."""
 
     def __init__(self, dispersion: float) -> None:
         if not 0 < dispersion < np.inf:
             raise InputError(f"dispersion is {dispersion}, but must be positive and finite")
         self.dispersion = dispersion
+
+
+class Gaussian(ScaledFamily):
+    """b(η) = η²/2, and φ is the variance of one observation."""
+
+    support = (-np.inf, np.inf)
+    steepness = 0.0
 
     def check(self, totals: Array, repeats: Array) -> None:
         """Every finite total is possible."""
@@ -214,6 +237,3 @@ def _clusters(repeats: Array, overdispersion: float) -> list[tuple[int, Array]]:
     wanted = (overdispersion - 1) * repeats / (members * (members - 1))
     count = np.minimum(np.diff(np.round(np.cumsum(wanted)), prepend=0.0), repeats // members)
     return [(members, count), (1, repeats - members * count)]
-
-
-FAMILIES: dict[str, type[Family]] = {"gaussian": Gaussian, "binomial": Binomial, "poisson": Poisson}

@@ -1,107 +1,104 @@
-"""Models with condition (E): L(v) = <S, v> - K(v), for a random vector S and a fixed convex function K."""
+"""Models with condition (E): L(v) = <S, v> - K(v), for a random vector S and a fixed function K."""
 
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from theorycheck.arrays import Array, row_dot
-from theorycheck.models.protocols import Model, Remainder, Truth
-
-
-class ScoreLaw(Protocol):
-    """The law of S under a truth, as far as (ED0) and (V|G) need it."""
-
-    @property
-    def variance(self) -> Array:
-        """V² = Var S."""
-
-    def cumulant(self, directions: Array) -> Array:
-        """log E exp <u, S - E S>, for each row u."""
-
-    def variance_ratio_bound(self, axes: Array) -> float:
-        """An upper bound on 2 cumulant(u) / ‖Vu‖² over the ellipsoid u = z @ axes, ‖z‖ ≤ 1."""
-
-    def exact_tail(self, deviation: float) -> float:
-        """P(|S - E S| > deviation) for a scalar S; an InputError where that is not known in closed form."""
+from theorycheck.models.densities import (
+    Contraction,
+    CurvatureBound,
+    Remainder,
+    SmoothLogDensity,
+    remainder_by_differences,
+)
+from theorycheck.models.protocols import Model, Replicates, Truth, tangent_gap
+from theorycheck.models.row_sums import row_lengths
+from theorycheck.models.scores import ScoreLaw
 
 
 class StochasticallyLinear(Model):
-    """The pair (S, K). Since the data enter only through S, E L is exact and replicates can be fitted together."""
+    """The pair (S, K). Since the data enter only through S, E L is exact and replicates can be fitted together.
 
-    @abstractmethod
-    def checked(self, data: ArrayLike) -> Array:
-        """One data set, or one per row, as an array; an error if the model cannot have produced it."""
-
-    @abstractmethod
-    def expected_data(self, truth: Truth) -> Array:
-        """The mean data set, whose statistic is E S."""
-
-    @abstractmethod
-    def statistic(self, data: Array) -> Array:
-        """S, a linear function of the data."""
-
-    @abstractmethod
-    def log_base_measure(self, data: Array) -> Array:
-        """The part of L that does not depend on v."""
-
-    @abstractmethod
-    def score_law(self, truth: Truth) -> ScoreLaw: ...
+    The defaults are those of an exponential family that holds the truth, with S itself as the data.
+    """
 
     @abstractmethod
     def cumulant(self, points: Array) -> Array:
-        """K."""
+        """K, at one point or at each row; inf or NaN outside the domain."""
 
     @abstractmethod
-    def cumulant_gradient(self, points: Array) -> Array: ...
+    def cumulant_gradient(self, points: Array) -> Array:
+        """At one point or at each row; NaN outside the domain."""
 
     @abstractmethod
     def information(self, point: Array) -> Array:
         """F, the Hessian of K."""
 
-    @abstractmethod
+    def statistic(self, data: Array) -> Array:
+        """S, of one data set or of each."""
+        return data
+
+    def expected_statistic(self, truth: Truth) -> Array:
+        return self.cumulant_gradient(self._parameter_of(truth))
+
+    def score_law(self, truth: Truth, point: Array) -> ScoreLaw:
+        """Under (E) it is the same at every point."""
+        return FamilyScore(self.expected_log_likelihood(truth), self._parameter_of(truth))
+
+    def log_base_measure(self, data: Array) -> Array:
+        """The part of L that does not depend on v."""
+        return np.zeros(data.shape[: -self.data_axes])
+
+    # These four are as in `SmoothLogDensity`.
+
     def remainder(self, point: Array) -> Remainder:
         """The remainder of L, which is that of -K."""
+        return remainder_by_differences(LinearLogLikelihood(self, np.zeros(self.dimension)), point)
 
-    @abstractmethod
-    def cumulant_derivative(self, point: Array, order: int) -> Callable[[Array], Array]:
-        """Maps each row u to the vector K^(order)[u, ..., u, ·]."""
+    def cumulant_derivative(self, point: Array, order: int) -> Contraction | None:
+        return None
 
-    @abstractmethod
-    def curvature_rates(self) -> Array:
-        """Rows c_i with |K^(m)[u, ..., u]| ≤ (max |c_i'u|)^(m-2) u'Fu everywhere, for m = 3 and 4."""
+    def curvature_bound(self, point: Array) -> CurvatureBound | None:
+        return None
+
+    def escape_direction(self, data: Array, free_directions: Array) -> Array | None:
+        return None
 
     def log_likelihood(self, data: ArrayLike) -> "LinearLogLikelihood":
         """L. Given one data set per row, its values and gradients pair the rows of data with the rows of points."""
-        return LinearLogLikelihood(self, self.checked(data))
+        return LinearLogLikelihood.of(self, self.checked(data))
 
     def expected_log_likelihood(self, truth: Truth) -> "LinearLogLikelihood":
-        return LinearLogLikelihood(self, self.expected_data(truth))
+        return LinearLogLikelihood(self, self.expected_statistic(truth))
+
+    def replicates(self, data: Array) -> "LinearReplicates":
+        return LinearReplicates(self, data)
 
 
 @dataclass(frozen=True, eq=False)
-class LinearLogLikelihood:
+class LinearLogLikelihood(SmoothLogDensity):
     model: StochasticallyLinear
-    data: Array
+    statistic: Array
+    data: Array | None = None
+
+    @classmethod
+    def of(cls, model: StochasticallyLinear, data: Array) -> "LinearLogLikelihood":
+        """For data that need no check."""
+        return cls(model, model.statistic(data), data)
 
     @cached_property
-    def statistic(self) -> Array:
-        return self.model.statistic(self.data)
-
-    @cached_property
-    def _constant(self) -> Array:
-        return self.model.log_base_measure(self.data)
-
-    def __getitem__(self, replicate: int) -> "LinearLogLikelihood":
-        return LinearLogLikelihood(self.model, self.data[replicate])
+    def _constant(self) -> Array | float:
+        return 0.0 if self.data is None else self.model.log_base_measure(self.data)
 
     def __call__(self, points: Array) -> Array:
         points = np.asarray(points, dtype=float)
-        return row_dot(self.statistic, points) - self.model.cumulant(points) + self._constant
+        with np.errstate(all="ignore"):
+            return np.fmax(row_dot(self.statistic, points) - self.model.cumulant(points) + self._constant, -np.inf)
 
     def gradient(self, points: Array) -> Array:
         return self.statistic - self.model.cumulant_gradient(points)
@@ -111,3 +108,50 @@ class LinearLogLikelihood:
 
     def remainder(self, point: Array) -> Remainder:
         return self.model.remainder(point)
+
+    def derivative(self, point: Array, order: int) -> Contraction | None:
+        of_cumulant = self.model.cumulant_derivative(point, order)
+        return None if of_cumulant is None else lambda steps: -of_cumulant(steps)
+
+    def curvature_bound(self, point: Array) -> CurvatureBound | None:
+        return self.model.curvature_bound(point)
+
+    def escape_direction(self, free_directions: Array) -> Array | None:
+        return None if self.data is None else self.model.escape_direction(self.data, free_directions)
+
+
+class LinearReplicates(Replicates):
+    """They differ only in S."""
+
+    model: StochasticallyLinear
+
+    @cached_property
+    def statistic(self) -> Array:
+        return self.model.statistic(self.data)
+
+    def __getitem__(self, replicate: int) -> LinearLogLikelihood:
+        return LinearLogLikelihood.of(self.model, self.data[replicate])
+
+    def gradient(self, points: Array, chosen: Array | slice = slice(None)) -> Array:
+        return self.statistic[chosen] - self.model.cumulant_gradient(points)
+
+    def tangent_gap(self, point: Array) -> Callable[[Array], Array]:
+        return tangent_gap(self[0], point)
+
+
+class FamilyScore(ScoreLaw):
+    """In an exponential family, log E exp <u, S> = K(v* + u) - K(v*)."""
+
+    def __init__(self, expected: SmoothLogDensity, parameter: Array) -> None:
+        super().__init__(expected.information(parameter))
+        self._gap, self._bound = tangent_gap(expected, parameter), expected.curvature_bound(parameter)
+
+    def cumulant(self, directions: Array) -> Array:
+        return -self._gap(directions)
+
+    def variance_ratio_bound(self, axes: Array) -> float:
+        # The curvature along the way grows at most as exp(st), which is integrated twice.
+        if self._bound is None or (longest := row_lengths(self._bound.rates, axes).max()) > self._bound.reach:
+            return np.inf
+        with np.errstate(over="ignore"):
+            return float(2 * (np.expm1(longest) - longest) / longest**2) if longest > 1e-4 else 1.0 + longest

@@ -1,17 +1,18 @@
-"""What inference needs from a model. A batch of points has one point per row."""
+"""What a study needs from a model."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from math import inf
-from typing import Protocol, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from theorycheck.arrays import Array, Seed
+from theorycheck.arrays import Array, Seed, finite_array, row_dot
 from theorycheck.errors import InputError
-
-# Maps steps u, one per row, to an array of two rows: what the quadratic expansion leaves over at +u, and at -u.
-Remainder: TypeAlias = Callable[[Array], Array]
+from theorycheck.models.densities import SmoothLogDensity
+from theorycheck.models.scores import ScoreLaw
 
 
 @dataclass(frozen=True)
@@ -32,44 +33,85 @@ class Truth:
             raise InputError(f"tail_degrees is {self.tail_degrees}, but must be above 2")
 
 
-class LogDensity(Protocol):
-    def __call__(self, points: Array, /) -> Array:
-        """The values at a batch of points."""
+class Model(ABC):
+    """It simulates data, and gives two log-densities: L for given data, and E L for a given truth."""
 
-
-class SmoothLogDensity(LogDensity, Protocol):
-    def gradient(self, points: Array) -> Array:
-        """The gradients at a batch of points."""
-
-    def information(self, point: Array) -> Array:
-        """Minus the Hessian, F(v)."""
-
-    def remainder(self, point: Array) -> Remainder:
-        """L(v + u) - L(v) - <grad L(v), u> + u'F(v)u/2, computed without cancellation."""
-
-
-class Model(Protocol):
-    names: Sequence[str]  # of the parameters, for messages
+    dimension: int  # p
+    sample_size: int  # n
+    data_axes = 1  # of the array that holds one data set
 
     @property
-    def dimension(self) -> int:
-        """The number of parameters, p."""
+    def names(self) -> Sequence[str]:
+        """Of the parameters, for messages."""
+        return [str(index) for index in range(self.dimension)]
 
-    @property
-    def sample_size(self) -> int:
-        """The number of observations, n."""
-
+    @abstractmethod
     def simulate(self, truth: Truth, replicates: int, *, rng: Seed = None) -> Array:
-        """Data sets, one per row."""
+        """Data sets, along the first axis."""
 
+    @abstractmethod
     def log_likelihood(self, data: ArrayLike) -> SmoothLogDensity:
-        """L, with all its constants."""
+        """L for one data set, with all its constants."""
 
+    @abstractmethod
     def expected_log_likelihood(self, truth: Truth) -> SmoothLogDensity:
         """E L, up to a constant."""
 
-    def initial_guess(self, data: Array) -> Array:
-        """A point from which Newton's method can start."""
+    @abstractmethod
+    def score_law(self, truth: Truth, point: Array) -> ScoreLaw:
+        """The law of grad L(point) around its mean."""
 
-    def escape_direction(self, data: Array, free_directions: Array) -> Array | None:
-        """A combination of the columns of `free_directions` along which L rises for ever, if there is one."""
+    def checked(self, data: ArrayLike) -> Array:
+        """One data set or several, as an array; an error if the model cannot have produced them."""
+        return finite_array("y", data)
+
+    def check_truth(self, truth: Truth) -> None:
+        """Raise InputError unless data can be drawn from it."""
+        self._parameter_of(truth)
+        if (truth.overdispersion, truth.tail_degrees) != (1, inf):
+            raise InputError("this model takes no overdispersion and no tail_degrees")
+
+    def _parameter_of(self, truth: Truth) -> Array:
+        if not isinstance(truth, Truth) or np.shape(truth.parameter) != (self.dimension,):
+            raise InputError(f"truth must be a Truth whose parameter has {self.dimension} entries")
+        return finite_array("parameter", truth.parameter)
+
+    def initial_guess(self, data: Array) -> Array:
+        """A point of the domain from which `fit` can start. A study starts from v*_G instead."""
+        return np.zeros(self.dimension)
+
+    def replicates(self, data: Array) -> "Replicates":
+        return Replicates(self, data)
+
+
+class Replicates:
+    """The log-likelihoods of several data sets, taken one at a time. A model may have a faster subclass."""
+
+    def __init__(self, model: Model, data: Array) -> None:
+        self.model, self.data = model, data
+        self._log_likelihoods: dict[int, SmoothLogDensity] = {}
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __getitem__(self, replicate: int) -> SmoothLogDensity:
+        if replicate not in self._log_likelihoods:
+            self._log_likelihoods[replicate] = self.model.log_likelihood(self.data[replicate])
+        return self._log_likelihoods[replicate]
+
+    def gradient(self, points: Array, chosen: Array | slice = slice(None)) -> Array:
+        """For each `chosen` data set, at its own row of `points`. A single point serves them all."""
+        indices = np.arange(len(self))[chosen]
+        pairs = zip(indices, np.broadcast_to(points, (len(indices), self.model.dimension)), strict=True)
+        return np.array([self[index].gradient(point) for index, point in pairs])
+
+    def tangent_gap(self, point: Array) -> Callable[[Array], Array]:
+        """Maps steps to L(v + u) - L(v) - <grad L(v), u>, pairing their rows with the first data sets."""
+        gap_of = cache(lambda replicate: tangent_gap(self[replicate], point))
+        return lambda steps: np.concatenate([gap_of(replicate)(step[None]) for replicate, step in enumerate(steps)])
+
+
+def tangent_gap(density: SmoothLogDensity, point: Array) -> Callable[[Array], Array]:
+    """It is summed from Taylor terms: at large n two values of L agree in most digits."""
+    information, remainder = density.information(point), density.remainder(point)
+    return lambda steps: remainder(steps)[0] - row_dot(steps @ information, steps) / 2

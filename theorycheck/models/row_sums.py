@@ -7,8 +7,8 @@ from math import ceil, factorial, log
 import numpy as np
 
 from theorycheck.arrays import Array
-from theorycheck.models.families import Family
-from theorycheck.models.protocols import Remainder
+from theorycheck.models.densities import Remainder
+from theorycheck.models.families import RowFunction
 
 TILE_ENTRIES = 2**15
 SERIES_LIMIT = 0.25  # on |t|; the logistic series converges up to π
@@ -46,7 +46,7 @@ def row_lengths(design: Array, axes: Array) -> Array:
     return np.concatenate([np.linalg.norm(design[rows] @ axes.T, axis=1) for rows in row_blocks(design)])
 
 
-def glm_remainder(family: Family, design: Array, eta: Array, weights: Array) -> Remainder:
+def glm_remainder(family: RowFunction, design: Array, eta: Array, weights: Array) -> Remainder:
     """-Σ w_i (b(η_i + t_i) - b(η_i) - b'(η_i)t_i - b''(η_i)t_i²/2) at t = ±Xu.
 
     Short steps use Taylor's series from the cubic term on. It cancels nothing, and its odd and even parts serve both

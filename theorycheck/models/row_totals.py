@@ -1,4 +1,4 @@
-"""The law of a GLM's data under a truth. The rows are independent, so that of S = X'y/φ follows exactly."""
+"""The law of a regression's data. The rows are independent, so that of the score Σ w_i (y_i - E y_i) x_i is exact."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,12 +10,14 @@ from theorycheck.errors import InputError
 from theorycheck.models.families import Family, Gaussian
 from theorycheck.models.protocols import Truth
 from theorycheck.models.row_sums import gram, row_lengths
+from theorycheck.models.scores import ScoreLaw
 
 
 @dataclass(frozen=True, eq=False)
-class RowTotals:
+class RowTotals(ScoreLaw):
     family: Family
     design: Array
+    score_weights: Array
     eta: Array
     repeats: Array
     truth: Truth
@@ -42,22 +44,20 @@ class RowTotals:
 
     @cached_property
     def variance(self) -> Array:
-        return gram(self.design, self.family.variance(*self._rows) / self.family.dispersion**2)
+        return gram(self.design, self.family.variance(*self._rows) * self.score_weights**2)
 
     def cumulant(self, directions: Array) -> Array:
         if self._is_student:
             return np.full(len(directions), np.inf)
-        return self.family.centred_cumulant(*self._rows, directions @ self.design.T / self.family.dispersion).sum(
-            axis=1
-        )
+        return self.family.centred_cumulant(*self._rows, directions @ self.design.T * self.score_weights).sum(axis=1)
 
     def variance_ratio_bound(self, axes: Array) -> float:
-        reach = row_lengths(self.design, axes) / self.family.dispersion
+        reach = row_lengths(self.design, axes) * np.abs(self.score_weights)
         return np.inf if self._is_student else float(self.family.variance_ratio_bound(*self._rows, reach).max())
 
     def exact_tail(self, deviation: float) -> float:
         if self.design.size > 1 or self._is_student or self.truth.overdispersion > 1:
             raise InputError("an exact tail needs one row, one column, and data from the model itself")
         law = self.family.law(self.eta.item(), self.repeats.item())
-        gap = deviation * self.family.dispersion / abs(self.design.item())
+        gap = deviation / abs(self.design.item() * self.score_weights.item())
         return float(law.sf(law.mean() + gap) + law.cdf(np.nextafter(law.mean() - gap, -np.inf)))

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from theorycheck.arrays import Array, row_dot
-from theorycheck.models.protocols import Remainder
+from theorycheck.models.densities import Remainder, SmoothLogDensity
 
 
 @dataclass(frozen=True, eq=False)
-class UnknownVariance:
+class UnknownVariance(SmoothLogDensity):
     """L(v) = -(n/2) log RSS(v), up to a constant. RSS is the quadratic with this value and slope at `centre`."""
 
     sample_size: int

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from theorycheck.claims.catalogue import CLAIMS
 from theorycheck.claims.panels import Panel, PhaseDiagram
 from theorycheck.errors import InputError, unknown
 from theorycheck.study.experiment import Experiment
@@ -38,7 +37,7 @@ def claim_chart(study: Study, claim: str, experiment: str | None = None) -> Char
         findings = study.theorems.findings(claim)
 
     tables = [finding.points.assign(experiment=name) for name, finding in findings.items() if len(finding.points)]
-    statement = CLAIMS[claim]
+    statement = study.statement(claim)
     shows_one = statement.side_by_side or any(isinstance(panel, PhaseDiagram) for panel in statement.panels())
     points = pd.concat([pd.DataFrame(), *tables[: 1 if shows_one else None]], ignore_index=True)
     points = points.reindex(columns=list(dict.fromkeys([*FIRST_COLUMNS, *points]))).astype({"n": "Int64", "p": "Int64"})

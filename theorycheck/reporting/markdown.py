@@ -10,7 +10,6 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from theorycheck.claims.base import Finding
-from theorycheck.claims.catalogue import CLAIMS
 from theorycheck.claims.looseness import Looseness
 from theorycheck.claims.premises import MET, STATE_OF_PREMISE, Premise
 from theorycheck.reporting.charts import Chart, control_figure_name
@@ -57,7 +56,7 @@ def _claim_section(study: Study, claim: str) -> dict[str, Any]:
     findings = study.findings(claim)
     shown = study.least_favourable(claim)
     return {
-        "claim": CLAIMS[claim],
+        "claim": study.statement(claim),
         "findings": findings,
         "shown": shown,
         "agreeing": sum(finding.verdict is findings[shown].verdict for finding in findings.values()),

@@ -1,6 +1,6 @@
 """The unit of work: one block of replicates in one cell. Its results depend on nothing but its own fields."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cache
 from typing import Any
 
@@ -13,7 +13,6 @@ from theorycheck.claims.sample import Batch, Columns, Sample
 from theorycheck.errors import FitError
 from theorycheck.inference.conditions import Conditions
 from theorycheck.inference.estimators import Estimator, NewtonEstimator, OptimizerEstimator
-from theorycheck.models.linear import LinearLogLikelihood
 from theorycheck.study.experiment import Experiment
 from theorycheck.study.settings import Recipe, keyed_generator, prepare
 
@@ -55,12 +54,12 @@ class Block:
     def sample(self) -> Sample:
         setting = prepare(self.recipe)
         data = setting.model.simulate(setting.truth, self.replicates, rng=self.stream("data"))
-        replicates = LinearLogLikelihood(setting.model, data)
+        replicates = setting.model.replicates(data)
         estimator: Estimator = NewtonEstimator(replicates, setting.target)
         if self.experiment.estimator == "optimizer":
             estimator = OptimizerEstimator(replicates, setting.target.penalty, self.stream)
         return Sample(
-            **vars(self._batch),
+            **vars(replace(self._batch, p=setting.model.dimension)),
             replicates=replicates,
             estimator=estimator,
             truth=setting.truth,

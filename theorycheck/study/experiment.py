@@ -5,16 +5,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, SerializeAsAny, ValidationError, ValidationInfo, field_validator, model_validator
 
 from theorycheck.claims.base import Claim, ModelFreeClaim
 from theorycheck.claims.catalogue import CLAIMS
 from theorycheck.errors import InputError, unknown
 from theorycheck.stats.verdict import Verdict
-from theorycheck.study import files
+from theorycheck.study import files, plugins
 from theorycheck.study.grid import Grid, Profile
-from theorycheck.study.model_sections import ModelSection, PriorSection
 from theorycheck.study.section import Mistake, Section
+from theorycheck.study.sections.catalogue import MODEL_KEYS, model_section
+from theorycheck.study.sections.model import ModelSection
+from theorycheck.study.sections.prior import PriorSection
+from theorycheck.study.user_claims import user_claim
 
 ProfileName: TypeAlias = Literal["quick", "full"]
 LEAST_BLOCKS = 8  # errors come from the spread between blocks
@@ -23,26 +26,29 @@ LEAST_BLOCKS = 8  # errors come from the spread between blocks
 class Experiment(Section):
     name: str
     source: str = Field("", exclude=True, repr=False)  # the file, for error messages
+    folder: Path = Field(exclude=True, repr=False)  # the file's, where a user's modules are looked for first
     description: str = ""
     claims: tuple[str, ...] = Field(min_length=1)
+    user_claims: dict[str, str] | None = None  # the "module:Class" of each claim that is not shipped, by its id
     expect: dict[str, Verdict] = Field(default_factory=dict)
     breaks: str | None = None  # the premise that a control breaks
     estimator: Literal["newton", "optimizer"] = "newton"
     x: float = Field(3.0, gt=0)
     block_size: int = Field(32, ge=1)
-    model: ModelSection | None = None
+    model: SerializeAsAny[ModelSection] | None = None
     prior: PriorSection | None = None
     grid: Grid
     profiles: dict[ProfileName, Profile] = Field(min_length=1)
     options: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
     @classmethod
-    def parse(cls, content: Mapping[str, Any], source: str) -> Self:
+    def parse(cls, content: Mapping[str, Any], source: str, folder: Path | None = None) -> Self:
         """Raises InputError, with `source` and the key at fault, for the first mistake in `content`."""
-        if "source" in content:
-            raise InputError(f"{source}: source: unknown key")
+        place = {"source": source, "folder": folder or Path(source).resolve().parent}
+        for key in place.keys() & content.keys():
+            raise InputError(f"{source}: {key}: unknown key")
         try:
-            return cls.model_validate({**content, "source": source})
+            return cls.model_validate({**content, **place})
         except ValidationError as error:
             mistake = _first_mistake(error, content)
             raise InputError(f"{source}: {mistake.key}: {mistake}") from None
@@ -60,7 +66,7 @@ class Experiment(Section):
                     *(each["grid"] for each in content["profiles"].values() if "grid" in each),
                 ]:
                     grid[key] = value
-            elif key in ModelSection.model_fields:
+            elif key in MODEL_KEYS:
                 content.setdefault("model", {})[key] = value
             elif key in {"replicates", "draws"}:
                 for profile in content["profiles"].values():
@@ -72,7 +78,7 @@ class Experiment(Section):
                 profile.pop("grid", None)
         if "claims" in changes and "options" not in changes:
             content["options"] = {claim: given for claim, given in self.options.items() if claim in changes["claims"]}
-        return Experiment.parse(content, self.source)
+        return Experiment.parse(content, self.source, self.folder)
 
     @property
     def slug(self) -> str:
@@ -83,7 +89,19 @@ class Experiment(Section):
         return self.profiles[profile].grid or self.grid
 
     def claim(self, claim_id: str) -> Claim:
-        return CLAIMS[claim_id].model_validate(self.options.get(claim_id, {}))
+        return self.statement(claim_id).model_validate(self.options.get(claim_id, {}))
+
+    def statement(self, claim_id: str) -> type[Claim]:
+        return CLAIMS.get(claim_id) or user_claim((self.user_claims or {})[claim_id], self.folder)
+
+    def user_files(self) -> list[Path]:
+        """The source files of a user's own model and claims."""
+        of_claims = (plugins.source_files(reference, self.folder) for reference in (self.user_claims or {}).values())
+        return sorted(set(self.model.user_files() if self.model else []).union(*of_claims))
+
+    def missing_extra(self) -> str | None:
+        """What to install, if the experiment cannot run without it."""
+        return self.model.missing_extra() if self.model else None
 
     def block_sizes(self, profile: ProfileName) -> list[int]:
         """How the replicates of a cell are split. Each block has its own random design and its own seeds."""
@@ -93,10 +111,28 @@ class Experiment(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _expect_of_every_claim(cls, content: dict[str, Any]) -> dict[str, Any]:
-        if isinstance(content.get("expect"), str) and isinstance(content.get("claims"), list | tuple):
-            return {**content, "expect": {str(claim): content["expect"] for claim in content["claims"]}}
+    def _spell_out_claims(cls, content: dict[str, Any]) -> dict[str, Any]:
+        """A user's claims go by their ids from here on, and a single expected verdict applies to every claim."""
+        if not isinstance(content.get("claims"), list | tuple):
+            return content
+        claims, references = list(content["claims"]), dict(content.get("user_claims") or {})
+        for place, claim in enumerate(claims):
+            if isinstance(claim, str) and plugins.is_reference(reference := references.get(claim, claim)):
+                try:
+                    claims[place] = user_claim(reference, content["folder"]).id
+                except InputError as error:
+                    raise Mistake("claims", str(error)) from None
+                references[claims[place]] = reference
+        used = {claim: reference for claim, reference in references.items() if claim in claims}
+        content = {**content, "claims": claims, "user_claims": used or None}
+        if isinstance(content.get("expect"), str):
+            content["expect"] = {str(claim): content["expect"] for claim in claims}
         return content
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _of_its_family(cls, table: Any, info: ValidationInfo) -> ModelSection | None:
+        return None if table is None else model_section(table, info.data["folder"])
 
     @field_validator("name")
     @classmethod
@@ -109,12 +145,12 @@ class Experiment(Section):
     @model_validator(mode="after")
     def _check_claims(self) -> Self:
         for claim in self.claims:
-            if claim not in CLAIMS:
+            if claim not in CLAIMS and claim not in (self.user_claims or {}):
                 raise Mistake("claims", unknown("claim", claim, list(CLAIMS)))
             if self.claims.count(claim) > 1:
                 raise Mistake("claims", f"lists {claim!r} twice")
             for key in ("model", "prior"):
-                self.check_use(key, not issubclass(CLAIMS[claim], ModelFreeClaim), f"the claim {claim!r}")
+                self.check_use(key, not issubclass(self.statement(claim), ModelFreeClaim), f"the claim {claim!r}")
             try:
                 self.claim(claim)
             except ValidationError as error:
@@ -130,7 +166,7 @@ class Experiment(Section):
     def _check_grid(self) -> Self:
         for grid in filter(None, [self.grid, *(profile.grid for profile in self.profiles.values())]):
             for claim in self.claims:
-                for key, least in CLAIMS[claim].needs.items():
+                for key, least in self.statement(claim).needs.items():
                     if len(getattr(grid, key) or ()) < least:
                         raise Mistake(f"grid.{key}", f"needs {least} or more values for the claim {claim!r}")
             if self.model and self.prior:

@@ -7,7 +7,7 @@ from theorycheck.inference.fitting import fit
 from theorycheck.inference.laplace import laplace_error
 from theorycheck.models.real_data import RealDataSet, load
 from theorycheck.study.blocks import one_thread
-from theorycheck.study.model_sections import PriorSection
+from theorycheck.study.sections.prior import PriorSection
 
 OBSERVED = "observed"
 DRAWS = 20_000

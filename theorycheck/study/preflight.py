@@ -11,8 +11,6 @@ from theorycheck.inference.fitting import fit_expected
 from theorycheck.study.blocks import Block
 from theorycheck.study.experiment import LEAST_BLOCKS, Experiment, ProfileName
 
-LARGEST_EXACT_COUNT = 2.0**53
-
 
 def check_runnable(experiments: Sequence[Experiment], profile: ProfileName, seed: int) -> None:
     names = [experiment.slug.casefold() for experiment in experiments]
@@ -37,14 +35,14 @@ def _try(block: Block) -> None:
         except InputError as error:
             raise InputError(f"{block.experiment.source}: {key}: at n = {block.n}, p = {block.p}, {error}") from None
 
+    with blaming("model.family"):
+        model, truth = block.recipe.model_and_truth()
     with blaming("prior"):
-        penalty = block.recipe.penalty()
-    model, truth = block.recipe.model_and_truth()
-    with blaming("model.tail_degrees"):
-        law = model.score_law(truth)
+        penalty = block.recipe.penalty(model.dimension)
     with blaming("model.truth"):
-        if not np.abs(model.expected_data(truth)).max() < LARGEST_EXACT_COUNT:
-            raise InputError("the expected totals are too large to simulate")
+        model.check_truth(truth)
+    with blaming("model.tail_degrees"):
+        law = model.score_law(truth, truth.parameter)
     with blaming("model.overdispersion"):
         model.simulate(truth, 1, rng=block.stream("trial"))
     for claim in block.experiment.claims:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from theorycheck.claims.base import Finding
+from theorycheck.claims.base import Claim, Finding
 from theorycheck.claims.catalogue import CLAIMS
+from theorycheck.claims.premises import Premise
 from theorycheck.errors import InputError, unknown
 from theorycheck.stats.verdict import Verdict
 from theorycheck.study.blocks import CONDITIONS
@@ -24,6 +25,11 @@ class Run:
     seed: int
     tables: dict[str, pd.DataFrame] = field(repr=False)
     provenance: dict[str, str] = field(repr=False)
+
+    @cached_property
+    def outside_theorem(self) -> bool:
+        """Whether (E) fails, so that nobody has promised the conclusions."""
+        return bool(self.experiment.model) and Premise.LINEAR_NOISE.check(self.tables[CONDITIONS]) is Verdict.VIOLATED
 
     @cached_property
     def findings(self) -> dict[str, Finding]:
@@ -53,7 +59,11 @@ class Study:
 
     @property
     def claims(self) -> list[str]:
-        return [claim for claim in CLAIMS if any(claim in run.experiment.claims for run in self.runs)]
+        checked = [claim for run in self.runs for claim in run.experiment.claims]
+        return [claim for claim in dict.fromkeys([*CLAIMS, *checked]) if claim in checked]
+
+    def statement(self, claim: str) -> type[Claim]:
+        return next(run.experiment.statement(claim) for run in self.runs if claim in run.experiment.claims)
 
     def findings(self, claim: str) -> dict[str, Finding]:
         """What each experiment found about `claim`, by the experiment's name."""
@@ -62,9 +72,19 @@ class Study:
         return {run.experiment.name: run.findings[claim] for run in self.runs if claim in run.experiment.claims}
 
     def least_favourable(self, claim: str) -> str:
-        """The first of the experiments with the worst verdict on `claim`."""
-        findings, worst_first = self.findings(claim), [Verdict.VIOLATED, Verdict.INCONCLUSIVE, Verdict.HOLDS]
+        """The first of the experiments with the worst verdict on `claim`, among those of `within_theorem`."""
+        findings, worst_first = self.within_theorem(claim), [Verdict.VIOLATED, Verdict.INCONCLUSIVE, Verdict.HOLDS]
         return min(findings, key=lambda name: worst_first.index(findings[name].verdict))
+
+    def within_theorem(self, claim: str) -> dict[str, Finding]:
+        """As `findings`, without the experiments in which (E) fails, unless there are no others."""
+        findings = self.findings(claim)
+        return {name: finding for name, finding in findings.items() if name not in self.outside_theorem} or findings
+
+    @cached_property
+    def outside_theorem(self) -> set[str]:
+        """The names of the experiments in which (E) fails."""
+        return {run.experiment.name for run in self.runs if run.outside_theorem}
 
     def table(self, name: str) -> pd.DataFrame:
         """A claim's table with one row per replicate, or "conditions" with one per block, over all experiments."""
@@ -97,6 +117,7 @@ def _record(run: Run, claim: str) -> dict[str, Any]:
         "verdict": str(finding.verdict),
         "expected": expected and str(expected),
         "breaks": run.experiment.breaks,
+        "outside_theorem": run.outside_theorem,
         "premises": finding.premises,
         "sharpness": finding.sharpness,
         "measured": finding.measured,

@@ -10,10 +10,10 @@ import numpy as np
 from theorycheck.arrays import Array
 from theorycheck.inference.conditions import Conditions, measure_conditions
 from theorycheck.inference.fitting import Fit, fit_expected
-from theorycheck.models.linear import StochasticallyLinear
 from theorycheck.models.priors import Penalty
-from theorycheck.models.protocols import Truth
-from theorycheck.study.model_sections import ModelSection, PriorSection
+from theorycheck.models.protocols import Model, Truth
+from theorycheck.study.sections.model import ModelSection
+from theorycheck.study.sections.prior import PriorSection
 
 
 def keyed_generator(*key: int | str) -> np.random.Generator:
@@ -23,7 +23,7 @@ def keyed_generator(*key: int | str) -> np.random.Generator:
 
 @dataclass(frozen=True, eq=False)
 class Setting:
-    model: StochasticallyLinear
+    model: Model
     truth: Truth
     target: Fit
     conditions: Conditions
@@ -41,16 +41,21 @@ class Recipe:
     p: int
     key: tuple[int | str, ...]  # of its random streams
 
-    def model_and_truth(self) -> tuple[StochasticallyLinear, Truth]:
+    def model_and_truth(self) -> tuple[Model, Truth]:
         return self.model.build(self.n, self.p, keyed_generator(*self.key, "design"))
 
-    def penalty(self) -> Penalty:
-        return self.prior.build(self.n, self.p).sized(self.p)
+    def penalty(self, dimension: int) -> Penalty:
+        """Flat on the model's coordinates beyond the first p."""
+        own, extra = self.prior.build(self.n, self.p).sized(self.p), (0, dimension - self.p)
+        return Penalty(np.pad(own.precision, extra), np.pad(own.centre, extra))
 
 
 @lru_cache(maxsize=1)  # the blocks of a cell come in turn, and on a fixed design they have one recipe
 def prepare(recipe: Recipe) -> Setting:
     model, truth = recipe.model_and_truth()
-    target, rng = fit_expected(model, truth, recipe.penalty()), keyed_generator(*recipe.key, "conditions")
+    target, rng = (
+        fit_expected(model, truth, recipe.penalty(model.dimension)),
+        keyed_generator(*recipe.key, "conditions"),
+    )
     observed = model.log_likelihood(model.simulate(truth, 1, rng=rng)[0])
     return Setting(model, truth, target, *measure_conditions(model, truth, target, observed, recipe.x, rng))

@@ -1,0 +1,70 @@
+"""What inference needs from a log-likelihood. A batch of points has one point per row."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import inf
+from typing import TypeAlias
+
+import numpy as np
+
+from theorycheck.arrays import Array, row_dot
+
+# Maps steps u, one per row, to an array of two rows: what the quadratic expansion leaves over at +u, and at -u.
+Remainder: TypeAlias = Callable[[Array], Array]
+# Maps each row u to the vector f^(m)[u, ..., u, ·], for a derivative of order m.
+Contraction: TypeAlias = Callable[[Array], Array]
+
+
+@dataclass(frozen=True, eq=False)
+class CurvatureBound:
+    """A proof that L is smooth around a point, where its curvature is F.
+
+    For a step w, let s = max |c_i'w| over the rows c_i of `rates`. Then the curvature at the step's end is at least
+    e^-s F. If s ≤ `reach`, the derivatives there of order m = 2, 3 and 4 are at most e^s (max |c_i'u|)^(m-2) u'Fu.
+    """
+
+    rates: Array
+    reach: float = inf
+
+
+class SmoothLogDensity(ABC):
+    """Outside its domain the value is -inf, and the gradient NaN. The methods that are not abstract add accuracy."""
+
+    @abstractmethod
+    def __call__(self, points: Array, /) -> Array:
+        """The values at a batch of points, or at one."""
+
+    @abstractmethod
+    def gradient(self, points: Array) -> Array:
+        """The gradients at a batch of points, or at one."""
+
+    @abstractmethod
+    def information(self, point: Array) -> Array:
+        """Minus the Hessian, F(v)."""
+
+    def remainder(self, point: Array) -> Remainder:
+        """L(v + u) - L(v) - <grad L(v), u> + u'F(v)u/2. At large n it pays to compute it without cancellation."""
+        return remainder_by_differences(self, point)
+
+    def derivative(self, point: Array, order: int) -> Contraction | None:
+        """The third or fourth. Without it, inference takes differences of the gradient."""
+        return None
+
+    def curvature_bound(self, point: Array) -> CurvatureBound | None:
+        """Without one, (L) and (L0) can be seen to fail, but never to hold."""
+        return None
+
+    def escape_direction(self, free_directions: Array) -> Array | None:
+        """A combination of the columns of `free_directions` along which L is known to rise for ever."""
+        return None
+
+
+def remainder_by_differences(density: SmoothLogDensity, point: Array) -> Remainder:
+    value, gradient, information = density(point), density.gradient(point), density.information(point)
+
+    def remainder(steps: Array) -> Array:
+        rises = np.array([density(point + steps), density(point - steps)]) - value
+        return rises - np.outer([1, -1], steps @ gradient) + row_dot(steps @ information, steps) / 2
+
+    return remainder

@@ -1,0 +1,37 @@
+"""The law of the score under a truth, as far as (ED0) and (V|G) need it."""
+
+import numpy as np
+
+from theorycheck.arrays import Array, row_dot
+from theorycheck.errors import InputError
+
+
+class ScoreLaw:
+    """Of grad L - E grad L at one point; under (E) that is S - E S. Here only its `variance`, V², is known."""
+
+    def __init__(self, variance: Array) -> None:
+        self._variance = variance
+
+    @property
+    def variance(self) -> Array:
+        return self._variance
+
+    def cumulant(self, directions: Array) -> Array:
+        """log E exp <u, score> for each row u; NaN where it is not known."""
+        return np.full(len(directions), np.nan)
+
+    def variance_ratio_bound(self, axes: Array) -> float:
+        """An upper bound on 2 cumulant(u) / ‖Vu‖² over the ellipsoid u = z @ axes, ‖z‖ ≤ 1."""
+        return np.inf
+
+    def exact_tail(self, deviation: float) -> float:
+        """P(|score| > deviation), for a scalar score."""
+        raise InputError("this model has no exact tail")
+
+
+class NormalScore(ScoreLaw):
+    def cumulant(self, directions: Array) -> Array:
+        return row_dot(directions @ self.variance, directions) / 2
+
+    def variance_ratio_bound(self, axes: Array) -> float:
+        return 1.0

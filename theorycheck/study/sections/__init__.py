@@ -1,0 +1,1 @@
+"""The tables of an experiment file that describe the model and the prior, and what they build."""
