@@ -155,3 +155,12 @@ def test_median_regression_matches_statsmodels_and_is_not_called_smooth(stretch)
     assert np.linalg.norm(design @ (result.x - sm.QuantReg(response, design).fit().params)) < 0.1 * np.sqrt(3)
     # Smoothed over the posterior, the curvature is near the Fisher information.
     assert np.abs(np.linalg.eigvals(result.covariance @ design.T @ design) - 1).max() < 0.5
+
+
+def test_rounding_hidden_behind_a_smooth_penalty_does_not_spoil_the_covariance():
+    """Near its mode this likelihood is a small difference of large terms, and takes only a few values."""
+    model, prior = tc.GLM(np.eye(4), "poisson", repeats=16_384), tc.GaussianPrior(1.0)
+    for seed, counts in enumerate(model.simulate(tc.Truth(np.zeros(4)), 400, rng=0)):
+        fit = tc.fit(model, counts, prior)
+        result = tc.maximize(fit.log_posterior, np.zeros(4), tolerance=1e-6, vectorized=True, rng=seed)
+        assert np.abs(result.covariance @ fit.precision - np.eye(4)).max() < 1e-5

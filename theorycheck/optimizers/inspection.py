@@ -17,6 +17,7 @@ ROUNDING_SHARE = 0.1  # of the accuracy; the rest is for the function's departur
 ONE_SIDED_ACCURACY = 1e-3  # the best to expect of the cheaper stencil
 USABLE_ERROR = 0.1
 CHECKED_DIRECTIONS = 16
+WIDENING = 30  # of the squared width
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ def inspect(search: Search, gaussian: Gaussian, accuracy: float, *, follow: bool
     """
     mirrored, rounding = accuracy < ONE_SIDED_ACCURACY, ROUNDING_SHARE * accuracy
     best = Inspection(gaussian, np.zeros(search.dimension), np.inf, np.nan, np.nan, np.inf)
+    widening = False
     for _ in range(FITS):
         quadratic = fit_quadratic(search, gaussian, rounding, mirrored=mirrored)
         gaussian = replace(gaussian, axes=quadratic.whitening @ gaussian.axes)
@@ -97,11 +99,15 @@ def inspect(search: Search, gaussian: Gaussian, accuracy: float, *, follow: bool
         stagnant = mirrored and latest.covariance_error > best.covariance_error / 2
         best = min(best, latest, key=lambda inspection: inspection.covariance_error)
         if stagnant:
-            break
+            if widening or not best.is_quadratic or latest.width > 1.5 * best.width:
+                break
+            # Closer points did no better, so the values hold more rounding than their scatter showed.
+            widening, rounding = True, rounding * (latest.width / best.width) ** 2 / WIDENING
+            continue
         if quadratic.curvatures[0] < 0.25 or quadratic.curvatures[-1] > 4:
             continue  # the axes were to blame
-        if latest.too_narrow:
-            rounding /= 30
+        if latest.too_narrow or widening:
+            rounding /= WIDENING
         elif mirrored:
             rounding = min(10 * rounding, 0.01)
         else:
