@@ -8,11 +8,13 @@ import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.models.densities import Remainder
-from theorycheck.models.families import RowFunction
+from theorycheck.models.families import Binomial, RowFunction
 
 TILE_ENTRIES = 2**15
 SERIES_LIMIT = 0.25  # on |t|; the logistic series converges up to π
 SERIES_ACCURACY = 1e-10
+COMPILED_STEPS = 0.02, 16.0  # on |t|: below, the series is as fast; above, the compiled exp loses digits
+LEAST_COMPILED_ROWS = 256  # a smaller model would never repay loading the compiled loop
 
 
 def tiles(points: Array, design: Array) -> Iterator[tuple[slice, slice, Array]]:
@@ -50,8 +52,9 @@ def glm_remainder(family: RowFunction, design: Array, eta: Array, weights: Array
     """-Σ w_i (b(η_i + t_i) - b(η_i) - b'(η_i)t_i - b''(η_i)t_i²/2) at t = ±Xu.
 
     Short steps use Taylor's series from the cubic term on. It cancels nothing, and its odd and even parts serve both
-    signs.
+    signs. Logistic rows that are observed once have a compiled loop.
     """
+    is_bernoulli = isinstance(family, Binomial) and len(design) >= LEAST_COMPILED_ROWS and (weights == 1).all()
 
     @cache
     def coefficient(order: int) -> Array:
@@ -72,11 +75,22 @@ def glm_remainder(family: RowFunction, design: Array, eta: Array, weights: Array
             gaps = np.array([family.tangent_gap(eta[rows], step) @ weights[rows] for step in (t, -t)])
         return gaps - (t * t) @ coefficient(2)[rows]
 
+    @cache
+    def chances() -> Array:
+        return family.derivative(np.array([eta, -eta]), 1)
+
+    def on_tile(t: Array, rows: slice) -> Array:
+        longest = family.steepness * max(t.max(), -t.min())
+        if is_bernoulli and COMPILED_STEPS[0] < longest < COMPILED_STEPS[1]:
+            from theorycheck.models.logistic_kernel import logistic_remainders
+
+            return logistic_remainders(t, chances()[0, rows], chances()[1, rows], longest)
+        return series(t, rows, longest) if longest < SERIES_LIMIT else closed_form(t, rows)
+
     def remainder(steps: Array) -> Array:
         total = np.zeros((2, len(steps)))
         for some, rows, t in tiles(steps, design):
-            longest = family.steepness * max(t.max(), -t.min())
-            total[:, some] -= series(t, rows, longest) if longest < SERIES_LIMIT else closed_form(t, rows)
+            total[:, some] -= on_tile(t, rows)
         return total
 
     return remainder

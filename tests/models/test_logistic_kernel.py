@@ -1,0 +1,40 @@
+from decimal import Decimal, localcontext
+
+import numpy as np
+import pytest
+
+import theorycheck as tc
+from theorycheck.models.logistic_kernel import logistic_remainders
+
+
+def decimal_remainder(etas, steps):
+    total = 0
+    with localcontext(prec=60):
+        for eta, t in zip(map(Decimal, etas), map(Decimal, steps), strict=True):
+            mean = 1 / (1 + (-eta).exp())
+            total += ((1 + (eta + t).exp()) / (1 + eta.exp())).ln() - mean * t - mean * (1 - mean) * t**2 / 2
+    return float(total)
+
+
+@pytest.mark.parametrize("spread", [1, 30, 800])
+@pytest.mark.parametrize("longest", [1e-6, 0.021, 0.3, 4, 15.9, 16.1, 900])
+def test_rows_observed_once_match_decimal_arithmetic(spread, longest):
+    rng = np.random.default_rng(0)
+    column, offset = rng.uniform(-1, 1, 301), spread * rng.normal(size=301)
+    step = longest / np.abs(column).max()
+    found = tc.GLM(column[:, None], "binomial", offset=offset).remainder(np.zeros(1))(np.array([[step]]))[:, 0]
+    exact = [-decimal_remainder(offset, sign * step * column) for sign in (1, -1)]
+    np.testing.assert_allclose(found, exact, rtol=1e-9, atol=1e-12 if longest > 0.02 else 0)
+
+
+def test_a_product_beyond_the_range_of_floats_does_not_overflow():
+    means, steps = np.full(5000, 0.5), np.array([[15.0], [-15.0]]) * np.ones(5000)
+    exact = 5000 * (np.log(np.cosh(7.5)) - 15**2 / 8)
+    np.testing.assert_allclose(logistic_remainders(steps, means, means, 15.0), exact, rtol=1e-10)
+
+
+def test_rows_listed_twice_have_the_remainder_of_rows_repeated_twice():
+    rng = np.random.default_rng(1)
+    design, point, steps = rng.normal(size=(700, 4)), rng.normal(size=4), rng.normal(size=(300, 4)) / 3
+    listed, repeated = tc.GLM(np.vstack([design, design]), "binomial"), tc.GLM(design, "binomial", repeats=2)
+    np.testing.assert_allclose(listed.remainder(point)(steps), repeated.remainder(point)(steps), atol=1e-10)
