@@ -111,7 +111,7 @@ def test_our_laplace_error_converges_as_the_root_of_its_draws_however_small_it_i
     exact = 1.8807e-4
     assert_rate(
         lambda draws, rng: tc.laplace_error(fit, draws=draws, rng=rng).tv.value - exact,
-        [200, 20_000],
+        [1000, 30_000],  # control variates set in at 1,000 draws
         exponent=-0.5,
         statistic="rms",
     )

@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,6 +8,10 @@ import pytest
 from scipy import integrate, special, stats
 
 import theorycheck as tc
+from theorycheck.inference import student
+from theorycheck.inference.draws import PosteriorDraws
+from theorycheck.inference.laplace import error_from
+from theorycheck.inference.weighted import weighted_mean
 
 ORACLES = json.loads(Path(__file__).with_name("quadrature_values.json").read_text())
 DISTANCES = ("tv", "tv_symmetric", "mean_shift")
@@ -46,6 +51,46 @@ def test_two_standard_errors_cover_the_truth(case):
     for name in DISTANCES:
         estimates = [getattr(error, name) for error in errors]
         assert np.mean([abs(each.value - case[name]) <= 2 * each.stderr + 1e-12 for each in estimates]) >= 0.9
+
+
+def test_control_variates_cut_the_noise_and_keep_the_mean():
+    rng = np.random.default_rng(0)
+    design = rng.normal(size=(400, 12))
+    fit = tc.fit(tc.GLM(design, "binomial"), rng.binomial(1, special.expit(design[:, 0])))
+    controlled = [tc.laplace_error(fit, draws=2000, rng=seed) for seed in range(100)]
+    plain = [error_from(fit, PosteriorDraws.around(fit, 2000, rng), None) for _ in range(100)]
+    for name, gain in {"tv": 1.4, "mean_shift": 1.4, "evidence_correction": 1.4}.items():
+        ours, theirs = (np.array([getattr(each, name).value for each in errors]) for errors in (controlled, plain))
+        assert gain * ours.std() < theirs.std()
+        assert abs(ours.mean() - theirs.mean()) < 4 * np.hypot(ours.std(), theirs.std()) / 10
+        assert np.mean([getattr(each, name).stderr for each in controlled]) == pytest.approx(ours.std(), rel=0.25)
+
+
+def test_a_domain_that_ends_within_one_sd_of_the_mode_is_measured():
+    fit = tc.fit_density(lambda v: -(v[0] ** 2) / 2 if v[0] > -0.5 else -np.inf, [0.1], gradient=lambda v: -v)
+    error = tc.laplace_error(fit, rng=0)
+    assert abs(error.tv.value - stats.norm.cdf(-0.5)) < 4 * error.tv.stderr < 0.03
+    assert abs(error.mean_shift.value - stats.truncnorm.mean(-0.5, np.inf)) < 4 * error.mean_shift.stderr < 0.05
+
+
+def test_points_drawn_again_from_their_seeds_are_the_ones_that_were_weighted(monkeypatch):
+    monkeypatch.setattr(student, "BLOCK_ENTRIES", 7000)
+    case = ORACLES["poisson_groups"][0]
+    fit = poisson_groups(case["groups"], case["count"])
+    error = tc.laplace_error(fit, draws=40_000, rng=0)
+    assert abs(error.mean_shift.value - case["mean_shift"]) < 4 * error.mean_shift.stderr < 0.01
+    assert len(np.unique(error.sample.points[:, 0])) == 40_000
+    shift = weighted_mean(error.sample.points, error.sample.posterior)
+    assert np.linalg.norm(shift) == pytest.approx(case["mean_shift"], rel=0.05)
+
+
+def test_memory_does_not_hold_all_the_points():
+    fit, draws = poisson_groups(100, 10**9), 200_000
+    tracemalloc.start()
+    tc.laplace_error(fit, draws=draws, rng=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < draws / 2 * 100 * 8 / 2  # half of one copy
 
 
 @each_case

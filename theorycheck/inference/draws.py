@@ -5,11 +5,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import special
 
 from theorycheck.arrays import Array, row_dot
 from theorycheck.inference.fitting import Fit
-from theorycheck.inference.student import Student
+from theorycheck.inference.student import Student, StudentPoints
 from theorycheck.stats.estimate import Estimate, with_influence
 
 LARGEST_SHARE = 0.0025  # of all the weight, on one pair
@@ -24,15 +23,23 @@ class PosteriorDraws:
     laws are normalised on the same draws, so that their noise cancels as far as they agree.
     """
 
-    points: Array
+    blocks: StudentPoints
+    squared_radii: Array
     log_gaussian: Array  # the standard normal density over the proposal's
     log_ratio: Array  # h(±z)
 
     @classmethod
     def around(cls, fit: Fit, draws: int, rng: np.random.Generator) -> Self:
-        proposal = Student(len(fit.mode))
-        points = proposal.draw(draws // 2, rng)
-        return cls(points, proposal.log_gaussian_ratio(row_dot(points, points)), fit.log_ratio(points))
+        proposal, pairs = Student(len(fit.mode)), draws // 2
+        blocks, squared_radii, log_ratio = StudentPoints(proposal, pairs, rng), np.empty(pairs), np.empty((2, pairs))
+        for place, points in blocks:
+            squared_radii[place], log_ratio[:, place] = row_dot(points, points), fit.log_ratio(points)
+        return cls(blocks, squared_radii, proposal.log_gaussian_ratio(squared_radii), log_ratio)
+
+    @cached_property
+    def points(self) -> Array:
+        """All at once, for a caller that can afford the memory."""
+        return np.concatenate([points for _, points in self.blocks])
 
     def law(self, log_factor: Array) -> Array:
         """The Gaussian times exp(log_factor), normalised."""
@@ -52,10 +59,15 @@ class PosteriorDraws:
     def symmetrised(self) -> Array:
         return self.posterior.mean(axis=0, keepdims=True)
 
-    def log_normaliser(self) -> Estimate:
-        """log E exp h, under the Gaussian."""
-        value = special.logsumexp(self.log_gaussian + self.log_ratio, b=1 / 2) - special.logsumexp(self.log_gaussian)
-        return with_influence(value, (self.symmetrised - self.gaussian)[0])
+    def log_normaliser(self) -> tuple[float, Array]:
+        """log E exp h under the Gaussian, and each pair's influence on it."""
+        value = _log_mean_exp(self.log_gaussian + self.log_ratio) - _log_mean_exp(self.log_gaussian)
+        return value, (self.symmetrised - self.gaussian)[0]
+
+
+def _log_mean_exp(values: Array) -> float:
+    largest = values.max()
+    return largest + np.log(np.exp(values - largest).mean())
 
 
 def is_covered(law: Array) -> bool:
@@ -69,10 +81,14 @@ def is_covered(law: Array) -> bool:
 
 
 def total_variation(first: Array, second: Array) -> Estimate:
-    """The first law's excess mass, on the set where it has the larger density. Its weights bound the integrand."""
+    return with_influence(*excess_mass(first, second))
+
+
+def excess_mass(first: Array, second: Array) -> tuple[float, Array]:
+    """The first law's excess, on the set where it has the larger density. Its weights bound the integrand."""
     in_set = second < first
     (first_mass, first_noise), (second_mass, second_noise) = expectation(first, in_set), expectation(second, in_set)
-    return with_influence(first_mass - second_mass, first_noise - second_noise)
+    return first_mass - second_mass, first_noise - second_noise
 
 
 def expectation(law: Array, values: Array) -> tuple[float, Array]:

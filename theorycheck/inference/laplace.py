@@ -10,6 +10,8 @@ These are the suprema themselves, so their relative error falls as draws^-1/2 ho
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import ceil
 
 import numpy as np
 
@@ -17,12 +19,14 @@ from theorycheck.arrays import Array, Seed
 from theorycheck.errors import InputError
 from theorycheck.inference.bridge import Bridge
 from theorycheck.inference.chains import run_chains
-from theorycheck.inference.draws import PosteriorDraws, is_covered, total_variation
+from theorycheck.inference.control_variates import ControlVariates
+from theorycheck.inference.draws import PosteriorDraws, excess_mass, is_covered
 from theorycheck.inference.fitting import Fit
 from theorycheck.inference.weighted import WeightedPoints
 from theorycheck.stats.estimate import Estimate, square_root
 
 LEAST_DRAWS = 16
+MOST_GROUPS = 512
 CHAINS, LEAST_MOVES = 64, 20
 
 
@@ -43,7 +47,12 @@ class LaplaceError:
     used_mcmc: bool
     squared_mean_shift: Estimate = field(repr=False)
     posterior_mean: Array = field(repr=False)
-    sample: WeightedPoints = field(repr=False)
+    _drawn: PosteriorDraws | WeightedPoints = field(repr=False)
+
+    @cached_property
+    def sample(self) -> WeightedPoints:
+        """The points behind these figures. They can take much memory, so they are gathered only on request."""
+        return WeightedPoints.of_draws(self._drawn) if isinstance(self._drawn, PosteriorDraws) else self._drawn
 
 
 def laplace_error(fit: Fit, *, draws: int = 8000, mcmc: bool = True, rng: Seed = None) -> LaplaceError:
@@ -54,23 +63,45 @@ def laplace_error(fit: Fit, *, draws: int = 8000, mcmc: bool = True, rng: Seed =
     if draws < LEAST_DRAWS:
         raise InputError(f"draws is {draws}, but must be at least {LEAST_DRAWS}")
     generator = np.random.default_rng(rng)
-    return error_from(fit, PosteriorDraws.around(fit, int(draws), generator), generator if mcmc else None)
+    drawn = PosteriorDraws.around(fit, int(draws), generator)
+    return error_from(fit, drawn, generator if mcmc else None, controlled=True)
 
 
-def error_from(fit: Fit, draws: PosteriorDraws, rng: np.random.Generator | None) -> LaplaceError:
-    """As `laplace_error`, from draws already made. Without a generator there is no MCMC."""
+def error_from(
+    fit: Fit, draws: PosteriorDraws, rng: np.random.Generator | None, *, controlled: bool = False
+) -> LaplaceError:
+    """As `laplace_error`, from draws already made. Without a generator there is no MCMC.
+
+    Unless `controlled`, the figures are plain averages, which share their noise with any other average over the draws.
+    """
     covered = is_covered(draws.posterior)
     if rng is not None and not covered:
         return _from_chains(fit, draws, rng)
-    odd_terms = draws.points * (draws.posterior[0] - draws.posterior[1])[:, None] / 2
+    controls = ControlVariates.of(fit, draws) if controlled and covered else ControlVariates.none(draws)
+
+    def distance(law: Array) -> Estimate:
+        found = controls.estimate(*excess_mass(draws.gaussian, law))
+        return replace(found, value=max(found.value, 0.0))  # controls can tip rounding error below zero
+
     return _assemble(
         fit,
-        (total_variation(draws.gaussian, draws.posterior), total_variation(draws.gaussian, draws.symmetrised)),
-        _mean_and_square(odd_terms, draws.symmetrised[0]),
-        draws.log_normaliser(),
-        WeightedPoints.of_draws(draws),
+        (distance(draws.posterior), distance(draws.symmetrised)),
+        _mean_and_square(*_grouped_shifts(draws, controls)),
+        controls.estimate(*draws.log_normaliser()),
+        draws,
         reliable=covered,
     )
+
+
+def _grouped_shifts(draws: PosteriorDraws, controls: ControlVariates) -> tuple[Array, Array]:
+    """Weighted estimates of the whitened mean, and their weights, from a few hundred groups of pairs."""
+    odd_weights, known_shift = controls.split((draws.posterior[0] - draws.posterior[1]) / 2)
+    size, sums = ceil(len(odd_weights) / MOST_GROUPS), []
+    for place, points in draws.blocks:
+        columns = points * odd_weights[place, None], draws.gaussian.T[place], draws.symmetrised.T[place]
+        sums.append([np.add.reduceat(column, np.arange(0, len(points), size)) for column in columns])
+    shifts, gaussian, posterior = map(np.concatenate, zip(*sums, strict=True))
+    return (shifts + gaussian * known_shift) / posterior.mean(), posterior[:, 0] / posterior.mean()
 
 
 def _from_chains(fit: Fit, draws: PosteriorDraws, rng: np.random.Generator) -> LaplaceError:
@@ -101,7 +132,7 @@ def _assemble(
     distances: tuple[Estimate, Estimate],
     shift: tuple[Array, Estimate],
     log_normaliser: Estimate,
-    sample: WeightedPoints,
+    drawn: PosteriorDraws | WeightedPoints,
     *,
     reliable: bool,
 ) -> LaplaceError:
@@ -114,8 +145,8 @@ def _assemble(
         evidence,
         log_normaliser,
         reliable,
-        sample.gaussian is None,
+        isinstance(drawn, WeightedPoints),
         square,
         mean,
-        sample,
+        drawn,
     )

@@ -4,12 +4,15 @@ Its tails are heavier than any log-concave posterior's, and the Gaussian density
 degrees of freedom it stays close to the Gaussian in every dimension.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from theorycheck.arrays import Array
+
+BLOCK_ENTRIES = 2**19
 
 
 @dataclass(frozen=True)
@@ -37,3 +40,19 @@ class Student:
 
     def radius_holding(self, mass: Array) -> Array:
         return np.sqrt(self.dimension * special.fdtri(self.dimension, self.freedom, mass))
+
+
+class StudentPoints:
+    """Draws that can be gone through many times, a block at a time. Blocks after the first are kept only as seeds."""
+
+    def __init__(self, law: Student, count: int, rng: np.random.Generator) -> None:
+        self._law, self._count, self._size = law, count, max(BLOCK_ENTRIES // law.dimension, 1)
+        self._first = law.draw(min(count, self._size), rng)
+        self._seeds = {start: rng.integers(2**63) for start in range(self._size, count, self._size)}
+
+    def __iter__(self) -> Iterator[tuple[slice, Array]]:
+        """Each block, after its place among the draws."""
+        yield slice(0, self._size), self._first
+        for start, seed in self._seeds.items():
+            stop = min(start + self._size, self._count)
+            yield slice(start, stop), self._law.draw(stop - start, np.random.default_rng(seed))
