@@ -1,6 +1,8 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import BrokenExecutor
+from unittest.mock import Mock
 
 import pytest
 from click.testing import CliRunner
@@ -8,6 +10,7 @@ from click.testing import CliRunner
 import theorycheck as tc
 from theorycheck.cli import main
 from theorycheck.study.blocks import Block
+from theorycheck.study.sections.regression import RegressionSection
 
 
 @pytest.fixture
@@ -49,6 +52,7 @@ def test_an_unexpected_verdict_exits_1_and_is_still_reported(invoke, small_file,
         ("run small.toml small.toml", "two experiments"),
         ("run small.toml --out small.toml/below", "cannot make the folder"),
         ("show nothing", "choose from logistic"),
+        ("replay .", "holds no results"),
         ("report .", "holds no results"),
     ],
 )
@@ -68,3 +72,26 @@ def test_a_crash_exits_3(invoke, small_file, monkeypatch):
 def test_the_command_line_starts_without_numerical_libraries():
     check = "import sys, theorycheck.cli; sys.exit(bool({'numpy', 'pandas', 'matplotlib'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("error", [MemoryError, BrokenExecutor])
+def test_a_run_that_the_machine_stops_says_how_to_go_on(invoke, small_file, monkeypatch, error):
+    monkeypatch.setattr(Block, "run", Mock(side_effect=error("the cause")))
+    result = invoke("run small.toml --jobs 1")
+    assert (result.exit_code, len(result.stderr.splitlines())) == (3, 2)
+    assert "the cause" in result.stderr
+    assert "the same command goes on" in result.stderr
+
+
+@pytest.mark.parametrize("others", ["", "reinforce-variance"])
+def test_an_experiment_whose_extra_is_missing_is_skipped(invoke, small_file, stored, tmp_path, monkeypatch, others):
+    monkeypatch.setattr(RegressionSection, "extra", ("rare", "not_installed_anywhere"))
+    reason = tc.load_experiment(small_file).missing_extra()
+    for result in (invoke(f"run small.toml {others} --jobs 1 --out out"), invoke("report out --jobs 1")):
+        assert (result.exit_code, f"Skipped small: {reason}" in result.stdout) == (0, True)
+    for name in ("verdicts.json", "results/index.json"):
+        assert json.loads((tmp_path / "out" / name).read_text())["skipped"] == {"small": reason}
+    assert "**Skipped:** small. It needs the extra 'rare'" in (tmp_path / "out/report.md").read_text(encoding="utf-8")
+    study = tc.load_results("out")
+    assert (list(study.verdicts.experiment), reason in repr(study)) == (others.split(), True)
+    assert set(tc.compare(stored[1], "out").new) == {"skipped"}

@@ -30,6 +30,7 @@ _HOMES = {
     "minimize_method": "optimizers.scipy_method",
     "plot": "reporting.figures",
     "plot_convergence": "reporting.convergence",
+    "replay": "study.replaying",
     "run": "api",
     "shipped_experiments": "study.files",
     "write_audit": "reporting.audit_page",

@@ -1,6 +1,7 @@
 """Running studies and writing their reports."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from operator import index
 from pathlib import Path
 
@@ -11,9 +12,11 @@ from theorycheck.study import store
 from theorycheck.study.experiment import Experiment, ProfileName, load_experiment
 from theorycheck.study.files import shipped_names
 from theorycheck.study.folder import OutputFolder
+from theorycheck.study.plan import Plan
 from theorycheck.study.preflight import check_runnable
-from theorycheck.study.results import Study
-from theorycheck.study.runner import simulate, worker_count
+from theorycheck.study.results import Run, Study
+from theorycheck.study.runner import carry_out
+from theorycheck.study.workers import hire, worker_count
 
 
 def run(
@@ -23,46 +26,66 @@ def run(
     seed: int = 0,
     jobs: int | None = None,
     out: str | Path | None = None,
+    scheduler: str | None = None,
 ) -> Study:
     """Run one experiment or several: objects, shipped names or files. By default, every shipped one with this profile.
 
-    With `out`, the results and the report are written to that folder. `jobs` defaults to the number of cores, and
-    changes no result.
+    With `out`, the results and the report are written to that folder, and blocks that it already holds are not computed
+    again. `jobs` defaults to the number of cores. With the address of a Dask `scheduler`, its workers simulate. Neither
+    changes any result.
     """
     chosen, seed, jobs = _chosen(experiments, profile), index(seed), worker_count(jobs)
-    check_runnable(chosen, profile, seed)
+    skipped = {each.name: reason for each in chosen if (reason := each.missing_extra())}
+    chosen = [each for each in chosen if not each.missing_extra()]
+    check_runnable(chosen, profile, seed, local_jobs=jobs if scheduler is None else 0)
+    plans = [Plan(experiment, profile, seed) for experiment in chosen]
     if out is None:
-        return Study(tuple(simulate(chosen, profile, seed, jobs)))
+        return Study(_simulate(plans, jobs, scheduler), skipped)
 
     folder, style = OutputFolder(out), make_style()
-    stored = [name for experiment in chosen for name in store.file_names(experiment, profile, seed)]
-    folder.reserve([*report.file_names(chosen, style), store.INDEX, *stored])
-    runs = []
-    for finished in simulate(chosen, profile, seed, jobs):
-        store.save_run(finished, folder)
-        runs.append(finished)
-    store.save_index(runs, folder)
-    study = Study(tuple(runs))
-    report.write(study, style, folder, jobs)
+    stored = [name for plan in plans for name in store.file_names(plan)]
+    with folder.reserved([*report.file_names(chosen, style), store.INDEX, *stored]):
+        study = Study(_simulate(plans, jobs, scheduler, folder), skipped)
+        store.save_index(plans, study, folder)
+        report.write(study, style, folder, jobs)
     return study
 
 
+def _simulate(
+    plans: list[Plan], jobs: int, scheduler: str | None, folder: OutputFolder | None = None
+) -> tuple[Run, ...]:
+    runs, root = [], folder.root if folder else None
+    with hire(jobs, scheduler) as workers, closing(carry_out(plans, workers, root)) as finished:
+        for plan, each in zip(plans, finished, strict=True):
+            runs.append(each)
+            if folder:
+                store.save_run(plan, each, folder)
+                _ = each.findings  # judged now, while the workers are busy with the next
+    return tuple(runs)
+
+
 def write_report(
-    study: Study,
+    study: Study | str | Path,
     out: str | Path,
     *,
     style: str | Path | None = None,
     width: str = DEFAULT_WIDTH,
     format: str = "pdf",
     jobs: int | None = None,
-) -> None:
-    """Write the report, its figures and the verdicts, without simulating.
+) -> Study:
+    """Write the report, figures and verdicts of a study, or of a folder of results, without simulating.
 
     `style` is a matplotlib style file. Every figure is exactly `width` wide, and is written as PNG and as `format`.
     """
     chosen_style, folder, jobs = make_style(style, width, format), OutputFolder(out), worker_count(jobs)
-    folder.reserve(report.file_names([each.experiment for each in study.runs], chosen_style))
-    report.write(study, chosen_style, folder, jobs)
+    if not isinstance(study, Study):
+        store.entry_file(study)  # a mistyped folder is refused before it is made
+    with folder.reserved():
+        # Read under the lock, or a run that ended just now could get the report of the one before it.
+        loaded = study if isinstance(study, Study) else store.load_results(study)
+        with folder.reserved(report.file_names([each.experiment for each in loaded.runs], chosen_style)):
+            report.write(loaded, chosen_style, folder, jobs)
+    return loaded
 
 
 def _chosen(

@@ -1,9 +1,11 @@
 """The command line. Heavy libraries load only inside the commands that need them."""
 
 import json
+import shlex
 import sys
 import traceback
 from collections import Counter
+from concurrent.futures import BrokenExecutor
 from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,13 +33,28 @@ class Commands(click.Group):
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise
         except InputError as error:
-            click.echo(f"error: {_printable(' '.join(str(error).splitlines()))}", err=True)
+            _complain(str(error))
             ctx.exit(BAD_INPUT)
+        except (MemoryError, BrokenExecutor) as error:
+            cause = "out of memory" if isinstance(error, MemoryError) else "the workers were lost"
+            _complain(f"{cause}: {error}")
+            _offer_to_resume(ctx)
+            ctx.exit(CRASH)
         except KeyboardInterrupt:
+            _offer_to_resume(ctx)
             ctx.exit(INTERRUPTED)
         except Exception:
             traceback.print_exc()
             ctx.exit(CRASH)
+
+
+def _complain(message: str) -> None:
+    click.echo(f"error: {_printable(' '.join(message.split()))}", err=True)
+
+
+def _offer_to_resume(ctx: click.Context) -> None:
+    if ctx.invoked_subcommand == "run":
+        click.echo("The finished blocks are kept: the same command goes on from there.", err=True)
 
 
 @click.group(cls=Commands)
@@ -70,9 +87,13 @@ def show(name: str) -> None:
 @click.option("--out", type=FOLDER, default="theorycheck-output", show_default=True, help="Where to write.")
 @click.option("--seed", type=int, default=0, show_default=True)
 @jobs_option
-def run(experiments: tuple[str, ...], profile: str, out: Path, seed: int, jobs: int | None) -> None:
-    """Simulate, judge and write the report. By default, for every shipped experiment."""
-    _conclude(tc.run(experiments or None, profile=profile, seed=seed, jobs=jobs, out=out), out)
+@click.option("--scheduler", metavar="ADDRESS", help="Simulate on the workers of this Dask scheduler.")
+def run(experiments: tuple[str, ...], out: Path, **options: Any) -> None:
+    """Simulate, judge and write the report. By default, for every shipped experiment.
+
+    Blocks that the folder already holds are not computed again, so the same command resumes an interrupted run.
+    """
+    _conclude(tc.run(experiments or None, out=out, **options), out, out)
 
 
 @main.command()
@@ -84,9 +105,31 @@ def run(experiments: tuple[str, ...], profile: str, out: Path, seed: int, jobs: 
 @jobs_option
 def report(folder: Path, out: Path | None, **options: Any) -> None:
     """Rebuild the report and figures from stored results, without simulating."""
-    study = tc.load_results(folder)
-    tc.write_report(study, out or folder, **options)
-    _conclude(study, out or folder)
+    _conclude(tc.write_report(folder, out or folder, **options), folder, out or folder)
+
+
+@main.command()
+@click.argument("folder", type=FOLDER, metavar="DIR")
+@click.option("--experiment", metavar="NAME")
+@click.option("--claim", metavar="ID")
+@click.option("--n", type=int)
+@click.option("--p", type=int)
+@click.option("--block", type=int)
+@click.option("--replicate", type=int, help="Its number within the block.")
+def replay(folder: Path, **place: Any) -> None:
+    """Compute a failed replicate again: the first of those that match the options.
+
+    If it raises, this prints the traceback and exits 3. Otherwise it prints the replicate's rows.
+    """
+    try:
+        rows = tc.replay(folder, **place)
+    except InputError as error:
+        if not hasattr(error, "__notes__"):
+            raise
+        # The replicate's own error, which `replay` has marked with its place. It needs a traceback like any other.
+        traceback.print_exc()
+        raise click.exceptions.Exit(CRASH) from error
+    click.echo(_printable(rows.to_string(index=False)))
 
 
 @main.command()
@@ -105,7 +148,7 @@ def compare(old: Path, new: Path) -> None:
 @main.command()
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--formula", required=True, help="Such as 'y ~ x + C(group)'. It is Python code, and is run.")
-@click.option("--family", required=True, type=click.Choice(["gaussian", "binomial", "poisson"]))
+@click.option("--family", required=True, type=click.Choice(["gaussian", "binomial", "poisson", "gamma", "probit"]))
 @click.option("--trials", metavar="COL", help="The trials of which a binomial response counts the successes.")
 @click.option("--weights", metavar="COL", help="Frequency weights: how many records each row stands for.")
 @click.option("--exposure", metavar="COL", help="The exposure of a Poisson count.")
@@ -149,7 +192,7 @@ def _printable(text: str) -> str:
     return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)
 
 
-def _conclude(study: "Study", out: Path) -> None:
+def _conclude(study: "Study", results: Path, out: Path) -> None:
     rows = []
     for claim in study.theorems.claims:
         findings = study.theorems.findings(claim)
@@ -165,11 +208,22 @@ def _conclude(study: "Study", out: Path) -> None:
         _print_table(
             ["control", "claim", "verdict"], [[each["experiment"], each["claim"], each["verdict"]] for each in controls]
         )
+    for name, reason in study.skipped.items():
+        click.echo(_printable(f"Skipped {name}: {reason}"))
+    _point_to_errors(study, results)
     for record in study.unexpected:
         click.echo("Unexpected: {claim} is {verdict} in {experiment}, which expects {expected}.".format(**record))
     click.echo(f"Report: {out / 'report.html'}")
     if study.unexpected:
         raise click.exceptions.Exit(UNEXPECTED_VERDICT)
+
+
+def _point_to_errors(study: "Study", results: Path) -> None:
+    for name, errors in study.errors.groupby("experiment", sort=False):
+        first, count = errors.iloc[0], len(errors.drop(columns=["claim", "status"]).drop_duplicates())
+        options = [word for key, value in first.drop("status").items() for word in (f"--{key}", str(value))]
+        click.echo(_printable(f"Replicates that raised in {name}: {count:,}. The first {first.status}. Replay it:"))
+        click.echo(_printable(f"  theorycheck replay {shlex.join([str(results), *options])}"))
 
 
 def _print_table(headings: list[str], rows: list[list[str]]) -> None:

@@ -1,6 +1,8 @@
 """Results stored by a release must open in every later one. Never regenerate these folders: add a new one."""
 
 import json
+import shutil
+from hashlib import sha256
 from pathlib import Path
 
 import pandas as pd
@@ -41,3 +43,26 @@ def test_versions_compare_either_way(tmp_path):
     (tmp_path / "verdicts.json").write_text(json.dumps(verdicts))
     assert tc.compare(FORMAT_1, tmp_path).new.to_list() == ["violated"]
     assert tc.compare(tmp_path, FORMAT_1).new.to_list() == ["holds"]
+
+
+def test_version_1_keeps_the_blocks_that_it_had():
+    (run,) = tc.load_results(FORMAT_1).runs
+    assert run.experiment.block_sizes("quick") == list(
+        run.tables["fisher"].query("n == n.max()").groupby("block").size()
+    )
+
+
+@pytest.mark.usefixtures("no_report")
+def test_a_run_into_a_folder_of_version_1_leaves_its_results_whole(tmp_path):
+    out = shutil.copytree(FORMAT_1, tmp_path / "out")
+    (earlier,) = out.glob("results/stored-*")
+    files = {path: path.read_bytes() for path in out.rglob("*.*")}
+    # As version 1 wrote it.
+    ledger = {path.relative_to(out).as_posix(): [sha256(content).hexdigest()] for path, content in files.items()}
+    (out / ".theorycheck-files.json").write_text(json.dumps(ledger))
+    before = tc.load_results(out)
+
+    after = tc.run(before.runs[0].experiment, jobs=1, out=out)
+    assert all(path.read_bytes() == files[path] for path in files if path.parent == earlier)
+    assert tc.load_results(earlier).records == before.records
+    assert tc.load_results(out).runs[0].provenance == after.runs[0].provenance != before.runs[0].provenance

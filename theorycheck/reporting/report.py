@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from joblib import Parallel, delayed
+from joblib import delayed
 
 from theorycheck.reporting.charts import all_charts, control_figure_name
 from theorycheck.reporting.figures import render
@@ -14,6 +14,7 @@ from theorycheck.study.folder import OutputFolder, to_json
 from theorycheck.study.migrations import FORMAT_VERSION
 from theorycheck.study.results import Study
 from theorycheck.study.store import VERDICTS, to_csv
+from theorycheck.study.workers import local_workers
 
 FIGURES, MARKDOWN, HTML = "figures", "report.md", "report.html"
 
@@ -37,7 +38,7 @@ def report_files(study: Study, style: Style, jobs: int) -> dict[str, bytes]:
     """The contents of each file, by its path in the output folder."""
     charts = all_charts(study)
     files: dict[str, bytes] = {}
-    images = Parallel(jobs)(delayed(render)(chart, style) for chart in charts)
+    images = local_workers(jobs)(delayed(render)(chart, style) for chart in charts)
     for chart, by_format in zip(charts, images, strict=True):
         contents = {**by_format, "csv": to_csv(chart.points)}
         files |= {f"{FIGURES}/{chart.name}.{suffix}": content for suffix, content in contents.items()}
@@ -46,5 +47,5 @@ def report_files(study: Study, style: Style, jobs: int) -> dict[str, bytes]:
         **files,
         MARKDOWN: markdown.encode(),
         HTML: report_html(markdown, files).encode(),
-        VERDICTS: to_json({"format_version": FORMAT_VERSION, "verdicts": study.records}),
+        VERDICTS: to_json({"format_version": FORMAT_VERSION, "verdicts": study.records, "skipped": study.skipped}),
     }

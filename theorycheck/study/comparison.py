@@ -1,5 +1,6 @@
 """What moved between two studies, by the verdicts that each of them stored."""
 
+from collections.abc import Container
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,7 +14,7 @@ from theorycheck.study.store import VERDICTS, read_versioned
 
 FALSE_ALARM = 0.01  # for all the exponents together
 ROUNDING = 1e-6  # an exponent without Monte Carlo error may still differ by this much between machines
-ABSENT = "absent"
+ABSENT, SKIPPED = "absent", "skipped"
 COLUMNS = ["claim", "experiment", "what", "old", "new"]
 
 Records: TypeAlias = dict[tuple[str, str], dict[str, Any]]
@@ -25,15 +26,16 @@ def compare(old: str | Path, new: str | Path) -> pd.DataFrame:
     `old` and `new` are output folders, or their verdicts.json. What only `new` has is not a change.
     """
     try:
-        return _changes(_records(Path(old)), _records(Path(new)))
+        before, after = _stored(Path(old)), _stored(Path(new))
+        return _changes(_records(before), _records(after), after.get("skipped", {}))
     except (KeyError, TypeError) as error:
         raise InputError(f"the verdicts in {old} or {new} are incomplete: {error!r}") from error
 
 
-def _changes(before: Records, after: Records) -> pd.DataFrame:
+def _changes(before: Records, after: Records, skipped: Container[str]) -> pd.DataFrame:
     changes, pairs = [], []
     for key, record in before.items():
-        now = after.get(key, {"verdict": ABSENT})
+        now = after.get(key, {"verdict": SKIPPED if record["experiment"] in skipped else ABSENT})
         if _verdict_moved(record, now):
             changes.append([*key, "verdict", record["verdict"], now["verdict"]])
         for name, exponent in record.get("exponents", {}).items():
@@ -53,12 +55,15 @@ def _verdict_moved(old: dict[str, Any], new: dict[str, Any]) -> bool:
     """A small study slips in and out of `inconclusive` by chance. One that expects a verdict is sized not to."""
     if old["verdict"] == new["verdict"]:
         return False
-    by_chance = Verdict.INCONCLUSIVE in {old["verdict"], new["verdict"]} and new["verdict"] != ABSENT
+    by_chance = Verdict.INCONCLUSIVE in {old["verdict"], new["verdict"]} and new["verdict"] not in {ABSENT, SKIPPED}
     return not by_chance or any(record.get("expected") or record.get("failures") for record in (old, new))
 
 
-def _records(path: Path) -> Records:
-    stored = read_versioned(path / VERDICTS if path.is_dir() else path, "verdicts")
+def _stored(path: Path) -> dict[str, Any]:
+    return read_versioned(path / VERDICTS if path.is_dir() else path, "verdicts")
+
+
+def _records(stored: dict[str, Any]) -> Records:
     return {(record["claim"], record["experiment"]): record for record in stored["verdicts"]}
 
 

@@ -106,7 +106,9 @@ class Experiment(Section):
     def block_sizes(self, profile: ProfileName) -> list[int]:
         """How the replicates of a cell are split. Each block has its own random design and its own seeds."""
         replicates = self.profiles[profile].replicates
-        size = min(self.block_size, replicates // LEAST_BLOCKS)
+        largest = replicates // LEAST_BLOCKS
+        # A lowered size is a power of two, so that most additions of replicates keep it, and reuse its blocks.
+        size = self.block_size if self.block_size <= largest else 2 ** (largest.bit_length() - 1)
         return [min(size, replicates - first) for first in range(0, replicates, size)]
 
     @model_validator(mode="before")

@@ -1,16 +1,20 @@
-"""An output folder in which only our own, unedited files are ever replaced."""
+"""An output folder with one writer at a time, in which only our own, unedited files are ever replaced."""
 
+import errno
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
+
+from filelock import FileLock, Timeout
 
 from theorycheck.errors import InputError
 
-LEDGER = ".theorycheck-files.json"
+LEDGER, LOCK = ".theorycheck-files.json", ".theorycheck-lock"
+DISK_FULL = {errno.ENOSPC, errno.EDQUOT}
 
 
 class OutputFolder:
@@ -18,44 +22,94 @@ class OutputFolder:
 
     def __init__(self, root: str | Path) -> None:
         self.root = Path(root)
-        self._digests: dict[str, list[str]] = read_json(self.root / LEDGER) if (self.root / LEDGER).exists() else {}
+        # The operating system's own lock: it ends with the process, and no worker inherits it.
+        self._lock = FileLock(self.root / LOCK, timeout=0)
 
-    def reserve(self, names: Iterable[str]) -> None:
-        """Raise unless every one of these files could be written."""
-        paths = {name: self.root / name for name in names}
-        for name, path in paths.items():
-            if os.path.lexists(path) and not self._is_ours(name):
-                reason = (
-                    "has been edited since theorycheck wrote it" if name in self._digests else "is not theorycheck's"
-                )
-                raise InputError(f"{path} {reason}, and will not be overwritten; move it, or choose another folder")
-        for folder in sorted({path.parent for path in paths.values()}):
+    @contextmanager
+    def reserved(self, names: Collection[str] = ()) -> Iterator[None]:
+        """Keep all other writers out. Raises unless every one of these files could be written."""
+        if not (self.root / LOCK).exists():
+            self._check_ours(names)  # before anything is put in a folder that we must then refuse
+        _make_folder(self.root)
+        with writing(self.root / LOCK):
             try:
-                folder.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
+                self._lock.acquire()
+            except Timeout:
+                raise InputError(
+                    f"another theorycheck is writing to {self.root}; wait for it, or choose another folder"
+                ) from None
+        try:
+            self._check_ours(names)
+            for folder in sorted({(self.root / name).parent for name in names}):
+                _make_folder(folder)
+            yield
+        finally:
+            self._lock.release()
 
     def write(self, files: Mapping[str, bytes]) -> None:
-        self.reserve(files)
-        # The ledger goes first and keeps the last digest, so that after an interruption either version is ours.
-        for name, content in files.items():
-            current = [_digest((self.root / name).read_bytes())] if (self.root / name).exists() else []
-            self._digests[name] = sorted({*current, _digest(content)})
-        for name, content in {LEDGER: to_json(self._digests), **files}.items():
-            draft = (self.root / name).with_name(f".{uuid4().hex}.part")
-            draft.write_bytes(content)
-            draft.replace(self.root / name)
+        with self.reserved(files):
+            # The ledger goes first and keeps the last digest, so that after an interruption either version is ours.
+            ledger = self._ledger()
+            for name, content in files.items():
+                current = [_digest((self.root / name).read_bytes())] if (self.root / name).exists() else []
+                ledger[name] = sorted({*current, _digest(content)})
+            _replace({self.root / name: content for name, content in {LEDGER: to_json(ledger), **files}.items()})
 
     def prune(self, folder: str, keep: Iterable[str]) -> None:
         """Remove our own unedited files in `folder`, but for those in `keep`."""
-        ours = {f"{folder}/{path.name}" for path in (self.root / folder).iterdir()} & self._digests.keys()
-        for name in ours - set(keep):
-            if self._is_ours(name):
-                (self.root / name).unlink()
+        with self.reserved():
+            ledger = self._ledger()
+            for name in {f"{folder}/{path.name}" for path in (self.root / folder).glob("*")} - set(keep):
+                if name in ledger and self._is_ours(name, ledger):
+                    (self.root / name).unlink()
 
-    def _is_ours(self, name: str) -> bool:
+    def _ledger(self) -> dict[str, list[str]]:
+        return read_json(self.root / LEDGER) if (self.root / LEDGER).exists() else {}
+
+    def _check_ours(self, names: Iterable[str]) -> None:
+        ledger = self._ledger()
+        for name in names:
+            if os.path.lexists(path := self.root / name) and not self._is_ours(name, ledger):
+                reason = "has been edited since theorycheck wrote it" if name in ledger else "is not theorycheck's"
+                raise InputError(f"{path} {reason}, and will not be overwritten; move it, or choose another folder")
+
+    def _is_ours(self, name: str, ledger: dict[str, list[str]]) -> bool:
         path = self.root / name
-        return path.is_file() and _digest(path.read_bytes()) in self._digests.get(name, [])
+        return path.is_file() and _digest(path.read_bytes()) in ledger.get(name, [])
+
+
+@contextmanager
+def writing(path: Path, action: str = "write") -> Iterator[None]:
+    """Turns the operating system's refusal into one line."""
+    try:
+        yield
+    except OSError as error:
+        advice = "; nothing is lost: free some space and run the same command again" if error.errno in DISK_FULL else ""
+        raise InputError(f"cannot {action} {path}: {error.strerror}{advice}") from error
+
+
+def _make_folder(path: Path) -> None:
+    with writing(path, "make the folder"):
+        path.mkdir(parents=True, exist_ok=True)
+
+
+def _replace(files: Mapping[Path, bytes]) -> None:
+    """No file is replaced until all are safely on the disk."""
+    # The names are fixed, so that the next attempt sweeps up what a killed one left.
+    drafts = {path: path.with_name(f".{path.name}.theorycheck-draft") for path in files}
+    try:
+        for path, draft in drafts.items():
+            with writing(path), draft.open("wb") as file:
+                file.write(files[path])
+                file.flush()
+                os.fsync(file.fileno())
+        for path, draft in drafts.items():
+            with writing(path):
+                draft.replace(path)
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
 
 
 def to_json(content: object) -> bytes:

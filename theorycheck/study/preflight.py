@@ -10,15 +10,21 @@ from theorycheck.errors import FitError, InputError
 from theorycheck.inference.fitting import fit_expected
 from theorycheck.study.blocks import Block
 from theorycheck.study.experiment import LEAST_BLOCKS, Experiment, ProfileName
+from theorycheck.study.failures import attempt
+from theorycheck.study.memory import check_memory
 
 
-def check_runnable(experiments: Sequence[Experiment], profile: ProfileName, seed: int) -> None:
+def check_runnable(experiments: Sequence[Experiment], profile: ProfileName, seed: int, local_jobs: int = 1) -> None:
     names = [experiment.slug.casefold() for experiment in experiments]
     for experiment in experiments:
         if names.count(experiment.slug.casefold()) > 1:
             raise InputError(f"{experiment.source}: name: two experiments in this run are called {experiment.name!r}")
         if profile not in experiment.profiles:
             raise InputError(f"{experiment.source}: profiles.{profile}: is required to run that profile")
+        if reason := experiment.missing_extra():
+            raise InputError(f"{experiment.source}: {reason}")
+    check_memory(experiments, profile, local_jobs)
+    for experiment in experiments:
         if experiment.model is not None:
             cells = experiment.grid_of(profile).cells
             # The fewest observations for each parameter, and the most.
@@ -44,7 +50,9 @@ def _try(block: Block) -> None:
     with blaming("model.tail_degrees"):
         law = model.score_law(truth, truth.parameter)
     with blaming("model.overdispersion"):
-        model.simulate(truth, 1, rng=block.stream("trial"))
+        # Any other error may be this one replicate's, which the run will record.
+        if isinstance(trial := attempt(lambda: model.simulate(truth, 1, rng=block.stream("trial"))), InputError):
+            raise trial
     for claim in block.experiment.claims:
         with blaming(f"claims: {claim}"):
             block.experiment.claim(claim).check(law, penalty)

@@ -10,10 +10,14 @@ import pandas as pd
 from theorycheck.claims.base import Claim, Finding
 from theorycheck.claims.catalogue import CLAIMS
 from theorycheck.claims.premises import Premise
+from theorycheck.claims.sample import OK
 from theorycheck.errors import InputError, unknown
 from theorycheck.stats.verdict import Verdict
-from theorycheck.study.blocks import CONDITIONS
+from theorycheck.study.blocks import CONDITIONS, PLACE
 from theorycheck.study.experiment import Experiment, ProfileName
+from theorycheck.study.failures import RAISED
+
+SUMMARY = ["claim", "experiment", "verdict", "measured"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +48,11 @@ class Study:
     """The runs of one or more experiments."""
 
     runs: tuple[Run, ...]
+    skipped: dict[str, str] = field(default_factory=dict)  # why each was not run, by the experiment's name
 
     def __repr__(self) -> str:
-        return self.verdicts[["claim", "experiment", "verdict", "measured"]].to_string(index=False)
+        table = [self.verdicts[SUMMARY].to_string(index=False)] if self.runs else []
+        return "\n".join([*table, *(f"Skipped {name}: {reason}" for name, reason in self.skipped.items())])
 
     @cached_property
     def theorems(self) -> "Study":
@@ -94,6 +100,25 @@ class Study:
         return pd.concat(tables, names=["experiment"]).reset_index(level=0).reset_index(drop=True)
 
     @cached_property
+    def failures(self) -> pd.DataFrame:
+        """The experiment, claim, place and status of every replicate that failed."""
+        columns = ["experiment", "claim", *PLACE, "status"]
+        tables = [
+            run.tables[claim].loc[failed, [*PLACE, "status"]].assign(experiment=run.experiment.name, claim=claim)
+            for run in self.runs
+            for claim in run.experiment.claims
+            if (failed := run.tables[claim].status != OK).any()
+        ]
+        return (
+            pd.concat(tables)[columns].drop_duplicates(ignore_index=True) if tables else pd.DataFrame(columns=columns)
+        )
+
+    @property
+    def errors(self) -> pd.DataFrame:
+        """Those of the `failures` in which something raised."""
+        return self.failures[self.failures.status.str.startswith(RAISED, na=False)]
+
+    @cached_property
     def records(self) -> list[dict[str, Any]]:
         """The verdicts as plain data."""
         return [_record(run, claim) for claim in self.claims for run in self.runs if claim in run.experiment.claims]
@@ -101,7 +126,7 @@ class Study:
     @property
     def verdicts(self) -> pd.DataFrame:
         """One row per claim and experiment. Exponents are in columns such as `n_estimate`, `n_low` and `n_high`."""
-        table = pd.json_normalize(self.records, sep="_")
+        table = pd.json_normalize(self.records, sep="_") if self.runs else pd.DataFrame(columns=[*SUMMARY, "expected"])
         return table.rename(columns=lambda column: column.removeprefix("exponents_"))
 
     @property

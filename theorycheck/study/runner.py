@@ -1,55 +1,92 @@
-"""From experiments to tables, on joblib's workers."""
+"""From experiments to tables. Workers only compute: this process alone writes, each block as it arrives."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-import pandas as pd
-from joblib import Parallel, cpu_count, delayed
 from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress
 
-from theorycheck.errors import InputError
-from theorycheck.study.blocks import Block
+from theorycheck.study.blocks import one_thread
+from theorycheck.study.checkpoints import CHECKPOINTS, Checkpoints
 from theorycheck.study.experiment import Experiment, ProfileName
-from theorycheck.study.observed import OBSERVED, measure_observed
-from theorycheck.study.provenance import current_provenance
+from theorycheck.study.memory import check_worker_memory
+from theorycheck.study.plan import Part, Plan, software_for
+from theorycheck.study.provenance import check_same, finished_now
+from theorycheck.study.records import from_records, to_record
 from theorycheck.study.results import Run
-from theorycheck.study.settings import keyed_generator
+from theorycheck.study.user_code import UserCode
+from theorycheck.study.workers import Workers, hire, notify, worker_count
+
+__all__ = ["carry_out", "simulate", "worker_count"]
 
 
-def blocks_of(experiment: Experiment, profile: ProfileName, seed: int) -> list[Block]:
-    grid, draws = experiment.grid_of(profile), experiment.profiles[profile].draws
-    return [
-        Block(experiment, seed, n, p, index, size, draws, grid.power_of(n, p))
-        for n, p in grid.cells
-        for index, size in enumerate(experiment.block_sizes(profile))
-    ]
+@dataclass(frozen=True, eq=False)
+class Task:
+    """All that a worker needs for one part of a plan."""
+
+    plan_number: int
+    part: Part
+    software: dict[str, str]
+    user_code: UserCode | None
+    remote: bool
+
+    def run(self) -> tuple[int, str, bytes]:
+        experiment = self.part.experiment
+        check_same(self.software, software_for(experiment), "a worker")
+        bound = self.user_code.in_use(experiment, self.remote) if self.user_code else nullcontext(experiment)
+        with one_thread(), bound as experiment:
+            return self.plan_number, self.part.key, to_record(replace(self.part, experiment=experiment).run())
 
 
 def simulate(experiments: Sequence[Experiment], profile: ProfileName, seed: int, jobs: int) -> Iterator[Run]:
-    """Yields each experiment's run as soon as it is complete."""
-    work = [blocks_of(experiment, profile, seed) for experiment in experiments]
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not (console.is_terminal or console.is_jupyter)) as progress:
-        bar = progress.add_task("", total=sum(map(len, work)))
-        done = Parallel(jobs, return_as="generator")(delayed(block.run)() for blocks in work for block in blocks)
-        for experiment, blocks in zip(experiments, work, strict=True):
-            progress.update(bar, description=escape(experiment.name))
-            parts = []
-            for part in islice(done, len(blocks)):
-                parts.append(part)
+    """On this machine, and without storing anything."""
+    with hire(jobs) as workers:
+        yield from carry_out([Plan(experiment, profile, seed) for experiment in experiments], workers)
+
+
+def carry_out(plans: Sequence[Plan], workers: Workers, folder: Path | None = None) -> Generator[Run, None, None]:
+    """Yields each plan's run as soon as it is complete, while the workers go on. `folder` holds the checkpoints."""
+    if workers.memory_limit:
+        for plan in plans:
+            check_worker_memory(plan.experiment, plan.profile, workers.memory_limit)
+    kept = {number: _checkpoints(plan, folder) for number, plan in enumerate(plans)}
+    parts = [plan.parts() for plan in plans]
+    tasks = [
+        Task(number, part, software_for(plan.experiment), plan.user_code, workers.remote)
+        for number, plan in enumerate(plans)
+        for part in parts[number]
+        if part.key not in kept[number]
+    ]
+    missing, total = Counter(task.plan_number for task in tasks), sum(map(len, parts))
+    if len(tasks) < total:
+        notify(f"Reusing {total - len(tasks):,} of {total:,} blocks.")
+
+    with _progress() as progress, workers.doing(task.run for task in tasks) as results:
+        bar = progress.add_task("", total=len(tasks))
+        for number, plan in enumerate(plans):
+            progress.update(bar, description=escape(plan.experiment.name))
+            while missing[number]:
+                owner, key, record = next(results)
+                kept[owner][key] = record
+                missing[owner] -= 1
                 progress.advance(bar)
-            tables = {name: pd.concat([part[name] for part in parts], ignore_index=True) for name in parts[0]}
-            if experiment.model and experiment.prior and (data_set := experiment.model.data_set):
-                tables[OBSERVED] = measure_observed(
-                    data_set, experiment.prior, keyed_generator(seed, experiment.name, OBSERVED)
-                )
-            yield Run(experiment, profile, seed, tables, current_provenance())
-        next(done, None)  # lets joblib finish, and keep its workers
+            records = kept.pop(number)
+            tables = from_records(records[part.key] for part in parts[number])
+            yield Run(plan.experiment, plan.profile, plan.seed, tables, finished_now() | plan.made_by)
+        next(results, None)  # lets joblib finish, and keep its workers
 
 
-def worker_count(jobs: int | None) -> int:
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs is {jobs}, but must be 1 or more")
-    return jobs or cpu_count()
+def _checkpoints(plan: Plan, folder: Path | None) -> Checkpoints | dict[str, bytes]:
+    if folder is None:
+        return {}
+    name = f"{plan.experiment.slug}-{plan.block_digest[:10]}.blocks"
+    return Checkpoints(folder / CHECKPOINTS / name, plan.block_digest)
+
+
+def _progress() -> Progress:
+    console = Console(stderr=True)
+    return Progress(console=console, transient=True, disable=not (console.is_terminal or console.is_jupyter))

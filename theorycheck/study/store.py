@@ -3,7 +3,6 @@
 A run's folder is named by a digest of all that determines its numbers, so other settings never replace it.
 """
 
-import hashlib
 from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
@@ -13,30 +12,29 @@ import pandas as pd
 
 from theorycheck.errors import InputError
 from theorycheck.study.blocks import CONDITIONS
-from theorycheck.study.experiment import Experiment, ProfileName
+from theorycheck.study.checkpoints import CHECKPOINTS
+from theorycheck.study.experiment import Experiment
 from theorycheck.study.folder import OutputFolder, read_json, to_json
 from theorycheck.study.migrations import FORMAT_VERSION, READABLE_VERSIONS, migrate
 from theorycheck.study.observed import OBSERVED
-from theorycheck.study.provenance import software
+from theorycheck.study.plan import Plan
 from theorycheck.study.results import Run, Study
 
 RESULTS, INDEX, MANIFEST, VERDICTS = "results", "results/index.json", "manifest.json", "verdicts.json"
 
 
-def run_folder(experiment: Experiment, profile: ProfileName, seed: int) -> str:
-    digest = hashlib.sha256(to_json([experiment.model_dump(mode="json"), profile, seed, software()])).hexdigest()
-    return f"{experiment.slug}-{digest[:10]}"
+def run_folder(plan: Plan) -> str:
+    return f"{plan.experiment.slug}-{plan.run_digest[:10]}"
 
 
-def file_names(experiment: Experiment, profile: ProfileName, seed: int) -> list[str]:
+def file_names(plan: Plan) -> list[str]:
     """What `save_run` will write."""
-    tables = [CONDITIONS, OBSERVED, *experiment.claims]
-    folder = f"{RESULTS}/{run_folder(experiment, profile, seed)}"
+    folder, tables = f"{RESULTS}/{run_folder(plan)}", [CONDITIONS, OBSERVED, *plan.experiment.claims]
     return [f"{folder}/{MANIFEST}", *(f"{folder}/{table}.csv" for table in tables)]
 
 
-def save_run(run: Run, out: OutputFolder) -> None:
-    folder = f"{RESULTS}/{run_folder(run.experiment, run.profile, run.seed)}"
+def save_run(plan: Plan, run: Run, out: OutputFolder) -> None:
+    folder = f"{RESULTS}/{run_folder(plan)}"
     manifest = {
         "format_version": FORMAT_VERSION,
         "experiment": run.experiment.model_dump(mode="json", exclude_none=True),
@@ -45,32 +43,46 @@ def save_run(run: Run, out: OutputFolder) -> None:
         "rows": {name: len(table) for name, table in run.tables.items()},
         "provenance": run.provenance,
     }
+    if plan.user_code:
+        manifest["source"] = str(run.experiment.folder / Path(run.experiment.source).name)
     tables = {f"{folder}/{name}.csv": to_csv(table) for name, table in run.tables.items()}
     out.write({**tables, f"{folder}/{MANIFEST}": to_json(manifest)})
 
 
-def save_index(runs: Iterable[Run], out: OutputFolder) -> None:
-    folders = [run_folder(run.experiment, run.profile, run.seed) for run in runs]
-    out.write({INDEX: to_json({"format_version": FORMAT_VERSION, "runs": folders})})
+def save_index(plans: Iterable[Plan], study: Study, out: OutputFolder) -> None:
+    index = {"format_version": FORMAT_VERSION, "runs": list(map(run_folder, plans)), "skipped": study.skipped}
+    out.write({INDEX: to_json(index)})
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
-    return table.to_csv(index=False, lineterminator="\n").encode()
+    content = BytesIO()
+    table.to_csv(content, index=False, lineterminator="\n")
+    return content.getvalue()
+
+
+def entry_file(folder: str | Path) -> Path:
+    """The index of an output folder, or the manifest of a run's own folder."""
+    root = Path(folder)
+    for name in (INDEX, MANIFEST):
+        if (root / name).exists():
+            return root / name
+    unfinished = "; its run has not finished, and goes on with the same command" * (root / CHECKPOINTS).is_dir()
+    raise InputError(f"{root} holds no results: it has no {INDEX}{unfinished}")
 
 
 def load_results(folder: str | Path) -> Study:
     """Open the latest study in an output folder, or any one run's folder under its `results`."""
-    root = Path(folder)
-    if (root / MANIFEST).exists() and not (root / INDEX).exists():
-        return Study((_load_run(root),))
-    if not (root / INDEX).exists():
-        raise InputError(f"{root} holds no results: it has no {INDEX}")
-    return Study(tuple(_load_run(root / RESULTS / name) for name in read_versioned(root / INDEX, "runs")["runs"]))
+    entry = entry_file(folder)
+    if entry.name == MANIFEST:
+        return Study((_load_run(entry.parent),))
+    index = read_versioned(entry, "runs")
+    return Study(tuple(_load_run(entry.parent / name) for name in index["runs"]), index.get("skipped", {}))
 
 
 def _load_run(folder: Path) -> Run:
     manifest = read_versioned(folder / MANIFEST, "experiment", "profile", "seed", "rows", "provenance")
-    experiment = Experiment.parse(manifest["experiment"], str(folder / MANIFEST))
+    modules = Path(manifest["source"]).parent if "source" in manifest else None  # a user's are beside the file
+    experiment = Experiment.parse(manifest["experiment"], str(folder / MANIFEST), modules)
     tables = {name: _read_table(folder / f"{name}.csv", rows) for name, rows in manifest["rows"].items()}
     run = Run(experiment, manifest["profile"], manifest["seed"], tables, manifest["provenance"])
     return migrate(run, manifest["format_version"])
