@@ -1,8 +1,11 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
 
 import theorycheck as tc
+from theorycheck.inference import batch
 from theorycheck.models import real_data
 
 SEPARATED = np.column_stack([np.ones(6), [-3, -2, -1, 1, 2, 3]]), [0, 0, 0, 1, 1, 1]
@@ -52,6 +55,56 @@ def test_every_mode_from_fit_many_is_within_a_millionth_of_the_maximum(seed):
         np.testing.assert_allclose(
             tc.fit(model, y, prior).metric.whiten(mode - tc.fit(model, y, prior).mode), 0, atol=1e-6
         )
+
+
+def whitened_errors(model, data, modes, prior=None):
+    """Against Newton's method, one data set at a time."""
+    fits = [tc.fit(model, y, prior) for y in data]
+    return np.array([np.linalg.norm(fit.metric.whiten(mode - fit.mode)) for fit, mode in zip(fits, modes, strict=True)])
+
+
+@pytest.mark.parametrize(
+    ("family", "rows", "p", "signal", "repeats"),
+    [
+        ("binomial", 500, 5, 1, 1),
+        ("binomial", 300, 20, 2, 1),
+        ("binomial", 100, 4, 1, 10**6),
+        ("poisson", 2000, 40, 1, 1),
+        ("poisson", 200, 8, 3, 1),
+        ("poisson", 100, 4, 1, 300),
+    ],
+)
+def test_single_precision_costs_no_accuracy_and_makes_no_stragglers(family, rows, p, signal, repeats, monkeypatch):
+    rng = np.random.default_rng(0)
+    design, truth = sm.add_constant(rng.normal(size=(rows, p - 1))), np.full(p, signal / np.sqrt(p))
+    data = tc.GLM(design, family, repeats=repeats).simulate(tc.Truth(truth), 100, rng=rng)
+    design[:, 1:3] = design[:, 1:3] * [3, 4e6] + [2020, 2e7]
+    model, alone = tc.GLM(design, family, repeats=repeats), []
+    monkeypatch.setattr(batch, "fit", lambda *arguments: alone.append(1) or tc.fit(*arguments))
+    assert whitened_errors(model, data, tc.fit_many(model, data).modes).max() < 1e-6
+    assert len(alone) <= 10
+
+
+def test_a_study_gets_its_modes_to_rounding_level():
+    model = tc.GLM(np.eye(4), "poisson", repeats=10**12 // 4)
+    data = model.simulate(tc.Truth(np.linspace(-1, 1, 4)), 200, rng=0)
+    modes = batch.fit_around(tc.fit(model, data.mean(axis=0).round()), model.replicates(data)).modes
+    np.testing.assert_allclose(modes, np.log(data / model.repeats), rtol=0, atol=1e-15)
+
+
+def test_blocks_of_replicates_need_little_memory_and_name_a_bad_entry_by_its_own_row():
+    rng = np.random.default_rng(0)
+    model = tc.GLM(rng.normal(size=(400, 20)), "poisson")
+    data = model.simulate(tc.Truth(np.full(20, 0.1)), 20_000, rng=rng).astype(np.int16)
+    tracemalloc.start()
+    modes = tc.fit_many(model, data).modes
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < data.size * 8 / 3  # a third of one copy in floats
+    assert whitened_errors(model, data[::999], modes[::999]).max() < 1e-6
+    data[12_345, 6] = -1
+    with pytest.raises(tc.InputError, match=r"y\[12345, 6\] is -1"):
+        tc.fit_many(model, data)
 
 
 def test_replicates_with_no_maximum_are_marked_and_the_rest_are_exact():

@@ -1,6 +1,6 @@
 """Many data sets of one model, fitted together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,13 +8,18 @@ from numpy.typing import ArrayLike
 
 from theorycheck.arrays import Array
 from theorycheck.errors import FitError, InputError
-from theorycheck.inference.fitting import Fit, NotIdentifiedError, fit_from
+from theorycheck.inference.fitting import Fit, NotIdentifiedError, fit, fit_from
+from theorycheck.inference.secant import MOST_DISTORTION, Searches, secant_ascent
 from theorycheck.models.linear import LinearLogLikelihood, StochasticallyLinear
-from theorycheck.models.priors import GaussianPrior, Penalty, penalty_of
+from theorycheck.models.priors import GaussianPrior, penalty_of
 from theorycheck.models.protocols import Model, Replicates
+from theorycheck.models.row_function import RowSum
 
-TOLERANCE = 1e-8  # on the whitened gradient. The step from it is still taken.
-SLOWEST_CONTRACTION = 0.8  # a replicate that gains less in a step is a straggler
+# Tolerances are on the whitened gradient. Times the distortion, they bound the error.
+CALM_TOLERANCE, CALM_DISTORTION = 2e-6, 0.2
+ROUGH_TOLERANCE = 1e-4  # the step from here nears the limit of single precision
+STUDY_TOLERANCE = 1e-8  # a study measures remainders near rounding level
+BLOCK_ENTRIES, LEAST_BLOCK = 2**16, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +35,13 @@ class Fits:
 
 
 def fit_many(model: Model, Y: ArrayLike, prior: GaussianPrior | None = None) -> Fits:
-    """Fit each row of Y. With no prior, the prior is flat."""
-    data, penalty = model.checked(Y), penalty_of(prior, model.dimension)
+    """Fit each row of Y, to within 1e-6 in the norm of D_G. With no prior, the prior is flat."""
+    data, penalty = np.asarray(Y) if isinstance(Y, np.ndarray) else model.checked(Y), penalty_of(prior, model.dimension)
     if data.ndim != model.data_axes + 1 or not len(data):
         raise InputError(f"Y has shape {data.shape}, but must have one data set in each row")
-    replicates, modes = model.replicates(data), np.full((len(data), model.dimension), np.nan)
+    modes = np.full((len(data), model.dimension), np.nan)
     if isinstance(model, StochasticallyLinear):
-        mean = data.mean(axis=0)
+        mean, statistics = _summarise(model, data)
         try:
             centre = fit_from(model, LinearLogLikelihood.of(model, mean), penalty, model.initial_guess(mean))
         except NotIdentifiedError:
@@ -44,37 +49,102 @@ def fit_many(model: Model, Y: ArrayLike, prior: GaussianPrior | None = None) -> 
         except FitError as error:
             # The mean data set escapes to infinity only if every replicate does.
             return Fits(modes, dict.fromkeys(range(len(data)), str(error)))
-        modes = _shared_iteration(centre, replicates)
-    return _with_stragglers(modes, replicates, penalty, model.initial_guess)
+        search = _LinearSearch(model, centre)
+        for block in _blocks(statistics):
+            modes[block] = search.modes(statistics[block])
+    else:
+        model.checked(data)
+    return _with_stragglers(modes, lambda index: fit(model, data[index], prior))
 
 
 def fit_around(centre: Fit, replicates: Replicates) -> Fits:
     """Iterate all replicates with the Hessian of `centre`; fit the stragglers one by one, from its mode."""
-    return _with_stragglers(_shared_iteration(centre, replicates), replicates, centre.penalty, lambda _: centre.mode)
+
+    def fit_alone(index: int) -> Fit:
+        return fit_from(replicates.model, replicates[index], centre.penalty, centre.mode)
+
+    return _with_stragglers(_shared_modes(centre, replicates.gradient, len(replicates), STUDY_TOLERANCE), fit_alone)
 
 
-def _with_stragglers(modes: Array, replicates: Replicates, penalty: Penalty, start: Callable[[Array], Array]) -> Fits:
+def _with_stragglers(modes: Array, fit_alone: Callable[[int], Fit]) -> Fits:
     failures = {}
     for index in map(int, np.flatnonzero(np.isnan(modes[:, 0]))):
         try:
-            modes[index] = fit_from(replicates.model, replicates[index], penalty, start(replicates.data[index])).mode
+            modes[index] = fit_alone(index).mode
         except FitError as error:
             failures[index] = str(error)
     return Fits(modes, failures)
 
 
-def _shared_iteration(centre: Fit, replicates: Replicates) -> Array:
-    """Each step costs one gradient, and divides the error by about √(n/p). Stragglers are left as NaN."""
-    metric = centre.metric
-    modes = np.full((len(replicates), len(centre.mode)), np.nan)
-    active, points, last_size = np.arange(len(modes)), centre.mode[None], np.full(len(modes), np.inf)
-    with np.errstate(over="ignore", invalid="ignore"):
-        while len(active):
-            gradients = replicates.gradient(points, active) - centre.penalty.gradient(points)
-            residuals = metric.whiten_gradient(gradients)
-            points, size = points + metric.unwhiten(residuals), np.linalg.norm(residuals, axis=1)
-            done = size < TOLERANCE
-            modes[active[done]] = points[done]
-            going = ~done & (size < SLOWEST_CONTRACTION * last_size)
-            active, points, last_size = active[going], points[going], size[going]
-    return modes
+@np.errstate(all="ignore")
+def _shared_modes(
+    centre: Fit,
+    gradient: Callable[[Array, Array], Array],
+    count: int,
+    tolerances: Array | float,
+    starts: Array | None = None,
+) -> Array:
+    """From the centre or from whitened `starts`, given the log-likelihoods' gradients. Stragglers are left as NaN."""
+
+    def whitened_gradient(whitened: Array, chosen: Array) -> Array:
+        points = centre.mode + centre.metric.unwhiten(whitened)
+        return centre.metric.whiten_gradient(gradient(points, chosen) - centre.penalty.gradient(points))
+
+    # One point that serves every replicate costs one gradient of K.
+    starts = np.zeros((1, len(centre.mode))) if starts is None else starts
+    slopes = whitened_gradient(starts, np.arange(count))
+    found = secant_ascent(whitened_gradient, np.broadcast_to(starts, slopes.shape), slopes, tolerances)
+    return centre.mode + centre.metric.unwhiten(np.where(found.converged[:, None], found.ends, np.nan))
+
+
+class _LinearSearch:
+    """Modes from statistics. A sum over rows is first solved in single precision, at a third of the cost."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, model: StochasticallyLinear, centre: Fit) -> None:
+        self.model, self.centre = model, centre
+        self.rough_rise = model.rough_gradient_rise(centre.mode, centre.metric) if isinstance(model, RowSum) else None
+
+    def modes(self, statistics: Array) -> Array:
+        def gradient(points: Array, chosen: Array) -> Array:
+            return statistics[chosen] - self.model.cumulant_gradient(points)
+
+        if self.rough_rise is None:
+            return _shared_modes(self.centre, gradient, len(statistics), _tolerances(np.inf))
+        rough = self._rough_searches(statistics, self.rough_rise)
+        tolerances = _tolerances(np.where(rough.converged, rough.distortions, np.inf))
+        return _shared_modes(self.centre, gradient, len(statistics), tolerances, rough.ends)
+
+    def _rough_searches(self, statistics: Array, rise: Callable[[Array], Array]) -> Searches:
+        mode, metric, penalty = self.centre.mode, self.centre.metric, self.centre.penalty
+        scores = metric.whiten_gradient(statistics - self.model.cumulant_gradient(mode) - penalty.gradient(mode))
+        stiffness = metric.whiten_form(penalty.precision)
+
+        def gradient(whitened: Array, chosen: Array) -> Array:
+            return scores[chosen] - rise(whitened) - whitened @ stiffness
+
+        return secant_ascent(gradient, np.zeros(scores.shape), scores, ROUGH_TOLERANCE)
+
+
+def _tolerances(distortions: Array | float) -> Array:
+    """A search sees only some directions, and the more distortion it met, the more it may have missed."""
+    return CALM_TOLERANCE * (CALM_DISTORTION / np.clip(distortions, CALM_DISTORTION, MOST_DISTORTION)) ** 2
+
+
+def _summarise(model: StochasticallyLinear, data: Array) -> tuple[Array, Array]:
+    """Check the data. Returns the mean data set, and the statistic of each."""
+    total, statistics = np.zeros(data.shape[1:]), np.empty((len(data), model.dimension))
+    for block in _blocks(data):
+        try:
+            checked = model.checked(data[block])
+        except InputError:
+            model.checked(data)  # to name the entry by its place in the whole array
+            raise
+        total += checked.sum(axis=0)
+        statistics[block] = model.statistic(checked)
+    return total / len(data), statistics
+
+
+def _blocks(array: Array) -> Iterator[slice]:
+    count = max(LEAST_BLOCK, BLOCK_ENTRIES // max(array[0].size, 1))
+    return (slice(first, first + count) for first in range(0, len(array), count))

@@ -176,7 +176,7 @@ class Binomial(Family):
         if order == 0:
             return np.logaddexp(0, eta)
         if order == 1:
-            return special.expit(eta)
+            return _logistic(eta)
         smaller = special.expit(-np.abs(eta))
         variance = smaller * (1 - smaller)
         return variance if order == 2 else variance * _logistic_polynomial(order)(np.sign(eta) * (2 * smaller - 1))
@@ -216,6 +216,15 @@ class Binomial(Family):
         # For one outcome the ratio has a single peak, at t = -2η.
         t = np.maximum(np.minimum(np.ceil(overdispersion) * reach, 2 * np.abs(eta)), SMALLEST_REACH)
         return 2 * self.tangent_gap(-np.abs(eta), t) / (t**2 * self.derivative(eta, 2))
+
+
+def _logistic(eta: Array) -> Array:
+    """As scipy's expit, but faster: by far so in single precision."""
+    values = np.asarray(-eta)
+    with np.errstate(over="ignore"):
+        np.exp(values, out=values)
+    values += 1
+    return np.divide(1, values, out=values)
 
 
 @cache

@@ -66,10 +66,12 @@ class GLM(RowModel, RowSum, StochasticallyLinear):
         return self.family.log_base_measure(data, self.repeats).sum(axis=-1) + data @ self.offset * self._scale
 
     def initial_guess(self, data: Array) -> Array:
-        """Weighted least squares on the link's scale."""
+        """Weighted least squares on the link's scale: one step of Newton's method from a rough predictor."""
         eta = self.family.rough_predictor(data, self.repeats)
         row_weights = self.repeats * self.family.derivative(eta, 2)
-        normal, moments = gram(self.X, row_weights), (row_weights * (eta - self.offset)) @ self.X
+        # Where the domain has an edge, that step could cross it.
+        residuals = 0.0 if self.family.positive_predictor else data - self.repeats * self.family.mean(eta)
+        normal, moments = gram(self.X, row_weights), (row_weights * (eta - self.offset) + residuals) @ self.X
         # Any point will do as a start, so a touch of ridge may settle collinear and empty columns.
         guess = np.linalg.solve(normal + np.diag(1e-10 * np.diag(normal) + (np.diag(normal) == 0)), moments)
         return positive_start(guess, self.X, self.offset, eta.mean()) if self.family.positive_predictor else guess

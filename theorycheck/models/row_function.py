@@ -1,11 +1,14 @@
 """K(v) = Σ w_i b(x_i'v + offset_i), for a convex function b of one variable, and its derivatives."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from theorycheck.arrays import Array
+from theorycheck.metric import Metric
 from theorycheck.models.densities import Contraction, CurvatureBound, Remainder
 from theorycheck.models.families import RowFunction
-from theorycheck.models.row_sums import glm_remainder, gram, tiles
+from theorycheck.models.row_sums import glm_remainder, gram, row_blocks, tiles
 
 
 class RowSum:
@@ -26,14 +29,41 @@ class RowSum:
         return total.reshape(points.shape[:-1])
 
     def cumulant_gradient(self, points: Array) -> Array:
-        batch = np.atleast_2d(points)
-        total = np.zeros(batch.shape)
-        for some, rows, eta in tiles(batch, self.X):
-            eta += self.offset[rows]
+        if points.ndim == 1:
+            return self._row_weights(points, 1) @ self.X
+        total, has_offset, has_weights = np.zeros(points.shape), self.offset.any(), (self.weights != 1).any()
+        for some, rows, eta in tiles(points, self.X):
+            if has_offset:
+                eta += self.offset[rows]
             means = self.function.derivative(eta, 1)
-            means *= self.weights[rows]
+            if has_weights:
+                means *= self.weights[rows]
             total[some] += means @ self.X[rows]
-        return total.reshape(points.shape)
+        return total
+
+    def rough_gradient_rise(self, point: Array, metric: Metric) -> Callable[[Array], Array]:
+        """Maps whitened steps to the whitened rise of the gradient, in single precision.
+
+        The design is whitened first, so that the units of its columns cost no digits.
+        """
+        # The last column holds the predictors, which spares a pass to add them.
+        design = np.empty((len(self.X), len(point) + 1), dtype=np.float32)
+        for rows in row_blocks(self.X):
+            design[rows, :-1] = metric.whiten_gradient(self.X[rows])
+        design[:, -1] = self.X @ point + self.offset
+        weighted = design[:, :-1] * self.weights[:, None].astype(np.float32)
+        means = self.function.derivative(design[:, -1], 1)
+
+        def rise(steps: Array) -> Array:
+            total, extended = np.zeros(steps.shape), np.ones((len(steps), len(point) + 1), dtype=np.float32)
+            extended[:, :-1] = steps
+            for some, rows, eta in tiles(extended, design):
+                rises = self.function.derivative(eta, 1)
+                rises -= means[rows]
+                total[some] += rises @ weighted[rows]
+            return total
+
+        return rise
 
     def information(self, point: Array) -> Array:
         return gram(self.X, self._row_weights(point, 2))

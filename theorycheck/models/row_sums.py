@@ -10,7 +10,7 @@ from theorycheck.arrays import Array
 from theorycheck.models.densities import Remainder
 from theorycheck.models.families import Binomial, RowFunction
 
-TILE_ENTRIES = 2**15
+TILE_ENTRIES = 2**15  # in double precision
 SERIES_LIMIT = 0.25  # on |t|; the logistic series converges up to π
 SERIES_ACCURACY = 1e-10
 COMPILED_STEPS = 0.02, 16.0  # on |t|: below, the series is as fast; above, the compiled exp loses digits
@@ -19,8 +19,9 @@ LEAST_COMPILED_ROWS = 256  # a smaller model would never repay loading the compi
 
 def tiles(points: Array, design: Array) -> Iterator[tuple[slice, slice, Array]]:
     """The product points @ design.T, piece by piece, with the slices of points and of rows that each piece covers."""
-    row_count = min(len(design), max(256, TILE_ENTRIES // max(len(points), 1)))
-    point_count = max(1, TILE_ENTRIES // row_count)
+    entries = TILE_ENTRIES * 8 // design.itemsize
+    row_count = min(len(design), max(256, entries // max(len(points), 1)))
+    point_count = max(1, entries // row_count)
     for first_row in range(0, len(design), row_count):
         rows = slice(first_row, first_row + row_count)
         for first_point in range(0, len(points), point_count):
