@@ -5,14 +5,17 @@ from typing import Any
 
 # Each name is imported on first use, so that workers and `--help` load only what they need.
 _HOMES = {
+    "Cox": "models.cox",
     "Estimate": "stats.estimate",
     "FitError": "errors",
     "GLM": "models.glm",
     "GaussianPrior": "models.priors",
     "InputError": "errors",
     "Layout": "auditing.reading",
+    "LogDensity": "models.points",
     "Model": "models.protocols",
     "ParetoTail": "models.pareto",
+    "PoissonProcess": "models.points",
     "Probit": "models.probit",
     "StochasticallyLinear": "models.linear",
     "Truth": "models.protocols",

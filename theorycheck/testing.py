@@ -1,4 +1,4 @@
-"""Rates and claims as assertions, for any pytest suite."""
+"""Rates, claims and models as assertions, for any pytest suite."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from theorycheck.errors import InputError, unknown
 from theorycheck.stats.estimate import Estimate, error_rate
@@ -15,6 +16,7 @@ from theorycheck.stats.verdict import Verdict, at_most, jointly
 
 if TYPE_CHECKING:
     from theorycheck.claims.base import Finding
+    from theorycheck.models.protocols import Model, Truth
     from theorycheck.study.experiment import Experiment, ProfileName
 
 
@@ -144,3 +146,24 @@ def assert_claim(
     if failures:
         raise AssertionError("\n".join([*failures, f"  experiment {loaded.name}, seed {seed}"]))
     return findings
+
+
+def check_model(
+    model: "Model", truth: "Truth | ArrayLike | None" = None, *, replicates: int = 4000, seed: int = 0
+) -> None:
+    """Assert that a model agrees with itself around `truth`, which is 0 by default.
+
+    For L and E L: shapes, derivatives against differences, the remainder, any curvature bound, and the values outside
+    the domain. For the score, or S: its mean, variance and cumulant against `replicates` simulated data sets.
+    """
+    __tracebackhide__ = True
+    from theorycheck.inference.self_check import SelfCheck
+    from theorycheck.models.protocols import Model, Truth
+
+    if not isinstance(model, Model) or replicates < 200:
+        raise InputError("check_model needs a Model, and at least 200 replicates")
+    if not isinstance(truth, Truth):
+        truth = Truth(np.zeros(model.dimension) if truth is None else np.asarray(truth, dtype=float))
+    model.check_truth(truth)
+    if faults := list(dict.fromkeys(SelfCheck(model, truth, np.random.default_rng(seed)).faults(replicates))):
+        raise AssertionError("\n  ".join([f"{type(model).__name__} fails its check (seed {seed}):", *faults]))

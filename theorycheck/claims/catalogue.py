@@ -13,6 +13,7 @@ from theorycheck.claims.gaussian_symmetric_sets import GaussianSymmetricSets
 from theorycheck.claims.leading_terms import LeadingTerms
 from theorycheck.claims.log_n_steps import LogNSteps
 from theorycheck.claims.near_conjugacy import NearConjugacy
+from theorycheck.claims.nonlinear_noise import NonlinearNoise
 from theorycheck.claims.optimizer_output import OptimizerOutput
 from theorycheck.claims.pmle_concentration import PmleConcentration
 from theorycheck.claims.posterior_contraction import PosteriorContraction
@@ -50,6 +51,7 @@ _IN_ORDER: tuple[type[Claim], ...] = (
     LeadingTerms,
     ExactInequalities,
     SkewModal,
+    NonlinearNoise,
     OptimizerOutput,
     ProximalStep,
     NearConjugacy,

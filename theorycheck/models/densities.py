@@ -27,6 +27,13 @@ class CurvatureBound:
     rates: Array
     reach: float = inf
 
+    @classmethod
+    def of_cumulants(cls, outcomes: Array) -> "CurvatureBound":
+        """For sums of log Σ w_i exp(x_i'v). A third or fourth cumulant is at most the variance times the range, or
+        times its square; and no two outcomes are farther apart than twice the farthest is from their mean.
+        """
+        return cls(2 * (outcomes - outcomes.mean(axis=0)))
+
 
 class SmoothLogDensity(ABC):
     """Outside its domain the value is -inf, and the gradient NaN. The methods that are not abstract add accuracy."""
@@ -46,6 +53,11 @@ class SmoothLogDensity(ABC):
     def remainder(self, point: Array) -> Remainder:
         """L(v + u) - L(v) - <grad L(v), u> + u'F(v)u/2. At large n it pays to compute it without cancellation."""
         return remainder_by_differences(self, point)
+
+    def tangent_gap(self, point: Array) -> Callable[[Array], Array]:
+        """Maps each row u to L(v + u) - L(v) - <grad L(v), u>."""
+        information, remainder = self.information(point), self.remainder(point)
+        return lambda steps: remainder(steps)[0] - row_dot(steps @ information, steps) / 2
 
     def derivative(self, point: Array, order: int) -> Contraction | None:
         """The third or fourth. Without it, inference takes differences of the gradient."""

@@ -16,7 +16,7 @@ from theorycheck.models.densities import (
     SmoothLogDensity,
     remainder_by_differences,
 )
-from theorycheck.models.protocols import Model, Replicates, Truth, tangent_gap
+from theorycheck.models.protocols import Model, Replicates, Truth
 from theorycheck.models.row_sums import row_lengths
 from theorycheck.models.scores import ScoreLaw
 
@@ -136,7 +136,7 @@ class LinearReplicates(Replicates):
         return self.statistic[chosen] - self.model.cumulant_gradient(points)
 
     def tangent_gap(self, point: Array) -> Callable[[Array], Array]:
-        return tangent_gap(self[0], point)
+        return self[0].tangent_gap(point)
 
 
 class FamilyScore(ScoreLaw):
@@ -144,7 +144,7 @@ class FamilyScore(ScoreLaw):
 
     def __init__(self, expected: SmoothLogDensity, parameter: Array) -> None:
         super().__init__(expected.information(parameter))
-        self._gap, self._bound = tangent_gap(expected, parameter), expected.curvature_bound(parameter)
+        self._gap, self._bound = expected.tangent_gap(parameter), expected.curvature_bound(parameter)
 
     def cumulant(self, directions: Array) -> Array:
         return -self._gap(directions)

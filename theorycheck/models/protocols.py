@@ -9,7 +9,7 @@ from math import inf
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theorycheck.arrays import Array, Seed, finite_array, row_dot
+from theorycheck.arrays import Array, Seed, finite_array
 from theorycheck.errors import InputError
 from theorycheck.models.densities import SmoothLogDensity
 from theorycheck.models.scores import ScoreLaw
@@ -106,12 +106,6 @@ class Replicates:
         return np.array([self[index].gradient(point) for index, point in pairs])
 
     def tangent_gap(self, point: Array) -> Callable[[Array], Array]:
-        """Maps steps to L(v + u) - L(v) - <grad L(v), u>, pairing their rows with the first data sets."""
-        gap_of = cache(lambda replicate: tangent_gap(self[replicate], point))
+        """As for one log-density, with the rows of the steps paired with the first data sets."""
+        gap_of = cache(lambda replicate: self[replicate].tangent_gap(point))
         return lambda steps: np.concatenate([gap_of(replicate)(step[None]) for replicate, step in enumerate(steps)])
-
-
-def tangent_gap(density: SmoothLogDensity, point: Array) -> Callable[[Array], Array]:
-    """It is summed from Taylor terms: at large n two values of L agree in most digits."""
-    information, remainder = density.information(point), density.remainder(point)
-    return lambda steps: remainder(steps)[0] - row_dot(steps @ information, steps) / 2

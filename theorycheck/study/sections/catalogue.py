@@ -7,12 +7,16 @@ from theorycheck.errors import unknown
 from theorycheck.models.glm import FAMILIES
 from theorycheck.study.plugins import is_reference
 from theorycheck.study.section import Mistake
+from theorycheck.study.sections.cox import CoxSection
 from theorycheck.study.sections.model import ModelSection
+from theorycheck.study.sections.points import POINT_MODELS, PointSection
 from theorycheck.study.sections.regression import RegressionSection
 from theorycheck.study.sections.user import UserSection
 
 SECTIONS: dict[str, type[ModelSection]] = {
     **dict.fromkeys([*FAMILIES, "probit", "pareto"], RegressionSection),
+    **dict.fromkeys(POINT_MODELS, PointSection),
+    "cox": CoxSection,
 }
 MODEL_KEYS = set(UserSection.model_fields).union(*(section.model_fields for section in SECTIONS.values()))
 
