@@ -28,20 +28,21 @@ def dispersion(fitted: Fitted) -> Dispersion | None:
     """None where the data cannot show it: single 0/1 outcomes, an estimated variance, or no freedom left."""
     data, family, fit = fitted.regression, fitted.model.family, fitted.plug_in
     per_record, freedom = fitted.model.repeats / data.copies, data.copies.sum() - fit.effective_dimension
-    if data.variance_unknown or freedom < 1 or (family.support[1] == 1 and per_record.max() == 1):
+    estimated = data.variance_unknown or fitted.shape_estimated
+    if estimated or freedom < 1 or (family.support[1] == 1 and per_record.max() == 1):
         return None
-    eta = fitted.model.predictor(fit.mode)
+    eta, pearson = fitted.model.natural_parameter(fit.mode), data.pearson(fit.mode)
     variance = np.maximum(family.variance(eta, per_record, 1.0), np.finfo(float).tiny ** 0.25)
-    pearson = np.sum(data.residuals(fit.mode) ** 2 / (data.copies * variance))
     # Each squared residual has variance 2 plus its excess kurtosis, which is large for rare events.
-    spread = np.sqrt(data.copies @ np.maximum(2 + per_record * family.derivative(eta, 4) / variance**2, 0))
+    fourth_cumulant = family.dispersion**3 * per_record * family.derivative(eta, 4)
+    spread = np.sqrt(data.copies @ np.maximum(2 + fourth_cumulant / variance**2, 0))
     return Dispersion(Estimate(float(pearson / freedom), float(spread / freedom)))
 
 
 def robust_ratios(fitted: Fitted) -> Array:
     """Each coefficient's standard error by the sandwich formula, which trusts no variance, over the model's."""
     data, model, fit = fitted.regression, fitted.model, fitted.plug_in
-    observed = gram(model.X, (data.residuals(fit.mode) / model.family.dispersion) ** 2 / data.copies)
+    observed = gram(model.X, (data.residuals(fit.mode) * model.score_weights(fit.mode)) ** 2 / data.copies)
     covariance = fit.metric.axes.T @ fit.metric.axes
     return np.sqrt(row_dot(covariance @ (observed + fit.penalty.precision), covariance) / np.diag(covariance))
 
@@ -49,7 +50,7 @@ def robust_ratios(fitted: Fitted) -> Array:
 def skew_shares(fitted: Fitted) -> pd.Series:
     """Each row's share of the posterior's skew: the size of its term in the whitened third derivative."""
     model, fit = fitted.model, fitted.plug_in
-    third = model.repeats * model.family.derivative(model.predictor(fit.mode), 3)
+    third = model.row_derivatives(fitted.regression.totals, fit.mode, 3)
     sizes = np.abs(third) * row_lengths(model.X, fit.metric.axes) ** 3
     shares = pd.Series(sizes / (sizes.sum() or 1), index=pd.Index(fitted.regression.row_labels), name="share")
     return shares[shares > 0].sort_values(ascending=False, kind="stable")

@@ -16,9 +16,11 @@ from theorycheck.auditing.regression import Regression
 from theorycheck.auditing.summary import Audit
 from theorycheck.errors import InputError
 from theorycheck.inference.fitting import Fit
-from theorycheck.models.glm import GLM
 from theorycheck.models.linear import LinearLogLikelihood
+from theorycheck.models.pareto import ParetoTail
 from theorycheck.models.priors import GaussianPrior, penalty_of
+from theorycheck.models.probit import ProbitLogLikelihood
+from theorycheck.models.row_model import RowModel
 
 LEAST_DRAWS, LEAST_REPLICATES = 200, 10
 
@@ -45,7 +47,8 @@ def audit(
 
     `subject` is a fitted statsmodels model, a `Fit`, or a DataFrame or file with a `formula` and a `family`. Only for
     those last two: `trials`, frequency `weights`, `exposure` and `offset` name columns, `dispersion` is a known
-    Gaussian variance, and `na` lists texts that mean a missing value. A formula is Python code, and is run.
+    Gaussian variance or a gamma's 1/shape, and `na` lists texts that mean a missing value. A formula is Python code,
+    and is run.
 
     `level` is the error for which a sample size is forecast. The prior is flat unless one is given.
     """
@@ -84,7 +87,11 @@ def audit(
         if prior is not None:
             raise InputError("a Fit has its prior already")
         likelihood = subject.log_likelihood
-        if not (isinstance(likelihood, LinearLogLikelihood) and isinstance(model := likelihood.model, GLM)):
+        if not (
+            isinstance(likelihood, LinearLogLikelihood | ProbitLogLikelihood)
+            and isinstance(model := likelihood.model, RowModel)
+            and not isinstance(model, ParetoTail)  # its data are not totals
+        ):
             return audit_fit(subject, [f"x[{index}]" for index in range(len(subject.mode))], draws, generator)
         assert likelihood.data is not None
         regression = Regression(model, likelihood.data, np.ones(len(model.X)), range(len(model.X)))

@@ -19,6 +19,7 @@ from theorycheck.inference.fitting import Fit, fit_expected, name_columns
 from theorycheck.inference.laplace import laplace_error
 from theorycheck.metric import null_space
 from theorycheck.models.priors import Penalty
+from theorycheck.models.probit import Probit
 from theorycheck.models.protocols import Truth
 from theorycheck.models.unknown_variance import UnknownVariance
 
@@ -51,6 +52,13 @@ def audit_regression(
     findings["coefficients"] = findings["coefficients"].assign(robust_ratio=robust_ratios(fitted))
     if fitted.prior_conflicts:
         notes.append("The prior conflicts with the data, and much of the estimated variance is that conflict.")
+    if fitted.shape_estimated:
+        notes.append(
+            f"The dispersion, 1/shape, was not given. It is estimated by Pearson's statistic as "
+            f"{model.family.dispersion:.4g}, and then taken as known; exponential lifetimes have 1."
+        )
+    if isinstance(model, Probit):
+        notes.append("Probit regression lacks condition (E). These errors are measured, but are outside the theorem.")
     information = fitted.plug_in.information
     if (undetermined := null_space(information)).size:
         columns = name_columns(model, undetermined, information)
@@ -58,11 +66,11 @@ def audit_regression(
     error = findings["laplace"]
     if evidence := error.log_evidence:
         findings["laplace"] = replace(
-            error, log_evidence=replace(evidence, value=evidence.value + regression.log_constant)
+            error, log_evidence=replace(evidence, value=evidence.value + fitted.regression.log_records_over_totals())
         )
     return Audit(
         **findings,
-        family=type(model.family).__name__.lower(),
+        family=type(model if isinstance(model, Probit) else model.family).__name__.lower(),
         rows=len(model.X),
         n=model.sample_size,
         estimated_variance=model.family.dispersion if regression.variance_unknown else None,

@@ -11,10 +11,9 @@ from formulaic.errors import DataMismatchWarning, FormulaicError
 from theorycheck.arrays import Array
 from theorycheck.auditing.columns import ColumnReader
 from theorycheck.auditing.reading import AMBIGUOUS, FROM_A_FILE, LAYOUT_ADVICE
-from theorycheck.auditing.regression import MOST_COLUMNS, Regression, check_size
+from theorycheck.auditing.regression import AUDITED_FAMILIES, MOST_COLUMNS, SUCCESSES, Regression, check_size
 from theorycheck.auditing.terms import CONTEXT, columns_used, factors, parse, wrapped_in_c
 from theorycheck.errors import InputError, unknown
-from theorycheck.models.glm import FAMILIES
 
 IDENTIFIER_LEVELS = 100  # a factor with more levels than this, and than half the rows, names rows
 
@@ -28,11 +27,11 @@ def regression_from_table(
     reader: ColumnReader,
 ) -> Regression:
     """`roles` names the columns that serve as trials, weights, exposure or offset."""
-    if family not in FAMILIES:
-        raise InputError(unknown("family", family, list(FAMILIES)))
-    for role, needed in {"trials": "binomial", "exposure": "poisson"}.items():
-        if role in roles and family != needed:
-            raise InputError(f"{role} needs the {needed} family")
+    if family not in AUDITED_FAMILIES:
+        raise InputError(unknown("family", family, AUDITED_FAMILIES))
+    for role, needed in {"trials": SUCCESSES, "exposure": ("poisson",)}.items():
+        if role in roles and family not in needed:
+            raise InputError(f"{role} needs the {' or '.join(needed)} family")
     table = table.rename(columns=lambda name: str(name).strip())
     parsed = parse(formula, [name for name in table if name and name not in roles.values()])
     if not len(parsed.rhs):
@@ -40,7 +39,7 @@ def regression_from_table(
 
     used = [name for factor in factors(parsed) for name in columns_used(factor, table.columns)]
     labelled = {wrapped_in_c(factor) for factor in factors(parsed)}
-    outcome = str(parsed.lhs).strip("`") if family == "binomial" else None
+    outcome = str(parsed.lhs).strip("`") if family in SUCCESSES else None
     columns = {
         name: reader.read_outcome(column) if name == outcome else reader.read(column, as_labels=name in labelled)
         for name, column in _columns(table, [*used, *roles.values()]).items()

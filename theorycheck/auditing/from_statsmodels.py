@@ -6,14 +6,18 @@ from typing import Any
 import numpy as np
 
 from theorycheck.arrays import Array
-from theorycheck.auditing.regression import Regression
+from theorycheck.auditing.regression import CONTINUOUS, SUCCESSES, Regression
 from theorycheck.errors import InputError
 from theorycheck.metric import Metric
-from theorycheck.models.linear import LinearLogLikelihood
 from theorycheck.models.priors import GaussianPrior, penalty_of
 
-PLAIN_MODELS = {"OLS": "gaussian", "WLS": "gaussian", "Logit": "binomial", "Poisson": "poisson"}
-CANONICAL_LINKS = {"gaussian": "identity", "binomial": "logit", "poisson": "log"}
+PLAIN_MODELS = {"OLS": "gaussian", "WLS": "gaussian", "Logit": "binomial", "Probit": "probit", "Poisson": "poisson"}
+LINKS = {
+    "Gaussian": {"identity": "gaussian"},
+    "Binomial": {"logit": "binomial", "probit": "probit"},
+    "Poisson": {"log": "poisson"},
+    "Gamma": {"inversepower": "gamma"},
+}
 AT_THE_MAXIMUM = 0.1  # standard errors
 
 
@@ -48,15 +52,15 @@ def regression_from_results(results: Any) -> tuple[Regression, GaussianPrior | N
     if not (precisions > 0).all():
         raise InputError("cannot audit variance weights of 0; leave those rows out")
     weights, averaged = vector("freq_weights", 1), {}
-    if family == "binomial" and (precisions == 1).all() and (response % 1).any():
+    if family in SUCCESSES and (precisions == 1).all() and (response % 1).any():
         weights, precisions = precisions, weights  # a proportion cannot be one record, so its frequency is its trials
     if family == "gaussian":
         root = np.sqrt(precisions)
         design, response, offset = design * root[:, None], response * root, offset * root
     else:
-        # A variance weight says that the response is an average: over so many trials, or so much exposure.
+        # A variance weight says that the response is an average: over so many trials or lifetimes, or so much exposure.
         response = response * precisions
-        averaged = {"trials" if family == "binomial" else "exposure": precisions}
+        averaged = {"exposure" if family == "poisson" else "trials": precisions}
     options: dict[str, Any] = {
         "weights": weights,
         "offset": offset,
@@ -70,7 +74,9 @@ def regression_from_results(results: Any) -> tuple[Regression, GaussianPrior | N
     except InputError as error:
         raise InputError(f"cannot audit these responses and weights as {family} data: {error}") from None
     if family == "gaussian":
-        regression = replace(regression, log_constant=regression.log_constant + weights @ np.log(precisions) / 2)
+        regression = replace(regression, log_constant=weights @ np.log(precisions) / 2)
+    elif family == "gamma":
+        regression = replace(regression, log_constant=weights @ np.log(precisions))
     prior = (
         GaussianPrior(2 * model.penal.penalty_matrix(alpha=model.alpha) / float(results.scale))
         if kind == "GLMGam"
@@ -86,17 +92,17 @@ def regression_from_results(results: Any) -> tuple[Regression, GaussianPrior | N
 
 def _glm_family(model: Any) -> str:
     family, link = type(model.family).__name__, type(model.family.link).__name__
-    if family.lower() not in CANONICAL_LINKS:
-        raise InputError(f"cannot audit the {family} family; only Gaussian, Binomial and Poisson")
-    if link.lower() != CANONICAL_LINKS[family.lower()]:
+    if family not in LINKS:
+        raise InputError(f"cannot audit the {family} family; only {', '.join(LINKS)}")
+    if (name := link.lower().replace("_", "")) not in LINKS[family]:
         raise InputError(
-            f"cannot audit the {link} link; the {family} family needs its {CANONICAL_LINKS[family.lower()]} link"
+            f"cannot audit the {link} link; the {family} family needs its {' or '.join(LINKS[family])} link"
         )
-    return family.lower()
+    return LINKS[family][name]
 
 
 def _known_dispersion(results: Any, family: str) -> float | None:
-    if family == "gaussian":
+    if family in CONTINUOUS:
         # The model remembers only how its latest fit was scaled, so the value itself must tell.
         estimate = results.pearson_chi2 / results.df_resid if hasattr(results, "pearson_chi2") else results.scale
         return None if np.isclose(results.scale, estimate, rtol=1e-8, atol=0, equal_nan=True) else float(results.scale)
@@ -108,11 +114,14 @@ def _known_dispersion(results: Any, family: str) -> float | None:
 def _require_the_same_maximum(results: Any, regression: Regression, prior: GaussianPrior | None) -> None:
     """Constraints, penalties and early stops all show here, whichever way statsmodels was given them."""
     model, point = regression.model, np.asarray(results.params, float)
-    if regression.variance_unknown and results.scale > 0:
+    if (regression.variance_unknown or regression.shape_unknown) and results.scale > 0:
         model = model.with_dispersion(float(results.scale))
     penalty = penalty_of(prior, model.dimension)
-    gradient = LinearLogLikelihood.of(model, regression.totals).gradient(point) - penalty.gradient(point)
-    distance = np.linalg.norm(Metric.of_range(model.information(point) + penalty.precision).whiten_gradient(gradient))
+    likelihood = model.log_likelihood(regression.totals)
+    gradient = likelihood.gradient(point) - penalty.gradient(point)
+    distance = np.linalg.norm(
+        Metric.of_range(likelihood.information(point) + penalty.precision).whiten_gradient(gradient)
+    )
     if not distance < AT_THE_MAXIMUM:
         raise InputError(
             f"cannot audit this fit: its coefficients are {distance:.2g} standard errors from the maximum, so it is "

@@ -7,16 +7,20 @@ from typing import Any, Self
 import numpy as np
 
 from theorycheck.arrays import Array
-from theorycheck.auditing.variance import Trial, likeliest
+from theorycheck.auditing.variance import LEAST_FREEDOM, Trial, likeliest
 from theorycheck.errors import FitError, InputError
 from theorycheck.inference.fitting import Fit, fit_from
-from theorycheck.models.glm import GLM
-from theorycheck.models.linear import LinearLogLikelihood
+from theorycheck.models.glm import FAMILIES, GLM
 from theorycheck.models.priors import Penalty
+from theorycheck.models.probit import Probit
+from theorycheck.models.row_model import RowModel
 from theorycheck.models.unknown_variance import UnknownVariance
 
 MOST_COLUMNS, MOST_ENTRIES = 2000, 250_000_000
 WHOLE = 1e-8
+SHAPE_ROUNDS = 100
+AUDITED_FAMILIES = [*FAMILIES, "probit"]
+SUCCESSES, CONTINUOUS = ("binomial", "probit"), ("gaussian", "gamma")
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -31,14 +35,15 @@ def check_size(rows: int, columns: int) -> None:
 class Regression:
     """`copies[i]` identical records make up row i. A Gaussian `model` whose variance is unknown has dispersion 1."""
 
-    model: GLM
+    model: RowModel
     totals: Array
     copies: Array
     row_labels: Sequence[Any]
     variance_unknown: bool = False
+    shape_unknown: bool = False  # of a gamma response
     within_rows: float = 0.0  # the sum of squares that the totals do not show
     notes: tuple[str, ...] = ()
-    log_constant: float = 0.0  # the log-likelihood of the records less that of the totals
+    log_constant: float = 0.0  # what a change of the records' units has taken from the log-likelihood
 
     @classmethod
     def of(
@@ -67,7 +72,7 @@ class Regression:
                 raise InputError(f"row {row_labels[first]}: {name} is {values[first]:g}, but must be {expected}")
 
         counted = {"the number of trials": trials, "the frequency weight": weights}
-        for name, values in (counted | ({} if family == "gaussian" else {"the response": response})).items():
+        for name, values in (counted | ({} if family in CONTINUOUS else {"the response": response})).items():
             require(
                 (values >= 0) & (np.abs(values - np.round(values)) <= WHOLE * (1 + values)),
                 name,
@@ -75,7 +80,9 @@ class Regression:
                 "a whole number, 0 or more",
             )
         require(exposure > 0, "the exposure", exposure, "positive")
-        if family == "binomial":
+        if family == "gamma":
+            require(response > 0, "the response", response, "positive")
+        if family in SUCCESSES:
             require(
                 np.round(response) <= np.round(trials),
                 "the response",
@@ -86,7 +93,7 @@ class Regression:
         weights = np.round(weights)
         repeats, totals = (
             weights * np.round(trials),
-            weights * (response if family == "gaussian" else np.round(response)),
+            weights * (response if family in CONTINUOUS else np.round(response)),
         )
         if not repeats.any():
             raise InputError("every row has no trials or no weight")
@@ -96,27 +103,53 @@ class Regression:
             *([] if repeats.all() else [f"Rows left out for no trials or no weight: {np.sum(repeats == 0):,}."]),
         ]
         offset = np.log(exposure) + (0 if offset is None else offset)
-        known = 1.0 if dispersion is None else dispersion
-        model = GLM(design[kept], family, repeats=repeats[kept], offset=offset[kept], dispersion=known, names=names)
-        base = model.family.log_base_measure
-        records = weights[kept] @ base(totals[kept] / weights[kept], repeats[kept] / weights[kept])
+        rows: dict[str, Any] = {"repeats": repeats[kept], "offset": offset[kept], "names": names}
+        model = Probit(design[kept], **rows) if family == "probit" else GLM(design[kept], family, **rows)
         return cls(
-            model,
+            model if dispersion is None else model.with_dispersion(dispersion),
             totals[kept],
             weights[kept],
             row_labels[kept],
             variance_unknown=family == "gaussian" and dispersion is None,
+            shape_unknown=family == "gamma" and dispersion is None,
             notes=tuple(notes),
-            log_constant=float(records - base(totals[kept], repeats[kept]).sum()),
         )
 
     def residuals(self, point: Array) -> Array:
-        return self.totals - self.model.repeats * self.model.family.derivative(self.model.predictor(point), 1)
+        return self.totals - self.model.expected_totals(point)
 
     def residual_sum(self, point: Array) -> float:
         return float(np.sum(self.residuals(point) ** 2 / self.model.repeats) + self.within_rows)
 
+    def log_records_over_totals(self) -> float:
+        """The log-likelihood of the records less that of the totals."""
+        base, repeats = self.model.family.log_base_measure, self.model.repeats
+        records = self.copies @ base(self.totals / self.copies, repeats / self.copies)
+        return float(self.log_constant + records - base(self.totals, repeats).sum())
+
+    def pearson(self, point: Array) -> float:
+        """Pearson's statistic, over the records."""
+        variance = self.model.family.variance(self.model.natural_parameter(point), self.model.repeats, 1.0)
+        return float(np.sum(self.residuals(point) ** 2 / np.maximum(variance, np.finfo(float).tiny ** 0.25)))
+
+    def _with_estimated_shape(self, penalty: Penalty) -> "Regression":
+        """Pearson's estimate. Under a prior the coefficients depend on it in turn."""
+        current = replace(self, shape_unknown=False)
+        for _ in range(SHAPE_ROUNDS):
+            fit = _fit(current.model, self.totals, penalty)
+            freedom, pearson = self.copies.sum() - fit.effective_dimension, current.pearson(fit.mode)
+            if freedom < LEAST_FREEDOM - 1e-3 or not pearson * current.model.family.dispersion > 1e-20:
+                raise FitError("too little is left over to estimate the shape; give its inverse as the dispersion")
+            if abs(pearson / freedom - 1) < 1e-9:
+                break
+            current = replace(
+                current, model=self.model.with_dispersion(current.model.family.dispersion * pearson / freedom)
+            )
+        return current
+
     def fit(self, penalty: Penalty) -> "Fitted":
+        if self.shape_unknown:
+            return replace(self._with_estimated_shape(penalty).fit(penalty), shape_estimated=True)
         if not self.variance_unknown:
             fit = _fit(self.model, self.totals, penalty)
             return Fitted(self, self.model, fit, fit)
@@ -137,8 +170,8 @@ class Regression:
         )
 
 
-def _fit(model: GLM, totals: Array, penalty: Penalty) -> Fit:
-    return fit_from(model, LinearLogLikelihood.of(model, totals), penalty, model.initial_guess(totals))
+def _fit(model: RowModel, totals: Array, penalty: Penalty) -> Fit:
+    return fit_from(model, model.log_likelihood(totals), penalty, model.initial_guess(totals))
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +179,8 @@ class Fitted:
     """`model` and `plug_in` take an estimated variance as known. `posterior` has the same Gaussian, and does not."""
 
     regression: Regression
-    model: GLM
+    model: RowModel
     plug_in: Fit
     posterior: Fit
     prior_conflicts: bool = False
+    shape_estimated: bool = False  # it is then taken as known

@@ -11,8 +11,9 @@ from theorycheck.auditing.intervals import LEVEL, TAILS
 from theorycheck.auditing.regression import Fitted, Regression
 from theorycheck.inference.batch import fit_around
 from theorycheck.metric import Metric
-from theorycheck.models.glm import GLM
 from theorycheck.models.protocols import Truth
+from theorycheck.models.row_model import RowModel
+from theorycheck.models.row_sums import gram
 from theorycheck.stats.estimate import Estimate, with_influence
 
 ENTRIES_AT_ONCE = 2**23
@@ -29,7 +30,7 @@ class Resampling:
     test_size: Estimate | None = None  # of the 5% likelihood-ratio test of all coefficients
 
 
-def simulated(fitted: Fitted, model: GLM, count: int, rng: np.random.Generator) -> list[Regression]:
+def simulated(fitted: Fitted, model: RowModel, count: int, rng: np.random.Generator) -> list[Regression]:
     """Data sets from the fitted coefficients, on the design of `model`."""
     data = model.simulate(Truth(fitted.plug_in.mode), count, rng=rng)
     spare = (model.sample_size - len(model.X)) * fitted.regression.variance_unknown
@@ -59,18 +60,19 @@ def _outcomes(fitted: Fitted, replicates: int, rng: np.random.Generator) -> Iter
     model, fit = fitted.model, fitted.plug_in
     truth, penalty, n = fit.mode, fit.penalty, model.sample_size
     critical, at_once = special.chdtri(model.dimension, 1 - LEVEL), max(1, ENTRIES_AT_ONCE // len(model.X))
-    slope_at_truth = model.cumulant_gradient(truth) + penalty.gradient(truth)
     for done in range(0, replicates, at_once):
         batch = simulated(fitted, model, min(at_once, replicates - done), rng)
         likelihoods = model.replicates(np.array([each.totals for each in batch]))
         fits = fit_around(fit, likelihoods)
         steps = np.nan_to_num(fits.modes - truth)
-        gains = 2 * row_dot(likelihoods.statistic - slope_at_truth, steps) - row_dot(steps @ fit.precision, steps)
-        gains += 2 * model.remainder(truth)(steps)[0]
+        slopes = likelihoods.gradient(truth) - penalty.gradient(truth) - steps @ penalty.precision / 2
+        gains = 2 * (row_dot(slopes, steps) + likelihoods.tangent_gap(truth)(steps))
         for data, mode, gain, converged in zip(batch, fits.modes, gains, fits.converged, strict=True):
             if not converged:
                 continue
-            information = model.information(mode) if model.family.steepness else fit.information
+            information = fit.information
+            if model.family.steepness:
+                information = gram(model.X, model.row_derivatives(data.totals, mode, 2))
             if data.variance_unknown:
                 relative_sum = data.residual_sum(mode) / model.family.dispersion
                 information, gain = (

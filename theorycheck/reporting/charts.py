@@ -1,15 +1,19 @@
 """Which figures a study has, and the points in each."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from theorycheck.claims.panels import Panel, PhaseDiagram
+from theorycheck.claims.rate import MEAN, RateClaim
 from theorycheck.errors import InputError, unknown
 from theorycheck.study.experiment import Experiment
 from theorycheck.study.results import Study
 
 FIRST_COLUMNS = ["experiment", "statistic", "n", "p", "p_G"]
+MOST_LINES = 7  # of experiments, in one of the report's figures
+MODEL_FIGURES = {False: "models", True: "models-outside"}  # by whether (E) fails
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,13 +21,13 @@ class Chart:
     name: str
     panels: tuple[Panel | PhaseDiagram, ...]
     points: pd.DataFrame
-    experiments: tuple[str, ...]  # in the order of their colours
+    experiments: tuple[str, ...]  # those that are drawn, in the order of their colours
     note: str  # what to show if there are no points
     side_by_side: bool
 
     @property
     def compares_experiments(self) -> bool:
-        return self.points.experiment.nunique() > 1
+        return bool((self.points.groupby("statistic").experiment.nunique() > 1).any())
 
 
 def claim_chart(study: Study, claim: str, experiment: str | None = None) -> Chart:
@@ -56,8 +60,9 @@ def control_figure_name(experiment: Experiment) -> str:
 
 
 def all_charts(study: Study) -> list[Chart]:
-    """One for each claim, and one for the first claim of each control."""
-    charts = [claim_chart(study, claim) for claim in study.theorems.claims]
+    """One for each claim, those of the models that found no room there, and one for each control's first claim."""
+    charts = [_uncrowded(claim_chart(study, claim), study) for claim in study.theorems.claims]
+    charts += _model_charts(study, {name for chart in charts for name in left_out(chart)})
     for run in study.controls.runs:
         chart = claim_chart(study, run.experiment.claims[0], run.experiment.name)
         charts.append(replace(chart, name=control_figure_name(run.experiment)))
@@ -65,6 +70,32 @@ def all_charts(study: Study) -> list[Chart]:
         replace(chart, panels=tuple(each for each in chart.panels if _shows_something(each, chart)) or chart.panels[:1])
         for chart in charts
     ]
+
+
+def left_out(chart: Chart) -> set[str]:
+    return set(chart.points.experiment) - set(chart.experiments)
+
+
+def _uncrowded(chart: Chart, study: Study) -> Chart:
+    present = sorted(dict.fromkeys(chart.points.experiment), key=study.outside_theorem.__contains__)
+    return replace(chart, experiments=tuple(name for name in chart.experiments if name not in present[MOST_LINES:]))
+
+
+def _model_charts(study: Study, names: set[str]) -> Iterator[Chart]:
+    """A panel for each of these experiments, with a line for each of its rates."""
+    for outside, figure_name in MODEL_FIGURES.items():
+        tables = [
+            finding.points[finding.points.statistic == MEAN].assign(experiment=name, statistic=name, claim=claim)
+            for run in study.theorems.runs
+            if (name := run.experiment.name) in names and run.outside_theorem == outside
+            for claim, finding in run.findings.items()
+            if issubclass(run.experiment.statement(claim), RateClaim) and len(finding.points)
+        ]
+        if tables:
+            points = pd.concat(tables)[[*FIRST_COLUMNS, "claim", "value", "stderr", "low", "high"]]
+            shown = tuple(dict.fromkeys(points.experiment))
+            panels = (Panel(name, name.replace("$", r"\$"), series="claim", at_largest="p") for name in shown)
+            yield Chart(figure_name, tuple(panels), points, shown, "", side_by_side=False)
 
 
 def _shows_something(panel: Panel | PhaseDiagram, chart: Chart) -> bool:

@@ -12,7 +12,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from theorycheck.claims.base import Finding
 from theorycheck.claims.looseness import Looseness
 from theorycheck.claims.premises import MET, STATE_OF_PREMISE, Premise
-from theorycheck.reporting.charts import Chart, control_figure_name
+from theorycheck.reporting.charts import MODEL_FIGURES, Chart, control_figure_name, left_out
+from theorycheck.reporting.model_table import ModelTable
 from theorycheck.stats.rates import DIMENSION_MARGIN, SIZE_MARGIN
 from theorycheck.stats.verdict import Verdict
 from theorycheck.study.blocks import CONDITIONS
@@ -29,7 +30,11 @@ def report_markdown(study: Study, charts: Iterable[Chart]) -> str:
     environment.filters |= {"text": as_text, "symbols": with_symbols, "count": "{:,}".format, "rough": _rough}
     return environment.get_template("report.md.jinja").render(
         study=study,
-        tally=Counter(record["verdict"] for record in study.theorems.records),
+        tally=Counter(record["verdict"] for record in study.theorems.records if not record["outside_theorem"]),
+        outside_tally=Counter(record["verdict"] for record in study.theorems.records if record["outside_theorem"]),
+        models=ModelTable.of(study),
+        model_figures=MODEL_FIGURES,
+        left_out=left_out,
         claims=[_claim_section(study.theorems, claim) for claim in study.theorems.claims],
         charts={chart.name: chart for chart in charts},
         control_figure_name=control_figure_name,
@@ -53,14 +58,15 @@ def with_symbols(text: str) -> str:
 
 
 def _claim_section(study: Study, claim: str) -> dict[str, Any]:
-    findings = study.findings(claim)
+    counted = study.within_theorem(claim)
     shown = study.least_favourable(claim)
     return {
         "claim": study.statement(claim),
-        "findings": findings,
+        "findings": study.findings(claim),
+        "counted": len(counted),
         "shown": shown,
-        "agreeing": sum(finding.verdict is findings[shown].verdict for finding in findings.values()),
-        "premises": _premises_summary(list(findings.values())),
+        "agreeing": sum(finding.verdict is counted[shown].verdict for finding in counted.values()),
+        "premises": _premises_summary(list(counted.values())),
     }
 
 
@@ -75,7 +81,9 @@ def _looseness(study: Study) -> list[tuple[str, str, Looseness]]:
 
 def _rough(number: float) -> str:
     """Two significant digits."""
-    if not 1e5 <= number < float("inf"):
+    if not number < float("inf"):
+        return "unproven"
+    if number < 1e5:
         return f"{float(f'{number:.2g}'):,g}"
     mantissa, exponent = f"{number:.1e}".split("e")
     return f"{mantissa} × 10^{int(exponent)}"

@@ -9,19 +9,20 @@ from theorycheck.errors import InputError, unknown
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has the folder inside the package, a checkout beside it.
 SHIPPED = next(folder for parent in (_PACKAGE, _PACKAGE.parent) if (folder := parent / "experiments").is_dir())
-LEADING = (
-    "logistic",
-    "poisson",
-    "distinct-rows",
-    "randhie",
-    "gaussian",
-    "overdispersed",
-)  # the report opens with these
+# The report opens with the first of these, and has the second, with their variants, after the other theorems.
+LEADING = ("logistic", "poisson", "distinct-rows", "randhie", "gaussian", "overdispersed")
+OTHER_MODELS = (
+    *("log-density", "poisson-process", "lifetimes", "pareto-tail", "cox", "probit", "network"),
+    *("schrodinger", "darcy", "calderon"),
+)
 
 
 def shipped_names() -> list[str]:
-    others = {path.stem for path in SHIPPED.glob("*.toml")} - set(LEADING)
-    return [*LEADING, *sorted(others, key=lambda name: (name.startswith("control-"), name))]
+    def place(name: str) -> tuple[int, str]:
+        groups = enumerate([*OTHER_MODELS, "control-"], start=1)
+        return next((index for index, start in groups if name.startswith(start)), 0), name
+
+    return [*LEADING, *sorted({path.stem for path in SHIPPED.glob("*.toml")} - set(LEADING), key=place)]
 
 
 def locate(name_or_path: str | Path) -> Path:
