@@ -5,8 +5,10 @@ from typing import Any
 
 # Each name is imported on first use, so that workers and `--help` load only what they need.
 _HOMES = {
+    "Claim": "claims.base",
     "Cox": "models.cox",
     "Estimate": "stats.estimate",
+    "Finding": "claims.base",
     "FitError": "errors",
     "GLM": "models.glm",
     "GaussianPrior": "models.priors",
@@ -14,11 +16,17 @@ _HOMES = {
     "Layout": "auditing.reading",
     "LogDensity": "models.points",
     "Model": "models.protocols",
+    "Panel": "claims.panels",
     "ParetoTail": "models.pareto",
     "PoissonProcess": "models.points",
+    "PowerBound": "stats.rates",
     "Probit": "models.probit",
+    "RateClaim": "claims.rate",
+    "ScoreLaw": "models.scores",
+    "SmoothLogDensity": "models.densities",
     "StochasticallyLinear": "models.linear",
     "Truth": "models.protocols",
+    "Verdict": "stats.verdict",
     "audit": "auditing.entry",
     "compare": "study.comparison",
     "experiment_text": "study.files",

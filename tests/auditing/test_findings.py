@@ -175,3 +175,28 @@ def test_uneven_variance_is_called_out_by_statsmodels_sandwich(table, quick):
     audit, results = quick(uneven, "height ~ x", "gaussian"), sm.OLS(uneven.height, sm.add_constant(uneven.x)).fit()
     np.testing.assert_allclose(audit.coefficients.robust_ratio, results.HC0_se / results.bse)
     assert "variance is in doubt" in audit.answer[0]
+
+
+def test_exponential_lifetimes_have_the_gamma_posterior():
+    lifetimes = np.array([0.3, 2.0, 0.9, 1.4, 0.1, 3.3])
+    audit = tc.audit(pd.DataFrame({"t": lifetimes}), "t ~ 1", "gamma", dispersion=1, draws=40_000, rng=0)
+    row, exact = audit.coefficients.iloc[0], stats.gamma(7, scale=1 / lifetimes.sum())
+    assert [row.corrected_low, row.corrected_high] == pytest.approx(exact.ppf([0.025, 0.975]), abs=0.02)
+    assert (audit.family, audit.conditions.state["(E)"], audit.overdispersed) == ("gamma", "met", False)
+
+
+def test_lifetimes_that_vary_more_than_exponential_ones_are_flagged_unless_the_shape_is_estimated(quick):
+    table = pd.DataFrame({"t": np.random.default_rng(0).gamma(0.3, size=500)})
+    assert quick(table, "t ~ 1", "gamma", dispersion=1).overdispersed
+    assert any("estimated by Pearson's statistic as 3." in note for note in quick(table, "t ~ 1", "gamma").notes)
+    with pytest.raises(tc.InputError, match="row 0: the response is 0, but must be positive"):
+        quick(table.assign(t=np.arange(500)), "t ~ 1", "gamma")
+
+
+def test_probit_is_measured_and_called_outside_the_theorem(table):
+    audit = tc.audit(table, "hits ~ x", "probit", trials="trials", replicates=1000, rng=0)
+    assert (audit.family, audit.conditions.state["(E)"]) == ("probit", "failed")
+    assert any("outside the theorem" in sentence for sentence in audit.answer)
+    assert audit.resampling.coverage.value == pytest.approx(0.95, abs=0.02)
+    assert audit.resampling.test_size.value == pytest.approx(0.05, abs=0.025)
+    assert audit.coefficients.robust_ratio.to_numpy() == pytest.approx(1, abs=0.15)

@@ -6,6 +6,8 @@ from statsmodels.gam.api import BSplines, GLMGam
 
 import theorycheck as tc
 
+pytestmark = pytest.mark.filterwarnings("ignore:The InversePower link")
+
 Binomial, Poisson = sm.families.Binomial, sm.families.Poisson
 
 
@@ -22,6 +24,18 @@ def gam(table, response, family):
 
 FAITHFUL = {
     "spector": lambda t: on("spector", sm.Logit).fit(disp=0),
+    "probit": lambda t: on("spector", sm.Probit).fit(disp=0),
+    "probit link": lambda t: smf.glm(
+        "I(hits / trials) ~ x",
+        t,
+        family=Binomial(sm.families.links.Probit()),
+        var_weights=t.trials,
+        offset=t.height / 9,
+    ).fit(method="newton"),
+    "scotland": lambda t: on("scotland", sm.GLM, family=sm.families.Gamma()).fit(tol=1e-12),
+    "exponential": lambda t: smf.glm("time ~ x", t, family=sm.families.Gamma()).fit(scale=1.0, tol=1e-12),
+    "gamma frequencies": lambda t: smf.glm("time ~ x", t, family=sm.families.Gamma(), freq_weights=t.weight).fit(),
+    "gamma averages": lambda t: smf.glm("time ~ x", t, family=sm.families.Gamma(), var_weights=t.weight).fit(),
     "randhie": lambda t: on("randhie", sm.Poisson).fit(disp=0),
     "longley": lambda t: on("longley", sm.OLS).fit(),
     "stackloss": lambda t: on("stackloss", sm.GLM).fit(),
@@ -69,8 +83,9 @@ UNFAITHFUL = {
         disp=0, cov_type="cluster", cov_kwds={"groups": t.trials}
     ),
     "quasi-likelihood scale": lambda t: smf.glm("count ~ x", t, family=Poisson()).fit(scale="X2"),
-    "Probit link": lambda t: smf.glm("y ~ x", t, family=sm.families.Binomial(sm.families.links.Probit())).fit(),
-    "Probit model": lambda t: smf.probit("y ~ x", t).fit(disp=0),
+    "CLogLog link": lambda t: smf.glm("y ~ x", t, family=Binomial(sm.families.links.CLogLog())).fit(),
+    "Log link": lambda t: smf.glm("time ~ x", t, family=sm.families.Gamma(sm.families.links.Log())).fit(),
+    "MNLogit model": lambda t: smf.mnlogit("y ~ x", t).fit(disp=0),
     "NegativeBinomial family": lambda t: smf.glm("count ~ x", t, family=sm.families.NegativeBinomial(alpha=1)).fit(),
     "regularized fit": lambda t: smf.ols("height ~ x", t).fit_regularized(alpha=1),
     "audit a regularized": lambda t: smf.logit("y ~ x", t).fit_regularized(alpha=0.1, disp=0),

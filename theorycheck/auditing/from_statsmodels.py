@@ -76,7 +76,7 @@ def regression_from_results(results: Any) -> tuple[Regression, GaussianPrior | N
     if family == "gaussian":
         regression = replace(regression, log_constant=weights @ np.log(precisions) / 2)
     elif family == "gamma":
-        regression = replace(regression, log_constant=weights @ np.log(precisions))
+        regression = replace(regression, log_constant=float(weights @ np.log(precisions)))
     prior = (
         GaussianPrior(2 * model.penal.penalty_matrix(alpha=model.alpha) / float(results.scale))
         if kind == "GLMGam"

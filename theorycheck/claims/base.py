@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from theorycheck.claims.looseness import Looseness
 from theorycheck.claims.panels import Panel, PhaseDiagram
-from theorycheck.claims.premises import MET, Premise, doubts_about
+from theorycheck.claims.premises import FOR_THE_POSTERIOR, MET, Premise, doubts_about
 from theorycheck.claims.sample import OK, Batch, Columns, Sample
 from theorycheck.models.priors import Penalty
 from theorycheck.models.scores import ScoreLaw
@@ -50,7 +50,7 @@ class Claim(BaseModel, ABC):
     title: ClassVar[str]
     statement: ClassVar[str]  # Markdown
     formula: ClassVar[str]  # the bound alone, in TeX
-    premises: ClassVar[tuple[Premise, ...]]
+    premises: ClassVar[tuple[Premise, ...]] = FOR_THE_POSTERIOR  # all of them
     needs: ClassVar[dict[str, int]] = {}  # how many values the grid must have, by key
     side_by_side: ClassVar[bool] = False  # its panels come in pairs to be compared, and show one experiment
 

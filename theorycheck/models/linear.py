@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theorycheck.arrays import Array, row_dot
+from theorycheck.errors import InputError
 from theorycheck.models.densities import (
     Contraction,
     CurvatureBound,
@@ -42,6 +43,12 @@ class StochasticallyLinear(Model):
     def statistic(self, data: Array) -> Array:
         """S, of one data set or of each."""
         return data
+
+    def check_truth(self, truth: Truth) -> None:
+        super().check_truth(truth)
+        with np.errstate(all="ignore"):
+            if not np.isfinite(self.cumulant(self._parameter_of(truth))):
+                raise InputError("the truth is outside the model's domain")
 
     def expected_statistic(self, truth: Truth) -> Array:
         return self.cumulant_gradient(self._parameter_of(truth))

@@ -9,7 +9,7 @@ from theorycheck.claims.catalogue import CLAIMS
 from theorycheck.errors import InputError
 from theorycheck.study import plugins
 
-REQUIRED = ("id", "title", "statement", "formula", "premises")
+REQUIRED = ("id", "title", "statement", "formula")
 RESERVED = re.compile(r"conditions|observed|models(-.*)?|control-.*")  # the names of other tables and figures
 
 

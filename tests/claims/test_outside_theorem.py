@@ -1,0 +1,71 @@
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import theorycheck as tc
+from theorycheck.inference.derivatives import higher_derivative
+from theorycheck.models.probit import ProbitLogLikelihood
+from theorycheck.reporting import charts
+from theorycheck.study.blocks import Block
+from theorycheck.testing import assert_claim
+
+
+@pytest.fixture(scope="module")
+def probit(small):
+    return small.replace(name="bent", family="probit", truth=[0.5], claims=["fisher", "wilks", "nonlinear-noise"])
+
+
+def test_the_report_sets_apart_what_is_found_without_condition_e(small, probit, tmp_path, monkeypatch):
+    monkeypatch.setattr(charts, "MOST_LINES", 1)
+    tc.run([probit, small], jobs=1, out=tmp_path)
+    report, records = (tmp_path / "report.md").read_text(), json.loads((tmp_path / "verdicts.json").read_text())
+    assert {(each["experiment"], each["outside_theorem"]) for each in records["verdicts"]} == {
+        ("bent", True),
+        ("small", False),
+    }
+    first_rows = {claim: re.search(rf"^\| \[{claim}\].*", report, re.M)[0] for claim in ("fisher", "wilks")}
+    assert "| small |" in first_rows["fisher"]
+    assert ["outside the theorem" in row for row in first_rows.values()] == [False, True]
+    assert "| bent<br>*outside the theorem* | failed | met | met | met | met | – | holds |" in report
+    assert "bent" in (tmp_path / "figures/models-outside.csv").read_text()
+
+
+def test_the_noise_is_linear_exactly_where_e_holds(small, probit):
+    assert assert_claim(small.replace(claims=["nonlinear-noise"]))["nonlinear-noise"].sharpness == "exact"
+    assert assert_claim(probit, "nonlinear-noise")["nonlinear-noise"].exponents["n"].value == pytest.approx(
+        -0.5, abs=0.05
+    )
+
+
+def test_a_wrong_expectation_turns_the_verdicts(probit, monkeypatch):
+    def too_curved(model, truth):
+        successes = model.expected_totals(truth.parameter)
+        return ProbitLogLikelihood(model, 1.05 * successes, 1.05 * (model.repeats - successes))
+
+    monkeypatch.setattr(tc.Probit, "expected_log_likelihood", too_curved)
+    assert_claim(probit.replace(name="spoilt"), verdict="violated")
+
+
+def test_the_excess_uses_each_data_sets_own_curvature(probit):
+    sample = Block(probit, seed=0, n=512, p=4, index=0, replicates=5, draws=400).sample()
+    fits = map(sample.estimator.posterior, range(5))
+    gains = [fit.log_posterior(fit.mode) - fit.log_posterior(sample.target.mode) for fit in fits]
+    np.testing.assert_allclose(sample.excess(sample.whitened_error), 2 * np.array(gains), rtol=1e-9)
+
+
+@pytest.mark.parametrize("order", [3, 4])
+def test_differences_of_gradients_stand_in_for_a_derivative(probit, monkeypatch, order):
+    target = Block(probit, seed=0, n=2**20, p=4, index=0, replicates=1, draws=400).sample().target
+    steps = target.metric.unwhiten(np.random.default_rng(0).normal(size=(3, 4)) * [[0], [1], [1000]])
+    exact = higher_derivative(target, order)(steps)
+    monkeypatch.setattr(ProbitLogLikelihood, "derivative", lambda *_: None)
+    np.testing.assert_allclose(higher_derivative(target, order)(steps), exact, rtol=1e-3)
+
+
+def test_no_claim_imports_a_particular_model():
+    for path in (Path(tc.__file__).parent / "claims").glob("*.py"):
+        imported = set(re.findall(r"theorycheck\.models\.(\w+)", path.read_text(encoding="utf-8")))
+        assert imported <= {"protocols", "densities", "scores", "priors"}, path

@@ -1,0 +1,75 @@
+"""Models and claims named module:name, starting from the examples in the docs."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import theorycheck as tc
+
+EXAMPLES = re.findall(
+    r"```\w+\n# (\w+\.\w+)\n(.*?)```", (Path(__file__).parents[2] / "docs/extending.md").read_text("utf-8"), re.S
+)
+
+
+def written(folder, *changes):
+    folder.mkdir(exist_ok=True)
+    for name, text in EXAMPLES:
+        for old, new in [("replicates = 256", "replicates = 16"), ("[16, 64]", "[2]"), *changes]:
+            text = text.replace(old, new)
+        (folder / name).write_text(text, encoding="utf-8")
+    return folder / "waiting.toml"
+
+
+def test_workers_and_stored_results_find_the_modules_beside_the_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study = tc.run(written(Path("mine")), jobs=2, out="out")
+    assert list(study.verdicts.claim) == ["fisher", "gaussian-all-sets", "wald"]
+    assert study.verdicts.failures.sum() == 0
+    assert "(L0) in D_G undetermined" in study.verdicts.premises[0]
+    monkeypatch.chdir(tmp_path.parent)
+    assert tc.load_results(tmp_path / "out").records == study.records
+    assert (tmp_path / "out/figures/wald.png").exists()
+
+
+def test_a_namesake_or_an_edit_is_never_mistaken_for_the_module(tmp_path):
+    def gaps(folder, *changes):
+        return tc.run(written(tmp_path / folder, *changes), jobs=2, out=tmp_path / "out").table("wald").gap
+
+    first = gaps("one")
+    assert gaps("two", ("gap=np", "gap=2 * np")).equals(2 * first)
+    assert gaps("two", ("gap=np", "gap=4 * np")).equals(4 * first)
+
+
+def test_a_module_that_it_imports_counts_as_its_source(tmp_path):
+    (tmp_path / "constants_of_mine.py").write_text("")
+    experiment = tc.load_experiment(written(tmp_path, ("import numpy", "import constants_of_mine, numpy")))
+    assert [path.name for path in experiment.user_files()] == ["constants_of_mine.py", "waiting.py", "wald.py"]
+    assert experiment.replace(claims=["wald"]).claim("wald").title == "Wald's statistic"
+
+
+def test_a_statistic_lost_in_the_rounding_of_plain_differences_is_not_judged(tmp_path):
+    experiment = tc.load_experiment(written(tmp_path)).replace(n=[2**40, 2**46], claims=["wilks"])
+    assert tc.run(experiment, jobs=1).verdicts.measured.item() == "no power law"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("waiting:build", "wating:build", "model.family: .*No module named 'wating'"),
+        ("waiting:build", "waiting:built", "model.family: .*has no 'built'"),
+        ("waiting:build", "waiting.py:build", "model.family: .*waiting.py"),
+        ("waiting:build", "__main__:build", "model.family: .*a module in a file"),
+        ("chance = 0.7", "luck = 0.7", "model.family: .*cannot be called.*'luck'"),
+        (", tc.Truth(np.full(p, np.log(chance)))", "", "model.family: .*must return a Model"),
+        ("def build(", "def build((", r"model.family: .*waiting.py, line \d+"),
+        ("chance = 0.7", "chance = 1.5", "model.truth: .*outside the model's domain"),
+        ("wald:Wald", "wald:np", "claims: wald:np must be a subclass of Claim"),
+        ('id = "wald"', 'id = "wilks"', "claims: wald:Wald needs an id of its own"),
+        ("def statistics", "def statistic", "claims: wald:Wald lacks statistics"),
+    ],
+)
+def test_a_mistake_is_named_before_any_work(tmp_path, old, new, message):
+    with pytest.raises(tc.InputError, match=message):
+        tc.run(written(tmp_path, (old, new)), jobs=1, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
