@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 from functools import cache
 from math import ceil, factorial, log
+from types import ModuleType
 
 import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.models.densities import Remainder
-from theorycheck.models.families import Binomial, RowFunction
+from theorycheck.models.families import Binomial, Poisson, RowFunction
 
 TILE_ENTRIES = 2**15  # in double precision
 SERIES_LIMIT = 0.25  # on |t|; the logistic series converges up to π
 SERIES_ACCURACY = 1e-10
-COMPILED_STEPS = 0.02, 16.0  # on |t|: below, the series is as fast; above, the compiled exp loses digits
-LEAST_COMPILED_ROWS = 256  # a smaller model would never repay loading the compiled loop
+SHORTEST_PRODUCT_STEP = 0.02  # below it the series is as fast, and more accurate
+LONGEST_COMPILED_STEP = 16.0
+LEAST_COMPILED_ROWS = 256  # a smaller model would never repay loading the compiled loops
 
 
 def tiles(points: Array, design: Array) -> Iterator[tuple[slice, slice, Array]]:
@@ -53,9 +55,11 @@ def glm_remainder(family: RowFunction, design: Array, eta: Array, weights: Array
     """-Σ w_i (b(η_i + t_i) - b(η_i) - b'(η_i)t_i - b''(η_i)t_i²/2) at t = ±Xu.
 
     Short steps use Taylor's series from the cubic term on. It cancels nothing, and its odd and even parts serve both
-    signs. Logistic rows that are observed once have a compiled loop.
+    signs. Longer ones are compiled for Poisson rows, and for logistic rows that are observed once.
     """
-    is_bernoulli = isinstance(family, Binomial) and len(design) >= LEAST_COMPILED_ROWS and (weights == 1).all()
+    is_large = len(design) >= LEAST_COMPILED_ROWS
+    is_poisson = is_large and isinstance(family, Poisson)
+    is_bernoulli = is_large and isinstance(family, Binomial) and (weights == 1).all()
 
     @cache
     def coefficient(order: int) -> Array:
@@ -82,11 +86,13 @@ def glm_remainder(family: RowFunction, design: Array, eta: Array, weights: Array
 
     def on_tile(t: Array, rows: slice) -> Array:
         longest = family.steepness * max(t.max(), -t.min())
-        if is_bernoulli and COMPILED_STEPS[0] < longest < COMPILED_STEPS[1]:
-            from theorycheck.models.logistic_kernel import logistic_remainders
-
-            return logistic_remainders(t, chances()[0, rows], chances()[1, rows], longest)
-        return series(t, rows, longest) if longest < SERIES_LIMIT else closed_form(t, rows)
+        if is_bernoulli and SHORTEST_PRODUCT_STEP < longest < LONGEST_COMPILED_STEP:
+            return _compiled().logistic_remainders(t, chances()[0, rows], chances()[1, rows], longest)
+        if longest < SERIES_LIMIT:
+            return series(t, rows, longest)
+        if is_poisson and longest < LONGEST_COMPILED_STEP:
+            return _compiled().poisson_remainders(t, coefficient(1)[rows])
+        return closed_form(t, rows)
 
     def remainder(steps: Array) -> Array:
         total = np.zeros((2, len(steps)))
@@ -95,3 +101,10 @@ def glm_remainder(family: RowFunction, design: Array, eta: Array, weights: Array
         return total
 
     return remainder
+
+
+@cache
+def _compiled() -> ModuleType:
+    from theorycheck.models import compiled
+
+    return compiled

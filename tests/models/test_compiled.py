@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import theorycheck as tc
-from theorycheck.models.logistic_kernel import logistic_remainders
+from theorycheck.models.compiled import logistic_remainders
 
 
 def decimal_remainder(etas, steps):
@@ -25,6 +25,21 @@ def test_rows_observed_once_match_decimal_arithmetic(spread, longest):
     found = tc.GLM(column[:, None], "binomial", offset=offset).remainder(np.zeros(1))(np.array([[step]]))[:, 0]
     exact = [-decimal_remainder(offset, sign * step * column) for sign in (1, -1)]
     np.testing.assert_allclose(found, exact, rtol=1e-9, atol=1e-12 if longest > 0.02 else 0)
+
+
+@pytest.mark.parametrize("longest", [0.26, 4, 15.9, 16.1])
+def test_poisson_rows_of_very_different_weights_match_decimal_arithmetic(longest):
+    rng = np.random.default_rng(0)
+    # As at a posterior draw, the heavier a row, the shorter its step.
+    repeats = np.round(10 ** rng.uniform(0, 11, 301))
+    column = rng.choice([-1, 1], 301) * np.sqrt(repeats.min() / repeats)
+    model = tc.GLM(column[:, None], "poisson", repeats=repeats)
+    found = model.remainder(np.zeros(1))(np.array([[longest]]))[:, 0]
+    with localcontext(prec=60):
+        for sign, value in zip((1, -1), found, strict=True):
+            rows = zip(map(Decimal, repeats), map(Decimal, sign * longest * column), strict=True)
+            exact = -sum(m * (t.exp() - 1 - t - t**2 / 2) for m, t in rows)
+            assert value == pytest.approx(float(exact), rel=1e-9, abs=1e-9)
 
 
 def test_a_product_beyond_the_range_of_floats_does_not_overflow():

@@ -1,0 +1,87 @@
+"""Logistic and Poisson remainders, compiled. Loading them takes half a second, so import this module late.
+
+Each function takes rows t of `steps`, with |t_i| ≤ 16, and returns in two rows
+
+    Σ_i w_i (b(η_i ± t_i) - b(η_i) ∓ b'(η_i)t_i - b''(η_i)t_i²/2)
+
+One exponential serves both signs. It is a polynomial of t/32, squared five times: unlike the C library's exp, that
+compiles to vector instructions.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from math import factorial, log
+
+import numba
+import numpy as np
+
+from theorycheck.arrays import Array
+
+SQUARINGS = 5
+TAYLOR = tuple(2.0 ** (-SQUARINGS * order) / factorial(order) for order in range(12))
+LARGEST_EXPONENT = 700.0  # exp overflows at 709.8
+
+
+def _compiled(loop: Callable[..., Array]) -> Callable[..., Array]:
+    function = numba.njit(fastmath={"contract", "reassoc"}, error_model="numpy")(loop)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        function.enable_caching()
+    return function
+
+
+@numba.njit(inline="always")
+def _small_expm1(t: float) -> float:
+    """exp(t/32) - 1."""
+    even, odd = TAYLOR[10], TAYLOR[11]
+    for order in (8, 6, 4, 2):
+        even, odd = even * (t * t) + TAYLOR[order], odd * (t * t) + TAYLOR[order + 1]
+    return t * (TAYLOR[1] + t * (even + t * odd))
+
+
+@_compiled
+def logistic_remainders(steps: Array, means: Array, complements: Array, longest: float) -> Array:
+    """For w = 1, when a sum of logarithms is the logarithm of a product. With μ the mean, ν = 1 - μ and e = exp t,
+
+        b(η + t) - b(η) = log(ν + μe)        b(η - t) - b(η) = log(μ + νe) - t
+
+    Each row adds an absolute error of a few times 1e-15.
+    """
+    totals, variances = np.zeros((2, len(steps))), means * complements
+    run = int(LARGEST_EXPONENT / longest)  # every factor lies within exp(±longest)
+    for point in range(len(steps)):
+        for first in range(0, len(means), run):
+            rows = slice(first, first + run)
+            ts, mus, nus, products = steps[point, rows], means[rows], complements[rows], variances[rows]
+            plus = minus = 1.0
+            length = slope = curvature = 0.0
+            for row in range(len(ts)):
+                t, mu, nu = ts[row], mus[row], nus[row]
+                e = 1 + _small_expm1(t)
+                for _ in range(SQUARINGS):
+                    e *= e
+                plus *= nu + mu * e
+                minus *= mu + nu * e
+                length += t
+                slope += mu * t
+                curvature += products[row] * (t * t)
+            totals[0, point] += log(plus) - slope - curvature / 2
+            totals[1, point] += log(minus) - length + slope - curvature / 2
+    return totals
+
+
+@_compiled
+def poisson_remainders(steps: Array, means: Array) -> Array:
+    """`means` are w exp η. They may be huge, so exp |t| - 1 is kept apart from the 1."""
+    totals = np.zeros((2, len(steps)))
+    for point in range(len(steps)):
+        plus = minus = 0.0
+        for row in range(len(means)):
+            t = steps[point, row]
+            growth = _small_expm1(abs(t))
+            for _ in range(SQUARINGS):
+                growth *= growth + 2
+            up, down = growth - abs(t) - t * t / 2, abs(t) - growth / (1 + growth) - t * t / 2
+            plus += means[row] * (up if t > 0 else down)
+            minus += means[row] * (down if t > 0 else up)
+        totals[0, point], totals[1, point] = plus, minus
+    return totals
