@@ -123,7 +123,7 @@ class _LinearSearch:
         def gradient(whitened: Array, chosen: Array) -> Array:
             return scores[chosen] - rise(whitened) - whitened @ stiffness
 
-        return secant_ascent(gradient, np.zeros(scores.shape), scores, ROUGH_TOLERANCE)
+        return secant_ascent(gradient, np.zeros(scores.shape), scores, ROUGH_TOLERANCE, exact_start=True)
 
 
 def _tolerances(distortions: Array | float) -> Array:
