@@ -10,6 +10,8 @@ from theorycheck.testing import assert_claim
 
 # The large grids run whole in the wheel check. Here they are cut down, or left to it.
 LARGE = {"logistic", "poisson", "distinct-rows", "distinct-rows-logistic", "critical-dimension", "optimizer-rates"}
+LARGE |= {name + kind for name in ("schrodinger", "darcy", "calderon") for kind in ("", "-calmed", "-basis")}
+LARGE |= {"calderon-reconstruction", "darcy-optimizer", "network-all-weights", "network-last-layer"}
 SMALLER = {"n": [2**21, 2**27, 2**33], "p": [8, 16], "rows": 1024, "replicates": 512, "block_size": 64}
 SLOPES = {"fisher": -1, "wilks": -0.5, "gaussian-all-sets": -0.5, "gaussian-symmetric-sets": -1, "posterior-mean": -0.5}
 

@@ -8,10 +8,11 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from theorycheck.claims.looseness import Looseness
-from theorycheck.claims.panels import Panel, PhaseDiagram
+from theorycheck.claims.panels import AnyPanel
 from theorycheck.claims.premises import FOR_THE_POSTERIOR, MET, Premise, doubts_about
 from theorycheck.claims.sample import OK, Batch, Columns, Sample
 from theorycheck.models.priors import Penalty
+from theorycheck.models.protocols import Model
 from theorycheck.models.scores import ScoreLaw
 from theorycheck.stats.estimate import Estimate
 from theorycheck.stats.verdict import Verdict
@@ -64,10 +65,13 @@ class Claim(BaseModel, ABC):
 
     @classmethod
     @abstractmethod
-    def panels(cls) -> tuple[Panel | PhaseDiagram, ...]: ...
+    def panels(cls) -> tuple[AnyPanel, ...]: ...
 
     def check(self, law: ScoreLaw, prior: Penalty) -> None:
         """Raise InputError, before any work, if the claim cannot be measured on such a model."""
+
+    def check_model(self, model: Model) -> None:
+        """The same, for a claim that needs more of a model than its log-densities."""
 
     def doubts(self, conditions: pd.DataFrame) -> list[str]:
         return doubts_about(self.premises, conditions)

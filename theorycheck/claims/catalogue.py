@@ -22,6 +22,7 @@ from theorycheck.claims.prior_impact import PriorImpact
 from theorycheck.claims.prior_selection import PriorSelection
 from theorycheck.claims.proximal_step import ProximalStep
 from theorycheck.claims.random_search import RandomSearch
+from theorycheck.claims.reconstruction import Reconstruction
 from theorycheck.claims.reinforce_dimension import ReinforceDimension
 from theorycheck.claims.reinforce_variance import ReinforceVariance
 from theorycheck.claims.score_deviation import ScoreDeviation
@@ -44,6 +45,7 @@ _IN_ORDER: tuple[type[Claim], ...] = (
     DimensionFree,
     CriticalDimension,
     CredibleCoverage,
+    Reconstruction,
     EstimationRate,
     PriorImpact,
     PriorSelection,

@@ -66,17 +66,7 @@ figure shows the largest $p$.
         )
 
     def doubts(self, conditions: pd.DataFrame) -> list[str]:
-        # Under the posterior, the squared distance from the mode has mean p_G. That from the truth must not be larger.
-        room = (
-            conditions.effective_dimension
-            + SLACK * np.sqrt(conditions.effective_dimension)
-            - conditions.estimation_variance
-        )
-        if (room < 0).any():
-            return [*super().doubts(conditions), "V² exceeds F"]
-        return super().doubts(conditions) + (
-            ["the prior's bias is not small"] if (conditions.squared_bias > room).any() else []
-        )
+        return super().doubts(conditions) + coverage_doubts(conditions)
 
     def judge(self, table: pd.DataFrame) -> Finding:
         grid = list(cells(table))
@@ -88,9 +78,22 @@ figure shows the largest $p$.
         return Finding(
             all_shares_at_most([(cell.rows.level > JUDGED, 1 - JUDGED + MARGIN) for cell in grid]),
             f"least coverage: {worst.value:.3f} [{worst.low:.3f}, {worst.high:.3f}]",
-            "loose" if worst.low > JUDGED else "sharp" if worst.value > JUDGED - MARGIN else "too strong",
+            coverage_sharpness(worst.value, worst.low),
             f"That is at n = {worst.n:,} and p = {worst.p}. The squared bias is at most "
             f"{signed(table.squared_bias.max())}, and the "
             f"estimate's variance at most {(table.estimation_variance / table.effective_dimension).max():.2f} p_G.",
             points,
         )
+
+
+def coverage_doubts(conditions: pd.DataFrame) -> list[str]:
+    # Under the posterior, the squared distance from the mode has mean p_G. That from the truth must not be larger.
+    dimension = conditions.effective_dimension
+    room = dimension + SLACK * np.sqrt(dimension) - conditions.estimation_variance
+    if (room < 0).any():
+        return ["V² exceeds F"]
+    return ["the prior's bias is not small"] if (conditions.squared_bias > room).any() else []
+
+
+def coverage_sharpness(coverage: float, lower_limit: float) -> str:
+    return "loose" if lower_limit > JUDGED else "sharp" if coverage > JUDGED - MARGIN else "too strong"

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
-from theorycheck.claims.base import Claim, Finding
+from theorycheck.claims.base import Claim, Finding, undecided
 from theorycheck.claims.cells import cells_by, farthest
 from theorycheck.claims.panels import Panel
 from theorycheck.claims.premises import Premise
@@ -13,6 +16,7 @@ from theorycheck.stats.rates import SIZE_MARGIN
 from theorycheck.stats.verdict import all_near
 
 SATURATED = 1.25  # the most that p_G may grow across the grid's p
+UNJUDGED_DRAWS = 200
 
 
 class DimensionFree(Claim):
@@ -30,7 +34,11 @@ $$
     premises = (Premise.LINEAR_NOISE, Premise.CONCAVITY)
     needs = {"p": 2}
 
+    judged_from: int = Field(1, ge=1, description="cells of smaller p only show p_G still rising")
+
     def measure(self, sample: Sample) -> Columns:
+        if sample.p < self.judged_from:
+            sample = replace(sample, draws=min(sample.draws, UNJUDGED_DRAWS))
         return laplace_row(sample, "tv")
 
     @classmethod
@@ -41,7 +49,7 @@ $$
         )
 
     def doubts(self, conditions: pd.DataFrame) -> list[str]:
-        at_each_n = conditions.groupby("n").effective_dimension
+        at_each_n = conditions[conditions.p >= self.judged_from].groupby("n").effective_dimension
         growth = (at_each_n.max() / at_each_n.min()).max()
         return super().doubts(conditions) + ([f"p_G grows {growth:.1f}-fold with p"] if growth > SATURATED else [])
 
@@ -51,9 +59,16 @@ $$
         slopes, points, sentences = [], [], []
         for n, grid in cells_by("n", table):
             distances = [cell.estimate(np.mean, "tv") for cell in grid]
-            slopes.append(slope([cell.p for cell in grid], distances))
-            points += [cell.point("tv", distance) for cell, distance in zip(grid, distances, strict=True)]
+            points += [
+                cell.point("tv" if cell.p >= self.judged_from else "unjudged tv", distance)
+                for cell, distance in zip(grid, distances, strict=True)
+            ]
             points += [cell.point("p_G", cell.estimate(np.mean, "effective_dimension")) for cell in grid]
+            skipped = sum(cell.p < self.judged_from for cell in grid)
+            grid, distances = grid[skipped:], distances[skipped:]
+            if len(grid) < 2:
+                return undecided(f"Fewer than two values of p are {self.judged_from} or more.")
+            slopes.append(slope([cell.p for cell in grid], distances))
             first, last = grid[0], grid[-1]
             sentences.append(
                 f"At n = {n:,}, from p = {first.p} to {last.p:,}: p_G goes from {first.effective_dimension:.1f} to "

@@ -1,6 +1,7 @@
 """What a claim asks to have drawn."""
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 SIZE_LABEL, DIMENSION_LABEL = "sample size $n$", "effective dimension $p_G$"
 
@@ -30,3 +31,15 @@ class PhaseDiagram:
     statistic: str
     label: str
     powers: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class FieldMap:
+    """The points of one `statistic` as colours over their columns x and y. Maps on one `scale` share their colours."""
+
+    statistic: str
+    label: str
+    scale: Literal["field", "spread"]
+
+
+AnyPanel: TypeAlias = Panel | PhaseDiagram | FieldMap

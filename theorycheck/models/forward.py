@@ -52,6 +52,10 @@ class ForwardMap(ABC):
     def dimension(self) -> int:
         return len(self.names)
 
+    def field_basis(self, places: Array) -> Array | None:
+        """As in `Model`."""
+        return None
+
     def __call__(self, points: Array) -> Array:
         """A at one point, or at each row."""
         return self.in_batches(lambda some: self.linearise(some)[0], points)

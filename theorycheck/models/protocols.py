@@ -80,6 +80,10 @@ class Model(ABC):
         """A point of the domain from which `fit` can start. A study starts from v*_G instead."""
         return np.zeros(self.dimension)
 
+    def field_basis(self, places: Array) -> Array | None:
+        """If v describes a function on the unit square: the matrix that takes v to its values at the columns (x, y)."""
+        return None
+
     def replicates(self, data: Array) -> "Replicates":
         return Replicates(self, data)
 

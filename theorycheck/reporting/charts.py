@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from theorycheck.claims.panels import Panel, PhaseDiagram
+from theorycheck.claims.panels import AnyPanel, FieldMap, Panel, PhaseDiagram
 from theorycheck.claims.rate import MEAN, RateClaim
 from theorycheck.errors import InputError, unknown
 from theorycheck.study.experiment import Experiment
@@ -19,7 +19,7 @@ MODEL_FIGURES = {False: "models", True: "models-outside"}  # by whether (E) fail
 @dataclass(frozen=True, eq=False)
 class Chart:
     name: str
-    panels: tuple[Panel | PhaseDiagram, ...]
+    panels: tuple[AnyPanel, ...]
     points: pd.DataFrame
     experiments: tuple[str, ...]  # those that are drawn, in the order of their colours
     note: str  # what to show if there are no points
@@ -28,6 +28,10 @@ class Chart:
     @property
     def compares_experiments(self) -> bool:
         return bool((self.points.groupby("statistic").experiment.nunique() > 1).any())
+
+    @property
+    def is_of_maps(self) -> bool:
+        return isinstance(self.panels[0], FieldMap)
 
 
 def claim_chart(study: Study, claim: str, experiment: str | None = None) -> Chart:
@@ -98,9 +102,9 @@ def _model_charts(study: Study, names: set[str]) -> Iterator[Chart]:
             yield Chart(figure_name, tuple(panels), points, shown, "", side_by_side=False)
 
 
-def _shows_something(panel: Panel | PhaseDiagram, chart: Chart) -> bool:
+def _shows_something(panel: AnyPanel, chart: Chart) -> bool:
     """Not if it has no points, or shows a slope against a size that the grid keeps fixed."""
     points = chart.points[chart.points.statistic == panel.statistic]
-    if points.empty or isinstance(panel, PhaseDiagram) or panel.slope is None:
+    if points.empty or not isinstance(panel, Panel) or panel.slope is None:
         return not points.empty
     return bool(points[panel.x].max() > 1.2 * points[panel.x].min())

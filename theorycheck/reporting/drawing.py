@@ -12,8 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from theorycheck.claims.panels import Panel, PhaseDiagram
+from theorycheck.claims.panels import AnyPanel, FieldMap, Panel, PhaseDiagram
 from theorycheck.reporting.charts import Chart
+from theorycheck.reporting.field_maps import draw_field_map
 from theorycheck.reporting.phase_diagram import draw_phase_diagram
 
 MARKERS = "osD^PXh*<"  # so that the lines differ in grey print too; "v" is kept for upper limits
@@ -28,7 +29,7 @@ class Key:
     guides: dict[str, Any]
 
 
-def draw_panel(ax: Axes, chart: Chart, panel: Panel | PhaseDiagram, colours: dict[str, int]) -> Key:
+def draw_panel(ax: Axes, chart: Chart, panel: AnyPanel, colours: dict[str, int]) -> Key:
     """`colours` numbers the labels met so far in this figure, and gains the new ones."""
     points, key = chart.points[chart.points.statistic == panel.statistic], Key({}, {})
     if points.empty:
@@ -36,7 +37,9 @@ def draw_panel(ax: Axes, chart: Chart, panel: Panel | PhaseDiagram, colours: dic
         ax.set(xticks=[], yticks=[], ylabel=panel.y_label if isinstance(panel, Panel) else "")
         return key
 
-    if isinstance(panel, PhaseDiagram):
+    if isinstance(panel, FieldMap):
+        draw_field_map(ax, chart.points, panel, chart.panels)
+    elif isinstance(panel, PhaseDiagram):
         draw_phase_diagram(ax, points, panel)
     else:
         ax.set(xlabel=panel.x_label, ylabel=panel.y_label)

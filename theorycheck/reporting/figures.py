@@ -9,10 +9,12 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from theorycheck.claims.panels import FieldMap
 from theorycheck.errors import InputError
 from theorycheck.reporting.axes import new_axes
 from theorycheck.reporting.charts import Chart, claim_chart
 from theorycheck.reporting.drawing import draw_panel
+from theorycheck.reporting.field_maps import compose_field_maps
 from theorycheck.reporting.style import Style
 from theorycheck.study.results import Study
 
@@ -39,6 +41,8 @@ def render(chart: Chart, style: Style) -> dict[str, bytes]:
 
 
 def _compose(chart: Chart, width: float) -> Figure:
+    if (maps := [panel for panel in chart.panels if isinstance(panel, FieldMap)]) and not chart.points.empty:
+        return compose_field_maps(chart.points, maps, width)
     em, count = mpl.rcParams["font.size"] / 72, len(chart.panels)
     fitting = max(1, int(width / (em * (NARROWEST_OF_A_PAIR if chart.side_by_side else NARROWEST_PANEL))))
     rows = ceil(count / min(fitting, 2 if chart.side_by_side else 3))

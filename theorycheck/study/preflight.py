@@ -56,6 +56,7 @@ def _try(block: Block) -> None:
     for claim in block.experiment.claims:
         with blaming(f"claims: {claim}"):
             block.experiment.claim(claim).check(law, penalty)
+            block.experiment.claim(claim).check_model(model)
     with blaming("prior.kind"):
         # One singular random design is bad luck, which the run will count. So many in a row are a mistake.
         for index in reversed(range(LEAST_BLOCKS)):

@@ -53,7 +53,8 @@ class Band:
         count, _, nodes = matrices.shape
         storage = np.zeros((count, nodes, self.offsets[-1] + 1))
         for diagonal, offset in enumerate(self.offsets):
-            storage[..., offset] = matrices[:, diagonal] * (free & np.roll(free, -offset))
+            end = nodes - offset
+            storage[:, :end, offset] = matrices[:, diagonal, :end] * (free[:end] & free[offset:])
         storage[:, ~free, 0] = 1.0
         factor, failed = lapack.dpbtrf(storage.reshape(count * nodes, -1).T, lower=True, overwrite_ab=True)
         if failed:

@@ -1,10 +1,13 @@
 """The orthonormal cosine basis of the unit square, ordered by frequency."""
 
+from collections.abc import Sequence
 from math import isqrt
 
 import numpy as np
 
 from theorycheck.arrays import Array
+
+PROJECTION_SIDE = 64
 
 
 def frequencies(count: int) -> Array:
@@ -28,3 +31,14 @@ def pixel_centres(side: int) -> Array:
     """x and y, in two rows. On these the cosines of frequency below `side` are exactly orthonormal."""
     centres = (np.arange(side) + 0.5) / side
     return np.array(np.meshgrid(centres, centres)).reshape(2, -1)
+
+
+def bump_coefficients(bumps: Sequence[tuple[float, float, float, float]], count: int) -> Array:
+    """The first coefficients of a sum of Gaussian bumps, each given by its x, y, width and height."""
+    if not bumps:
+        return np.zeros(count)
+    places = pixel_centres(max(PROJECTION_SIDE, 2 * int(frequencies(count).max())))
+    field = np.zeros(places.shape[1])
+    for *centre, width, height in bumps:
+        field += height * np.exp(-np.sum((places.T - centre) ** 2, axis=1) / (2 * width**2))
+    return cosines(count, places) @ field / len(field)

@@ -20,6 +20,10 @@ class EllipticMap(ForwardMap):
         self.measurements, self.start = len(equation.readings[0]), np.zeros(dimension)
         self.entries = len(equation.free) * (equation.elements.band.offsets[-1] + 2 * len(equation.loads))
 
+    def field_basis(self, places: Array) -> Array:
+        """The field is log c."""
+        return cosines(self.dimension, places)
+
     def linearise(self, points: Array) -> tuple[Array, PullBack]:
         equation, logs = self.equation, points @ self.basis
         inside = _in_domain(logs)

@@ -1,7 +1,7 @@
 """The three equations, and what is measured of each.
 
-Measurements are coefficients in an orthonormal basis. Independent noise on them is then white noise on the function
-measured, and the information converges as their number grows.
+Measurements are coefficients in an orthogonal basis. Independent noise on them is then white noise on what is measured,
+and the information converges as their number grows.
 """
 
 from collections.abc import Callable
@@ -81,10 +81,14 @@ def sines(frequency: int, places: Array) -> Array:
 
 
 def boundary_currents(frequency: int, places: Array) -> Array:
-    """One per row: the three contrasts between sides, then √2 cos kπt on each side alone, for k up to `frequency`."""
+    """One per row: the three contrasts between sides, then √2 cos(kπt)/k on each side alone, up to `frequency`.
+
+    At equal amplitudes the information would converge only as 1/frequency.
+    """
     x, y = places
     side = np.argmin([y, 1 - y, x, 1 - x], axis=0)
-    waves = cosine(np.arange(1, frequency + 1)[:, None, None], np.where(side < 2, x, y))
+    k = np.arange(1, frequency + 1)[:, None, None]
+    waves = cosine(k, np.where(side < 2, x, y)) / k
     return np.vstack([SIDE_CONTRASTS[:, side], *(waves * (side == np.arange(4)[:, None]))])
 
 

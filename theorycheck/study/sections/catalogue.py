@@ -5,10 +5,13 @@ from typing import Any
 
 from theorycheck.errors import unknown
 from theorycheck.models.glm import FAMILIES
+from theorycheck.models.inverse.problems import PROBLEMS
 from theorycheck.study.plugins import is_reference
 from theorycheck.study.section import Mistake
 from theorycheck.study.sections.cox import CoxSection
+from theorycheck.study.sections.inverse import InverseSection
 from theorycheck.study.sections.model import ModelSection
+from theorycheck.study.sections.network import NetworkSection
 from theorycheck.study.sections.points import POINT_MODELS, PointSection
 from theorycheck.study.sections.regression import RegressionSection
 from theorycheck.study.sections.user import UserSection
@@ -17,6 +20,8 @@ SECTIONS: dict[str, type[ModelSection]] = {
     **dict.fromkeys([*FAMILIES, "probit", "pareto"], RegressionSection),
     **dict.fromkeys(POINT_MODELS, PointSection),
     "cox": CoxSection,
+    "network": NetworkSection,
+    **dict.fromkeys(PROBLEMS, InverseSection),
 }
 MODEL_KEYS = set(UserSection.model_fields).union(*(section.model_fields for section in SECTIONS.values()))
 

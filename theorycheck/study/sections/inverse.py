@@ -1,0 +1,52 @@
+"""The table [model] of an inverse problem."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, model_validator
+
+from theorycheck.arrays import Array
+from theorycheck.models.calmed import Calmed
+from theorycheck.models.inverse.cosines import bump_coefficients
+from theorycheck.models.inverse.problems import inverse_problem, least_mesh
+from theorycheck.models.nonlinear import NonlinearRegression
+from theorycheck.models.protocols import Model, Truth
+from theorycheck.study.section import Mistake
+from theorycheck.study.sections.model import LARGEST_DESIGN, SectionWithTruth
+
+FINEST_MESH = 256
+
+
+class InverseSection(SectionWithTruth):
+    mesh: int = Field(ge=2, le=FINEST_MESH)  # cells along each side
+    frequency: int = Field(ge=1)  # the highest that is measured, along each axis
+    bumps: tuple[tuple[float, float, PositiveFloat, float], ...] = ()  # x, y, width and height; added to the truth
+    calming: float | None = Field(None, gt=0)  # λ/n
+    overdispersion: float = Field(1.0, ge=1)
+
+    extra = "inverse", "skfem"
+
+    @model_validator(mode="after")
+    def _check_keys(self) -> Self:
+        self.check_truth_given(f"the family {self.family!r}")
+        return self
+
+    def check_cell(self, n: int, p: int) -> None:
+        super().check_cell(n, p)
+        if self.mesh < (least := least_mesh(p, self.frequency)):
+            raise Mistake("model.mesh", f"must be at least {least} for p = {p} and frequency = {self.frequency}")
+        # The sensors' values at the quadrature points, and the states' derivatives, are the largest arrays.
+        loads, sensors = (4 * self.frequency + 3, 0) if self.family == "calderon" else (1, self.frequency**2)
+        if self.mesh**2 * max(16 * sensors, 5 * p, loads * p) > LARGEST_DESIGN:
+            raise Mistake("model.mesh", f"is too fine for p = {p} and frequency = {self.frequency}")
+
+    def parameter(self, p: int) -> Array:
+        return super().parameter(p) + bump_coefficients(self.bumps, p)
+
+    def build(self, n: int, p: int, rng: np.random.Generator) -> tuple[Model, Truth]:
+        plain = NonlinearRegression(inverse_problem(self.family, p, mesh=self.mesh, frequency=self.frequency), n)
+        truth = Truth(self.parameter(p), self.overdispersion)
+        if self.calming is None:
+            return plain, truth
+        calmed = Calmed(plain, self.calming)
+        return calmed, calmed.extended(truth)
