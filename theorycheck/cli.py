@@ -49,7 +49,7 @@ class Commands(click.Group):
 
 
 def _complain(message: str) -> None:
-    click.echo(f"error: {_printable(' '.join(message.split()))}", err=True)
+    click.echo(f"error: {_printable(' '.join(message.splitlines()))}", err=True)
 
 
 def _offer_to_resume(ctx: click.Context) -> None:

@@ -126,3 +126,12 @@ def test_finding_the_culprits_is_cheap(culprits, most_calls):
 
     assert set(measure_apart(measure, 1024, {}).errors) == culprits
     assert len(calls) <= most_calls
+
+
+@pytest.mark.xfail(strict=True, reason="Claim.conclude counts rows, and a failed data set has fewer than the others")
+def test_a_failed_data_set_counts_fully_where_each_has_many_rows(small):
+    (run,) = tc.run(small.replace(claims=["score-deviation"], p=[4], replicates=32), jobs=1).runs
+    claim, table = run.experiment.claim("score-deviation"), run.tables["score-deviation"]
+    failed = table[:1].assign(status="raised", score_length=np.nan)
+    finding = claim.conclude(pd.concat([failed, *[table[1:]] * 10], ignore_index=True), run.tables["conditions"])
+    assert finding.measured == "3% of a cell failed"

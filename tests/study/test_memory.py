@@ -25,7 +25,7 @@ def four_gib(monkeypatch):
         ({"rows": 2**17, "block_size": 2048, "replicates": 2**14}, r"a block of 2,048 data sets .*\(block_size\)$"),
         ({"draws": 10**8}, r"100,000,000 draws .*\(profiles.quick.draws\)$"),
         ({"replicates": 10**12}, r"the results of 1,000,000,000,000 replicates"),
-        ({"draws": 8 * 10**6}, r"for each of 4 jobs.* with jobs = 2 it would fit$"),
+        ({"draws": 5 * 10**6}, r"for each of 4 jobs.* with jobs = 2 it would fit$"),
     ],
 )
 def test_a_grid_too_large_is_refused_before_it_starts(small, tmp_path, computed, changes, cause):

@@ -90,7 +90,7 @@ def _needs(experiment: Experiment, profile: ProfileName, simulating: bool) -> li
             Need(
                 FLOAT * replicates * (3 * rows + own_copies), f"a block of {replicates:,} data sets {at} (block_size)"
             ),
-            Need(FLOAT * 3 * draws * p, f"{draws:,} draws {at} (profiles.{profile}.draws)"),
+            Need(FLOAT * draws * (12 + 3 * p), f"{draws:,} draws {at} (profiles.{profile}.draws)"),
         ]
         return setting + block if simulating else setting
 

@@ -62,9 +62,8 @@ def worker_count(jobs: int | None) -> int:
 
 def local_workers(jobs: int, **options: Any) -> Parallel:
     """joblib keeps the processes from one call to the next. With one job, the work is done in this process."""
-    return Parallel(
-        jobs, backend="loky", pre_dispatch="4*n_jobs", initializer=_follow, initargs=(os.getpid(),), **options
-    )
+    # pre_dispatch stays at its default: with a longer queue, loky prints a traceback when a run is abandoned.
+    return Parallel(jobs, backend="loky", initializer=_follow, initargs=(os.getpid(),), **options)
 
 
 def _follow(parent: int) -> None:
