@@ -24,6 +24,7 @@ from theorycheck.models.scores import ScoreLaw
 POWER_STEPS = 10
 FURTHER_STEPS = 2  # in the norm of D, from where the search in D_G ended
 STARTS_OF_EACH_KIND = 2
+CLEAR_OF_ROUNDING = 1e4
 VANISHING_STEP = 1e-6  # whitened: all that is left of a remainder there is its rounding error
 
 
@@ -105,16 +106,13 @@ def measure_conditions(
     radius = max(contraction_radius(target.effective_dimension, x, omega3=np.inf), 2 * finite_nu0 * z)
 
     probes = metric.unwhiten(unit_rows(rng.standard_normal((4, model.dimension))))
-    # Farther out the gradients can be so large that their difference is all rounding.
-    rate = derivatives.rate if np.isfinite(derivatives.rate) else derivatives.found_norms[3]
-    boundary = target.mode + radius / max(1.0, rate * radius) * probes
-    noise = metric.whiten_gradient(observed.gradient(boundary) - target.log_likelihood.gradient(boundary))
+    rounding = _rounding(target, model.sample_size)
     tau_low, tau_high = derivatives.norm_bounds(3, radius)
     conditions = Conditions(
         effective_dimension=target.effective_dimension,
         score_trace=trace,
         score_norm=norm,
-        nonlinearity=float(np.linalg.norm(noise - noise[0], axis=1).max()),
+        nonlinearity=_nonlinearity(target, observed, radius * probes, derivatives.rate_or_found * radius, rounding),
         moment_range=moment_range,
         nu0_low=nu0_low,
         nu0_high=nu0_high,
@@ -130,7 +128,7 @@ def measure_conditions(
         curvature_rate_d=unpenalised.rate,
         squared_bias=float(np.sum(data_metric.whiten(target.mode - truth.parameter) ** 2)),
         estimation_variance=float(np.sum(score_form * metric.whiten_form(target.information))),
-        rounding=_rounding(target, model.sample_size),
+        rounding=rounding,
         remainder_rounding=float(np.abs(observed.remainder(target.mode)(VANISHING_STEP * probes)).max()),
     )
     return conditions, derivatives.skew_directions
@@ -157,6 +155,10 @@ class _Derivatives:
         third, skew_directions = _operator_norm(target, metric, 3, np.vstack([steepest, guesses]), steps)
         fourth, _ = _operator_norm(target, metric, 4, np.vstack([steepest, skew_directions[:1]]), steps // 2)
         return cls(rate, reach, {3: third, 4: fourth}, skew_directions)
+
+    @property
+    def rate_or_found(self) -> float:
+        return self.rate if np.isfinite(self.rate) else self.found_norms[3]
 
     def norm_bounds(self, order: int, radius: float) -> tuple[float, float]:
         with np.errstate(over="ignore"):
@@ -196,6 +198,20 @@ def _exponential_moment_bounds(law: ScoreLaw, moment_range: float, candidates: A
     found = np.fmax(2 * law.cumulant(moment_range * directions).max() / moment_range**2, 1.0)
     proven = law.variance_ratio_bound(moment_range * metric.axes)
     return float(np.sqrt(found)), float(np.sqrt(max(proven, found)))
+
+
+def _nonlinearity(target: Fit, observed: SmoothLogDensity, steps: Array, bend: float, rounding: float) -> float:
+    """How far the whitened noise in the gradient moves among these steps, over which F changes by up to exp(bend)."""
+
+    def drift(points: Array) -> float:
+        with np.errstate(all="ignore"):
+            noise = target.metric.whiten_gradient(observed.gradient(points) - target.log_likelihood.gradient(points))
+            return float(np.linalg.norm(noise - noise[0], axis=1).max())
+
+    # Far out the gradients can be so large that their difference is all rounding. So a failure must first show nearby.
+    nearby = drift(target.mode + steps / max(1.0, bend))
+    whole = drift(target.mode + steps) if bend > 1 and nearby > CLEAR_OF_ROUNDING * rounding else np.nan
+    return whole if np.isfinite(whole) else nearby
 
 
 def _least_curvature(target: Fit, decay: float) -> float:
