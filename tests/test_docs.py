@@ -26,7 +26,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 
 
 def test_a_new_model_takes_under_40_lines_and_a_new_claim_under_30():
-    model, claim, _ = examples(ROOT / "docs/extending.md", "python")
+    model, claim, *_ = examples(ROOT / "docs/extending.md", "python")
     assert (model.count("\n") < 40, claim.count("\n") < 30) == (True, True)
 
 

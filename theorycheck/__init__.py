@@ -7,6 +7,7 @@ from typing import Any
 _HOMES = {
     "Claim": "claims.base",
     "Cox": "models.cox",
+    "CurvatureBound": "models.densities",
     "Estimate": "stats.estimate",
     "Finding": "claims.base",
     "FitError": "errors",
@@ -28,6 +29,7 @@ _HOMES = {
     "Truth": "models.protocols",
     "Verdict": "stats.verdict",
     "audit": "auditing.entry",
+    "cells": "claims.cells",
     "compare": "study.comparison",
     "experiment_text": "study.files",
     "fit": "inference.fitting",

@@ -157,11 +157,13 @@ def check_model(
     the domain. For the score, or S: its mean, variance and cumulant against `replicates` simulated data sets.
     """
     __tracebackhide__ = True
-    from theorycheck.inference.self_check import SelfCheck
+    from theorycheck.inference.self_check import LEAST_REPLICATES, SelfCheck
     from theorycheck.models.protocols import Model, Truth
 
-    if not isinstance(model, Model) or replicates < 200:
-        raise InputError("check_model needs a Model, and at least 200 replicates")
+    if not isinstance(model, Model) or replicates < LEAST_REPLICATES:
+        raise InputError(f"check_model needs a Model, and at least {LEAST_REPLICATES} replicates")
+    if missing := [name for name in ("dimension", "sample_size") if not hasattr(model, name)]:
+        raise AssertionError(f"{type(model).__name__} must set {missing[0]}")
     if not isinstance(truth, Truth):
         truth = Truth(np.zeros(model.dimension) if truth is None else np.asarray(truth, dtype=float))
     model.check_truth(truth)

@@ -69,3 +69,22 @@ def test_no_claim_imports_a_particular_model():
     for path in (Path(tc.__file__).parent / "claims").glob("*.py"):
         imported = set(re.findall(r"theorycheck\.models\.(\w+)", path.read_text(encoding="utf-8")))
         assert imported <= {"protocols", "densities", "scores", "priors"}, path
+
+
+def test_a_failure_of_e_is_seen_on_any_design(probit):
+    tiny_local_set = probit.replace(design="cosine", rows=32, truth=0, n=[10**12, 10**14], p=[4], replicates=8)
+    assert tc.run(tiny_local_set, jobs=1).outside_theorem == {"bent"}
+    for seed in range(8):
+        saturated = tc.fit(tc.Probit([[1.0]], repeats=4000), [1500])
+        assert tc.audit(saturated, draws=200, replicates=10, rng=seed).conditions.state["(E)"] == "failed"
+
+
+def test_a_curvature_bound_that_the_search_refutes_proves_nothing(small, monkeypatch):
+    monkeypatch.setattr(tc.GLM, "curvature_bound", lambda model, _: tc.CurvatureBound(0.3 * model.X))
+    study = tc.run(small.replace(name="boastful", design="groups", rows=None, replicates=8), jobs=1)
+    assert "(L0) in D_G undetermined" in study.verdicts.premises[1]
+
+
+def test_the_optimizer_starts_inside_the_domain():
+    changes = {"estimator": "optimizer", "n": [256, 4096], "p": [3], "replicates": 8, "claims": ["fisher"]}
+    assert tc.run(tc.load_experiment("lifetimes").replace(**changes), jobs=1).verdicts.failures.item() == 0

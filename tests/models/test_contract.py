@@ -37,6 +37,10 @@ X = np.column_stack([np.ones(40), np.linspace(-1, 1, 40)])
         (tc.GLM(X * [1, 1e6], "poisson"), None),
         (tc.ParetoTail(X, threshold=7, repeats=2), [2, 1]),
         (tc.Probit(X, offset=-0.5), [0.3, 2]),
+        (tc.Probit([[1.0]], repeats=10**7), None),
+        (tc.GLM(X, "poisson", repeats=10**10), [0.2, 0.1]),
+        (tc.LogDensity(3, 10**12, bins=16), None),
+        (tc.Cox(50 + 10 * X[::4, 1:]), [-0.1]),
         (tc.LogDensity(3, 50, bins=16), [1, 0, -0.5]),
         (tc.Cox(np.tile(X[:, 1:], (5, 1)), censoring=0, follow_up=3), [1.0]),
     ],
@@ -52,6 +56,8 @@ def outside_positive(model, points):
 
 FAULTS = {
     "gradient disagrees with the values": ("cumulant", lambda right: lambda points: 1.01 * right(points)),
+    "information disagrees with": ("information", lambda right: lambda point: right(np.array([1, 0.5]))),
+    "must draw from its rng": ("simulate", lambda right: lambda truth, count, rng: right(truth, count, rng=0)),
     "information disagrees": ("information", lambda right: lambda point: 1.01 * right(point)),
     "third derivative disagrees": ("cumulant_derivative", lambda right: lambda v, m: lambda u: -right(v, m)(u)),
     "remainder disagrees": ("remainder", lambda right: lambda point: lambda steps: right(point)(steps)[::-1]),
@@ -73,8 +79,9 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("message", FAULTS)
-def test_a_planted_fault_is_named(message):
-    model, (method, spoil) = tc.GLM(X, "gamma", repeats=5), FAULTS[message]
+@pytest.mark.parametrize("repeats", [5, 10**6])
+def test_a_planted_fault_is_named(message, repeats):
+    model, (method, spoil) = tc.GLM(X, "gamma", repeats=repeats), FAULTS[message]
     setattr(model, method, spoil(getattr(model, method)))
     with pytest.raises(AssertionError, match=message):
         check_model(model, [1, 0.5])

@@ -59,3 +59,18 @@ def test_predictors_a_thousand_apart_keep_their_value():
 def test_bad_data_are_refused(X, data, message):
     with pytest.raises(tc.InputError, match=message):
         tc.fit(tc.Cox(X), data)
+
+
+def test_a_dummy_that_is_never_at_risk_at_an_event_is_not_identified():
+    X = np.c_[np.random.default_rng(3).normal(size=80), np.arange(80) < 3]
+    with pytest.raises(tc.FitError, match="collinear in column 1"):
+        tc.fit(tc.Cox(X), np.c_[np.arange(80), np.arange(80) >= 3])
+
+
+@pytest.mark.parametrize("point", [1.5, 0.3])
+def test_the_scores_variance_is_right_away_from_the_truth_too(point):
+    model, truth = tc.Cox(np.random.default_rng(0).normal(size=(400, 1))), tc.Truth(np.array([1.5]))
+    scores = model.replicates(model.simulate(truth, 3000, rng=1)).gradient(np.array([point]))
+    assert scores.var() == pytest.approx(model.score_law(truth, np.array([point])).variance.item(), rel=0.1)
+    at_truth = model.expected_log_likelihood(truth).information(truth.parameter)
+    assert model.score_law(truth, truth.parameter).variance == pytest.approx(at_truth, rel=1e-6)

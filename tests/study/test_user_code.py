@@ -7,9 +7,8 @@ import pytest
 
 import theorycheck as tc
 
-EXAMPLES = re.findall(
-    r"```\w+\n# (\w+\.\w+)\n(.*?)```", (Path(__file__).parents[2] / "docs/extending.md").read_text("utf-8"), re.S
-)
+PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text("utf-8")
+EXAMPLES = re.findall(r"```\w+\n# (\w+\.\w+)\n(.*?)```", PAGE, re.S)
 
 
 def written(folder, *changes):
@@ -73,3 +72,21 @@ def test_a_mistake_is_named_before_any_work(tmp_path, old, new, message):
     with pytest.raises(tc.InputError, match=message):
         tc.run(written(tmp_path, (old, new)), jobs=1, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("drawn", [True, False])
+def test_a_claim_that_is_no_rate_needs_no_figure(small, tmp_path, monkeypatch, drawn):
+    monkeypatch.chdir(tmp_path)
+    example = re.search(r"import pandas as pd\n.*?(?=```)", PAGE, re.S)[0]
+    Path("centred.py").write_text(
+        "import numpy as np, theorycheck as tc\n"
+        + example.replace("def panels", "def panels" if drawn else "def other")
+    )
+    assert tc.run(small.replace(claims=["centred:Centred"]), jobs=1, out="out").verdicts.verdict.item() == "holds"
+    assert Path("out/figures/centred.png").exists() == ("centred.png" in Path("out/report.md").read_text()) == drawn
+
+
+def test_a_users_rate_is_not_taken_to_vanish_in_a_gaussian_model(small, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    written(tmp_path, ("sample.excess(sample.whitened_error) - wald", "wald / sample.n**0.5"))
+    assert tc.run(small.replace(family="gaussian", claims=["wald:Wald"]), jobs=1).verdicts.verdict.item() == "holds"

@@ -74,6 +74,7 @@ def audit_regression(
         rows=len(model.X),
         n=model.sample_size,
         estimated_variance=model.family.dispersion if regression.variance_unknown else None,
+        estimated_dispersion=model.family.dispersion if fitted.shape_estimated else None,
         conditions=_conditions(fitted, rng),
         dispersion=dispersion(fitted),
         skew_shares=skew_shares(fitted),
@@ -113,7 +114,9 @@ def _conditions(fitted: Fitted, rng: np.random.Generator) -> pd.DataFrame:
     """With the fitted coefficients as the truth, and any estimated variance as known."""
     model, truth = fitted.model, Truth(fitted.plug_in.mode)
     target = fit_expected(model, truth, fitted.plug_in.penalty)
-    found, _ = measure_conditions(model, truth, target, fitted.plug_in.log_likelihood, CONFIDENCE, rng)
+    # At their own fit the real data may leave no residual, and so no noise to probe.
+    simulated = model.log_likelihood(model.simulate(truth, 1, rng=rng)[0])
+    found, _ = measure_conditions(model, truth, target, simulated, CONFIDENCE, rng)
     table, n = pd.DataFrame([asdict(found)]), model.sample_size
     measured = {
         Premise.LINEAR_NOISE: f"the noise in the gradient varies by {found.nonlinearity:.1g}",

@@ -71,7 +71,10 @@ class Regression:
                 first = np.argmin(valid)
                 raise InputError(f"row {row_labels[first]}: {name} is {values[first]:g}, but must be {expected}")
 
-        counted = {"the number of trials": trials, "the frequency weight": weights}
+        counted = {
+            "the variance weight" if family == "gamma" else "the number of trials": trials,
+            "the frequency weight": weights,
+        }
         for name, values in (counted | ({} if family in CONTINUOUS else {"the response": response})).items():
             require(
                 (values >= 0) & (np.abs(values - np.round(values)) <= WHOLE * (1 + values)),

@@ -29,6 +29,7 @@ class Findings:
     rows: int | None = None
     n: int | None = None
     estimated_variance: float | None = None
+    estimated_dispersion: float | None = None  # of a gamma response
     conditions: pd.DataFrame = field(default_factory=pd.DataFrame)
     dispersion: Dispersion | None = None
     skew_shares: pd.Series = field(default_factory=lambda: pd.Series(dtype=float))
@@ -64,6 +65,7 @@ class Findings:
             "intervals": self.coefficients.drop(columns="estimate").to_dict("index"),
             "conditions": self.conditions.to_dict("index"),
             "estimated_variance": self.estimated_variance,
+            "estimated_dispersion": self.estimated_dispersion,
             "dispersion": self.dispersion and _plain(self.dispersion.ratio),
             "overdispersed": self.overdispersed,
             "skewing_rows": [

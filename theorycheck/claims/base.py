@@ -27,8 +27,8 @@ class Finding:
 
     verdict: Verdict
     measured: str
-    sharpness: str  # empty where the claim is not a bound
-    reading: str
+    sharpness: str = ""  # empty where the claim is not a bound
+    reading: str = ""
     points: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
     exponents: dict[str, Estimate] = field(default_factory=dict)
     looseness: tuple[Looseness, ...] = ()
@@ -64,8 +64,9 @@ class Claim(BaseModel, ABC):
         """Judge the rows that have a measurement. Each also carries the conditions of its design."""
 
     @classmethod
-    @abstractmethod
-    def panels(cls) -> tuple[AnyPanel, ...]: ...
+    def panels(cls) -> tuple[AnyPanel, ...]:
+        """What to draw of the finding's points. Without panels the claim has no figure."""
+        return ()
 
     def check(self, law: ScoreLaw, prior: Penalty) -> None:
         """Raise InputError, before any work, if the claim cannot be measured on such a model."""
@@ -85,7 +86,7 @@ class Claim(BaseModel, ABC):
         if len(blocks) < len(data_sets) or blocks.min() < 2:
             finding = undecided("Some cell has too few measurements to be judged.")
         else:
-            finding = self.judge(usable.merge(conditions, on=["n", "p", "block"]))
+            finding = self.judge(usable.merge(conditions, on=["n", "p", "block"], suffixes=("", "_condition")))
 
         failed = table.status != OK
         finding = replace(

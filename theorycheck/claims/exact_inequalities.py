@@ -51,6 +51,8 @@ One exception is a violation. The figure shows the share of each remainder's bou
         )
 
     def judge(self, table: pd.DataFrame) -> Finding:
+        if np.isinf(table.curvature_rate).all():
+            return undecided("The model offers no bound on τ.")
         score = table.score_length
         tau = table.curvature_rate * np.exp(np.minimum(1.5 * table.curvature_rate * score, 100))
         covered = table.assign(

@@ -18,6 +18,7 @@ class GaussianDistance(RateClaim):
     distance: ClassVar[str]  # its name in LaplaceError
     explicit_bound: ClassVar[tuple[str, str]]  # its column among the abscissae, and its symbol
     premises = FOR_THE_POSTERIOR
+    zero_if_quadratic = True
 
     def measure(self, sample: Sample) -> Columns:
         return laplace_row(sample, self.distance)

@@ -22,6 +22,7 @@ Measured: the root mean square of this shift over data sets.
 """
     formula = r"\sqrt{p_G^3/n}"
     premises = FOR_THE_POSTERIOR
+    zero_if_quadratic = True
     bound = PowerBound(dimension_power=3, exponent=1 / 2)
     y_label = "whitened shift of the mean"
 

@@ -14,6 +14,7 @@ from theorycheck.claims.panels import DIMENSION_LABEL, Panel
 from theorycheck.claims.premises import scaled_smoothness_growth
 from theorycheck.claims.resolution import exactly_zero, is_quadratic, resolution
 from theorycheck.claims.wording import signed, with_interval
+from theorycheck.errors import InputError
 from theorycheck.stats.estimate import Estimate, ratio_of_means
 from theorycheck.stats.exponents import geometric_mean, local_slopes
 from theorycheck.stats.rates import PowerBound, Rate, judge_rate
@@ -27,6 +28,7 @@ NOTABLE_DRIFT = 0.02  # of p_G with n
 class RateClaim(Claim):
     bound: ClassVar[PowerBound]
     y_label: ClassVar[str]
+    zero_if_quadratic: ClassVar[bool] = False  # whether a quadratic log-likelihood makes the statistic vanish
     needs = {"n": 2}
 
     @abstractmethod
@@ -61,9 +63,11 @@ class RateClaim(Claim):
     def judge(self, table: pd.DataFrame) -> Finding:
         grid = list(cells(table))
         measured = [self.statistics(cell) for cell in grid]
+        if MEAN not in measured[0]:
+            raise InputError(f"the statistics of the claim {self.id!r} must include one named {MEAN!r}")
         means = [statistics[MEAN] for statistics in measured]
         floors = [self.floor(cell.rows) for cell in grid]
-        if is_quadratic(table):
+        if self.zero_if_quadratic and is_quadratic(table):
             return exactly_zero(max(mean.value for mean in means), max(floors))
 
         points = pd.DataFrame(
@@ -123,6 +127,7 @@ class RemainderClaim(RateClaim):
     """|remainder| ≲ √(p_G/n) × scale on a set of high probability. Each replicate gives its `remainder` and `scale`."""
 
     bound = PowerBound(dimension_power=1, exponent=1 / 2)
+    zero_if_quadratic = True
 
     def statistics(self, cell: Cell) -> dict[str, Estimate]:
         return {

@@ -28,6 +28,7 @@ removes the Gaussian's error of order $n^{-1/2}$. Its error on all sets is $\les
 """
     formula = r"p_G^3/n"
     premises = FOR_THE_POSTERIOR
+    zero_if_quadratic = True
     bound = PowerBound(dimension_power=3, exponent=1)
     y_label = "skew-modal error on all sets"
 

@@ -25,6 +25,8 @@ POWER_STEPS = 10
 FURTHER_STEPS = 2  # in the norm of D, from where the search in D_G ended
 STARTS_OF_EACH_KIND = 2
 CLEAR_OF_ROUNDING = 1e4
+NUMERICAL_SLACK = 1e-4
+LEAST_REACH = 0.5  # the exact inequalities use the bound up to k r = 0.43
 VANISHING_STEP = 1e-6  # whitened: all that is left of a remainder there is its rounding error
 
 
@@ -106,19 +108,20 @@ def measure_conditions(
     radius = max(contraction_radius(target.effective_dimension, x, omega3=np.inf), 2 * finite_nu0 * z)
 
     probes = metric.unwhiten(unit_rows(rng.standard_normal((4, model.dimension))))
+    reach = 1 / max(derivatives.rate_or_found, model.sample_size**-0.5)
     rounding = _rounding(target, model.sample_size)
     tau_low, tau_high = derivatives.norm_bounds(3, radius)
     conditions = Conditions(
         effective_dimension=target.effective_dimension,
         score_trace=trace,
         score_norm=norm,
-        nonlinearity=_nonlinearity(target, observed, radius * probes, derivatives.rate_or_found * radius, rounding),
+        nonlinearity=_nonlinearity(target, observed, probes, radius, reach, rounding),
         moment_range=moment_range,
         nu0_low=nu0_low,
         nu0_high=nu0_high,
         radius=radius,
         least_radius=contraction_radius(target.effective_dimension, x, omega3=0.0),
-        least_curvature_low=_least_curvature(target, derivatives.rate * radius),
+        least_curvature_low=derivatives.least_curvature(target, radius),
         least_curvature_high=float(np.linalg.eigvalsh(target.precision)[0]),
         tau_low=tau_low,
         tau_high=tau_high,
@@ -140,6 +143,7 @@ class _Derivatives:
 
     rate: float  # k: F changes by at most the factor exp(k r) within radius r
     reach: float  # the largest k r for which that is proven
+    concave: bool  # beyond it
     found_norms: dict[int, float]
     skew_directions: Array
 
@@ -150,11 +154,22 @@ class _Derivatives:
         if bound := target.log_likelihood.curvature_bound(target.mode):
             sizes = row_lengths(bound.rates, metric.axes)
             order = np.argsort(-sizes)[:STARTS_OF_EACH_KIND]
-            rate, reach = float(sizes.max()), bound.reach
+            # Larger rates prove as much, on a reach that is longer in proportion.
+            rate, reach = float(sizes.max()) * max(1.0, LEAST_REACH / bound.reach), max(bound.reach, LEAST_REACH)
             steepest = metric.whiten_gradient(bound.rates[order[sizes[order] > 0]])
         third, skew_directions = _operator_norm(target, metric, 3, np.vstack([steepest, guesses]), steps)
         fourth, _ = _operator_norm(target, metric, 4, np.vstack([steepest, skew_directions[:1]]), steps // 2)
-        return cls(rate, reach, {3: third, 4: fourth}, skew_directions)
+        if max(third, fourth**0.5) > rate * np.exp(min(rate, 100.0)) + NUMERICAL_SLACK:
+            bound, rate, reach = None, np.inf, 0.0  # the search has refuted it
+        return cls(rate, reach, bound is not None and bound.concave, {3: third, 4: fourth}, skew_directions)
+
+    def least_curvature(self, target: Fit, radius: float) -> float:
+        """A lower bound on that of F + G². Where nothing is proven, F may even turn negative."""
+        proven = self.rate * radius <= self.reach
+        if not (proven or self.concave):
+            return 0.0
+        flattest = target.information * (np.exp(-self.rate * radius) if proven else 0.0) + target.penalty.precision
+        return max(float(np.linalg.eigvalsh(flattest)[0]), 0.0)
 
     @property
     def rate_or_found(self) -> float:
@@ -197,28 +212,27 @@ def _exponential_moment_bounds(law: ScoreLaw, moment_range: float, candidates: A
     directions = metric.unwhiten(unit_rows(metric.whiten(np.vstack([candidates, -candidates]))))
     found = np.fmax(2 * law.cumulant(moment_range * directions).max() / moment_range**2, 1.0)
     proven = law.variance_ratio_bound(moment_range * metric.axes)
-    return float(np.sqrt(found)), float(np.sqrt(max(proven, found)))
+    return float(np.sqrt(found)), float(np.sqrt(max(proven, found)) if found < 1.001 * max(proven, 1.0) else np.inf)
 
 
-def _nonlinearity(target: Fit, observed: SmoothLogDensity, steps: Array, bend: float, rounding: float) -> float:
-    """How far the whitened noise in the gradient moves among these steps, over which F changes by up to exp(bend)."""
+def _nonlinearity(
+    target: Fit, observed: SmoothLogDensity, probes: Array, radius: float, reach: float, rounding: float
+) -> float:
+    """How far the whitened noise in the gradient moves from the mode, along whitened unit `probes`.
 
-    def drift(points: Array) -> float:
+    A failure can be lost in rounding on a tiny local set, and rounding can pass for one where the gradients are huge.
+    So (E) is first tried at the distance `reach`, over which F changes by a moderate factor.
+    """
+
+    def drift(distance: float) -> float:
+        points = target.mode + distance * np.vstack([0 * probes[0], probes, -probes])
         with np.errstate(all="ignore"):
             noise = target.metric.whiten_gradient(observed.gradient(points) - target.log_likelihood.gradient(points))
             return float(np.linalg.norm(noise - noise[0], axis=1).max())
 
-    # Far out the gradients can be so large that their difference is all rounding. So a failure must first show nearby.
-    nearby = drift(target.mode + steps / max(1.0, bend))
-    whole = drift(target.mode + steps) if bend > 1 and nearby > CLEAR_OF_ROUNDING * rounding else np.nan
-    return whole if np.isfinite(whole) else nearby
-
-
-def _least_curvature(target: Fit, decay: float) -> float:
-    """A lower bound, where F may fall by the factor exp(-decay). With no such bound F may even turn negative."""
-    if not np.isfinite(decay):
-        return 0.0
-    return max(float(np.linalg.eigvalsh(target.information * np.exp(-decay) + target.penalty.precision)[0]), 0.0)
+    if not (far := drift(reach)) > CLEAR_OF_ROUNDING * (rounding + np.finfo(float).eps * reach):
+        return drift(min(radius, reach))
+    return local if CLEAR_OF_ROUNDING * rounding < (local := drift(radius)) < np.inf else far
 
 
 def _rounding(target: Fit, sample_size: int) -> float:

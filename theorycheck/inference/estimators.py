@@ -59,7 +59,7 @@ class NewtonEstimator:
 
 @dataclass(frozen=True, eq=False)
 class OptimizerEstimator:
-    """It starts from the prior's mean, and is told nothing of the truth or of any derivative."""
+    """It knows no truth and no derivative. It starts from the prior's mean, if that is in the domain."""
 
     replicates: Replicates
     penalty: Penalty
@@ -68,10 +68,12 @@ class OptimizerEstimator:
 
     def _result(self, replicate: int) -> Result:
         if replicate not in self._results:
-            log_likelihood = self.replicates[replicate]
+            log_likelihood, start = self.replicates[replicate], self.penalty.centre
+            if not np.isfinite(log_likelihood(start)):
+                start = self.replicates.model.initial_guess(self.replicates.data[replicate])
             self._results[replicate] = maximize(
                 lambda points: log_likelihood(points) - self.penalty(points),
-                self.penalty.centre,
+                start,
                 tolerance=OPTIMIZER_TOLERANCE,
                 vectorized=True,
                 rng=self.stream(f"optimizer {replicate}"),

@@ -11,10 +11,12 @@ from theorycheck.metric import Metric
 from theorycheck.models.densities import SmoothLogDensity, remainder_by_differences
 from theorycheck.models.protocols import Model, Replicates, Truth
 
-STEPS = 0.1, 0.01, 0.001, 0.0001  # posterior sds. A wide one sees skew, a narrow one rounding; one must agree
+STEPS = 0.1, 0.01, 0.001, 1.0  # posterior sds. A wide one sees skew, a narrow one rounding; one must agree
 ACCURACY = 1e-4
 LONGEST_SD = 0.1  # relative to 1 + |v|, in directions of which the data say little
+FAR = 0.1  # relative to 1 + |v|, and to the sd from one observation
 DIRECTIONS = 8
+LEAST_REPLICATES = 1000  # for the score to be tested
 FALSE_ALARM = 1e-6  # nominal: squares have heavy tails, which raise it
 
 
@@ -29,6 +31,9 @@ class SelfCheck:
     def faults(self, count: int) -> Iterator[str]:
         """A sentence for each fault found, with `count` simulated data sets."""
         model, centre = self.model, np.asarray(self.truth.parameter, dtype=float)
+        first, again, other = (model.simulate(self.truth, 8, rng=np.random.default_rng(seed)) for seed in (0, 0, 1))
+        if not np.array_equal(first, again) or np.array_equal(first, other):
+            yield "simulate must draw from its rng, and from nothing else"
         replicates = model.replicates(model.checked(model.simulate(self.truth, count, rng=self.rng)))
         if len(replicates) != count or replicates.data.ndim != model.data_axes + 1:
             yield f"simulate returned the shape {replicates.data.shape} for {count} data sets"
@@ -40,14 +45,24 @@ class SelfCheck:
         values, vectors = np.linalg.eigh(densities["E L"].information(centre))
         metric = Metric.of(vectors * np.abs(values) @ vectors.T + np.diag((LONGEST_SD * (1 + np.abs(centre))) ** -2))
         steps = metric.unwhiten(unit_rows(self.rng.standard_normal((DIRECTIONS, model.dimension))))
+        # What is wrong may vanish at the truth, and hardly show within a posterior's width when n is large.
+        far = min(FAR * np.sqrt(model.sample_size), FAR / np.max(np.abs(steps) / (1 + np.abs(centre))))
         for name, density in densities.items():
-            # At the truth a term may vanish that is wrong everywhere else.
-            for point in (centre, centre + steps[0] / 2):
-                yield from (f"{name}: {fault}" for fault in _derivatives(density, point, steps, metric))
-            yield from (f"{name}: {fault}" for fault in _curvature_bound(density, centre, steps))
+            for point in (centre, centre + steps[0] / 2, centre + far * steps[0]):
+                if np.isfinite(density(np.vstack([point + steps, point - steps]))).all() or point is centre:
+                    yield from (f"{name}: {fault}" for fault in _derivatives(density, point, steps, metric))
+            yield from (
+                f"{name}: {fault}" for fault in _remainder(density, centre, np.vstack([steps / 2, far * steps]))
+            )
+            yield from (f"{name}: {fault}" for fault in _curvature_bound(density, centre, steps, metric))
             yield from (f"{name}: {fault}" for fault in _domain(density, centre, steps))
+        if type(model).initial_guess is not Model.initial_guess and not np.isfinite(
+            densities["L"](model.initial_guess(replicates.data[0]))
+        ):
+            yield "initial_guess is outside the domain"
         yield from _batches(replicates, centre, steps, metric)
-        yield from self._score(replicates, centre, steps, metric)
+        if count >= LEAST_REPLICATES:
+            yield from self._score(replicates, centre, steps, metric)
 
     def _score(self, replicates: Replicates, centre: Array, steps: Array, metric: Metric) -> Iterator[str]:
         expected, law = self.model.expected_log_likelihood(self.truth), self.model.score_law(self.truth, centre)
@@ -55,12 +70,12 @@ class SelfCheck:
         noises = [
             (replicates.gradient(at) - expected.gradient(at)) @ directions.T for at in (centre, centre + steps[0])
         ]
-        if (distance := _standard_errors_from_zero(np.hstack(noises))) is not None:
+        if (distance := _standard_errors_from_zero(np.hstack(noises), law.accuracy)) is not None:
             yield f"the simulated score S, or grad L, is {distance:.1f} standard errors from its stated mean"
             return
         stated = row_dot(directions @ law.variance, directions)
         excess = noises[0] ** 2 - stated
-        if (distance := _standard_errors_from_zero(np.column_stack([excess, excess.sum(axis=1)]))) is not None:
+        if (distance := _standard_errors_from_zero(np.c_[excess, excess.mean(axis=1)], law.accuracy)) is not None:
             ratio = np.mean(noises[0] ** 2) / stated.mean()
             yield f"the score's variance is {distance:.1f} standard errors from V²; on average it is {ratio:.2f} V²"
             return
@@ -71,10 +86,10 @@ class SelfCheck:
             yield f"the score's exponential moment is {distance:.1f} standard errors from its stated cumulant"
 
 
-def _standard_errors_from_zero(samples: Array) -> float | None:
-    """The largest distance of a column's mean, if that is too large to be chance."""
+def _standard_errors_from_zero(samples: Array, slack: float = 0.0) -> float | None:
+    """The largest distance of a column's mean beyond `slack`, if that is too large to be chance."""
     errors = samples.std(axis=0) / np.sqrt(len(samples)) + ACCURACY
-    largest = float(np.max(np.abs(samples.mean(axis=0)) / errors))
+    largest = float(np.max((np.abs(samples.mean(axis=0)) - slack) / errors))
     return None if largest < -special.ndtri(FALSE_ALARM / samples.shape[1]) else largest
 
 
@@ -101,10 +116,15 @@ def _shapes(density: SmoothLogDensity, point: Array) -> Iterator[str]:
 def _derivatives(density: SmoothLogDensity, point: Array, steps: Array, metric: Metric) -> Iterator[str]:
     def compare(name: str, stated: Array, lower: Callable[[Array, Array], Array], floor: float) -> Iterator[str]:
         """`stated` has a row for each step u, which should be the slope of `lower(v, u)` along u."""
-        slopes = (np.array([lower(point + h * u, u) - lower(point - h * u, u) for u in steps]) / (2 * h) for h in STEPS)
-        error = np.fmin.reduce([np.abs(each - stated).max() for each in slopes]) / (np.abs(stated).max() + floor)
-        if not error < 10 * ACCURACY:
-            yield f"{name}, by a relative {error:.1e}"
+
+        def misfit(h: float) -> float:
+            slopes = np.array([lower(point + h * u, u) - lower(point - h * u, u) for u in steps]) / (2 * h)
+            return float(np.abs(slopes - stated).max())
+
+        # Over a far shorter step the misfit may be all rounding, which falls in proportion as the step grows.
+        allowed = 10 * ACCURACY * (np.abs(stated).max() + floor)
+        if not any(misfit(h) < allowed + misfit(h / 30) / 8 for h in STEPS):
+            yield f"{name}, by a relative {misfit(STEPS[0]) / (np.abs(stated).max() + floor):.1e}"
 
     whiten = metric.whiten_gradient
     yield from compare(
@@ -125,21 +145,23 @@ def _derivatives(density: SmoothLogDensity, point: Array, steps: Array, metric: 
             name, whiten(fourth(steps)), lambda v, u: whiten((density.derivative(v, 3) or third)(u[None])[0]), 1e-9
         )
 
-    own_remainder, by_values = density.remainder(point)(steps / 2), remainder_by_differences(density, point)(steps / 2)
-    rounding = (
-        1000
-        * np.finfo(float).eps
-        * (abs(density(point)) + np.abs(density.information(point) @ point) @ np.abs(point) + 1e3)
-    )
-    if not np.allclose(own_remainder, by_values, rtol=ACCURACY, atol=rounding):
-        yield "the remainder disagrees with the values"
+
+def _remainder(density: SmoothLogDensity, point: Array, steps: Array) -> Iterator[str]:
+    by_values = remainder_by_differences(density, point)
+    rounding = 100 * np.abs(by_values(steps / 1000) - density.remainder(point)(steps / 1000)).max() + 1e-9
+    with np.errstate(all="ignore"):
+        if not np.allclose(density.remainder(point)(steps), by_values(steps), rtol=10 * ACCURACY, atol=rounding):
+            yield "the remainder disagrees with the values"
 
 
-def _curvature_bound(density: SmoothLogDensity, point: Array, steps: Array) -> Iterator[str]:
+def _curvature_bound(density: SmoothLogDensity, point: Array, steps: Array, metric: Metric) -> Iterator[str]:
+    """Along random steps, and those in which the bound itself expects the fastest change."""
     if (bound := density.curvature_bound(point)) is None:
         return
+    rates = metric.whiten_gradient(bound.rates)
+    steps = np.vstack([steps, metric.unwhiten(unit_rows(rates[np.argsort(-row_dot(rates, rates))[:2]]))])
     curvatures = row_dot(steps @ density.information(point), steps)
-    for step in (steps[0] / 10, -steps[0] / 10, steps[1], -steps[1]):
+    for step in np.vstack([steps[[0, -2, -1]], -steps[[0, -2, -1]]]) / 4:
         if (change := np.abs(bound.rates @ step).max()) <= bound.reach:
             moved = row_dot(steps @ density.information(point + step), steps)
             if not (np.abs(moved - curvatures) <= np.expm1(change) * curvatures + 1e-9).all():

@@ -20,12 +20,13 @@ Contraction: TypeAlias = Callable[[Array], Array]
 class CurvatureBound:
     """A proof that L is smooth around a point, where its curvature is F.
 
-    For a step w, let s = max |c_i'w| over the rows c_i of `rates`. Then the curvature at the step's end is at least
-    e^-s F. If s ≤ `reach`, the derivatives there of order m = 2, 3 and 4 are at most e^s (max |c_i'u|)^(m-2) u'Fu.
+    For a step w, let s = max |c_i'w| over the rows c_i of `rates`. If s ≤ `reach`, the curvature at the step's end is
+    at least e^-s F, and the derivatives there of order m = 2, 3 and 4 are at most e^s (max |c_i'u|)^(m-2) u'Fu.
     """
 
     rates: Array
     reach: float = inf
+    concave: bool = False  # beyond the reach too
 
     @classmethod
     def of_cumulants(cls, outcomes: Array) -> "CurvatureBound":

@@ -40,7 +40,7 @@ class Gamma(ScaledFamily):
 
     def curvature_bound(self, design: Array, eta: Array) -> CurvatureBound:
         # With s = 3|t|/θ, the order that binds is the fourth: 6/(1 - s/3)⁴ ≤ 9 exp s up to s = 3/4.
-        return CurvatureBound(self.steepness * design / eta[:, None], reach=0.75)
+        return CurvatureBound(self.steepness * design / eta[:, None], reach=0.75, concave=True)
 
     def rough_predictor(self, totals: Array, repeats: Array) -> Array:
         # A single lifetime says too little of its rate, and a start must be inside the domain.
@@ -54,7 +54,8 @@ class Gamma(ScaledFamily):
         return repeats / (self.dispersion * overdispersion), self.dispersion * overdispersion / eta
 
     def draw(self, eta: Array, repeats: Array, overdispersion: float, size: int, rng: np.random.Generator) -> Array:
-        return rng.gamma(*self._shape_and_scale(eta, repeats, overdispersion), (size, len(eta)))
+        totals = rng.gamma(*self._shape_and_scale(eta, repeats, overdispersion), (size, len(eta)))
+        return np.maximum(totals, np.finfo(float).tiny)  # a very small shape underflows
 
     def centred_cumulant(self, eta: Array, repeats: Array, overdispersion: float, t: Array) -> Array:
         shape, scale = self._shape_and_scale(eta, repeats, overdispersion)

@@ -10,6 +10,8 @@ from theorycheck.errors import InputError
 from theorycheck.models.glm import GLM
 from theorycheck.models.protocols import Truth
 
+LEAST_INDEX = 0.05
+
 
 class ParetoTail(GLM):
     """y[i] is a value above `threshold`, or the geometric mean of `repeats[i]` of them."""
@@ -36,7 +38,13 @@ class ParetoTail(GLM):
         require(values > self.threshold, "y", values, f"above the threshold, {self.threshold:g}")
         return values
 
+    def check_truth(self, truth: Truth) -> None:
+        super().check_truth(truth)
+        indices = self.predictor(self._parameter_of(truth))
+        require(indices > LEAST_INDEX, "the tail index", indices, f"above {LEAST_INDEX}, or the values overflow")
+
     def simulate(self, truth: Truth, replicates: int, *, rng: Seed = None) -> Array:
+        self.check_truth(truth)
         return self.threshold * np.exp(super().simulate(truth, replicates, rng=rng) / self.repeats)
 
     def statistic(self, data: Array) -> Array:

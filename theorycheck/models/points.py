@@ -33,6 +33,9 @@ class PoissonProcess(GLM):
         """The data set that these points make."""
         return _counts(points, len(self.X))
 
+    def checked(self, data: ArrayLike) -> Array:
+        return _checked_counts(data, len(self.X))
+
 
 class LogDensity(StochasticallyLinear):
     """n points with density exp f / ∫ exp f, so K(v) = n log ∫ exp f. The constant is left out of f."""
@@ -45,10 +48,7 @@ class LogDensity(StochasticallyLinear):
         return _counts(points, len(self.X))
 
     def checked(self, data: ArrayLike) -> Array:
-        counts = super().checked(data)
-        if counts.shape[-1:] != (len(self.X),):
-            raise InputError(f"y has shape {counts.shape}, but must be the counts of {len(self.X)} bins")
-        Poisson(1.0).check(counts, counts)
+        counts = _checked_counts(data, len(self.X))
         require((total := counts.sum(axis=-1)) == self.sample_size, "the sum of y", total, f"n = {self.sample_size}")
         return counts
 
@@ -106,7 +106,17 @@ def _basis(lowest_frequency: int, dimension: int, sample_size: int, bins: int) -
     return designs.cosine(bins, lowest_frequency + dimension)[:, lowest_frequency:]
 
 
+def _checked_counts(data: ArrayLike, bins: int) -> Array:
+    counts = finite_array("y", data)
+    if counts.shape[-1:] != (bins,):
+        raise InputError(f"y has shape {counts.shape}, but must be the counts of {bins} bins, from counts(points)")
+    Poisson(1.0).check(counts, counts)
+    return counts
+
+
 def _counts(points: ArrayLike, bins: int) -> Array:
     places = finite_array("points", points)
+    if places.size != max(places.shape, default=1):
+        raise InputError(f"points has shape {places.shape}, but must be one list of numbers")
     require((places >= 0) & (places <= 1), "points", places, "between 0 and 1")
     return np.histogram(places, bins, (0, 1))[0].astype(float)

@@ -44,7 +44,7 @@ class ProbitLoss(RowFunction):
 
     def curvature_bound(self, design: Array, eta: Array) -> CurvatureBound:
         # b'''/b'' and the root of b''''/b'' are at most |η| + 1 in size, and a step within reach moves η by 1 or less.
-        return CurvatureBound(design * (np.abs(eta) + 2)[:, None], reach=2.0)
+        return CurvatureBound(design * (np.abs(eta) + 2)[:, None], reach=2.0, concave=True)
 
 
 class Probit(RowModel):

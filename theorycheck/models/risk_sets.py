@@ -73,11 +73,14 @@ class PartialLikelihood(RiskSets):
         order = np.argsort(-times)  # latest first, so that each risk set is a leading part
         ends = np.append(np.flatnonzero(np.diff(times[order])), len(times) - 1)  # of the runs of equal times
         events = np.diff(np.cumsum(observed[order])[ends], prepend=0)
-        self._sizes, events = ends[events > 0] + 1, events[events > 0]
+        kept = np.flatnonzero(events) if events.any() else [0]  # with no event L is 0
+        self._sizes, events = ends[kept] + 1, events[kept]
         order = order[: self._sizes[-1]]
         self._last_event = np.repeat(np.arange(len(events)), np.diff(self._sizes, prepend=0))
         self._had_event = observed[order]
-        super().__init__(X.take(order, axis=0), observed @ X, events.astype(float))
+        # L does not see a shift of X. This one spares the digits, and makes a column that never varies exactly 0.
+        rows = X.take(order, axis=0) - X[order[0]]
+        super().__init__(rows, self._had_event @ rows, events.astype(float))
 
     def _over_subjects(self, values: Array) -> Array:
         return np.cumsum(values, axis=-1).take(self._sizes - 1, axis=-1)

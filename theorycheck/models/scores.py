@@ -9,8 +9,10 @@ from theorycheck.errors import InputError
 class ScoreLaw:
     """Of grad L - E grad L at one point; under (E) that is S - E S. Here only its `variance`, V², is known."""
 
-    def __init__(self, variance: Array) -> None:
-        self._variance = variance
+    accuracy = 0.0  # the relative error of that variance
+
+    def __init__(self, variance: Array, *, accuracy: float = 0.0) -> None:
+        self._variance, self.accuracy = variance, accuracy
 
     @property
     def variance(self) -> Array:

@@ -73,6 +73,7 @@ def all_charts(study: Study) -> list[Chart]:
     return [
         replace(chart, panels=tuple(each for each in chart.panels if _shows_something(each, chart)) or chart.panels[:1])
         for chart in charts
+        if chart.panels
     ]
 
 

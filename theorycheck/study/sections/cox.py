@@ -21,8 +21,8 @@ class CoxSection(SectionWithDesign):
     follow_up: float = Field(1.0, gt=0)
 
     expectations: ClassVar[str] = (
-        "The score has mean 0 at the truth, exactly. E L is its limit, by quadrature over time, and V² is F at the "
-        "truth. Under a fixed prior both err by a relative O(1/n), against effects of order 1/√n."
+        "The score has mean 0 at the truth, exactly. E L and V² are their limits, by quadrature over time. They err by "
+        "about 1 over the size of a risk set, against effects of order 1/√n."
     )
 
     def check_cell(self, n: int, p: int) -> None:
