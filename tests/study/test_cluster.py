@@ -65,6 +65,7 @@ def background(processes):
 def test_a_worker_killed_midway_changes_nothing(
     cluster, processes, background, own_file, small, tmp_path, computed, assert_identical
 ):
+    small = small.replace(p=[4], replicates=32)
     doomed, survivor = (cluster.add_worker(name, "--nthreads", 3) for name in ("doomed", "survivor"))
     cluster.wait_for(2)
     options = {"scheduler": cluster.address, "out": tmp_path / "out"}

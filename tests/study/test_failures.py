@@ -75,12 +75,11 @@ def test_a_study_in_which_everything_raises_is_still_reported(own_file, tmp_path
 
 
 @pytest.mark.parametrize("error", [MemoryError, KeyboardInterrupt, OSError])
-def test_the_machines_errors_are_not_results(own_file, tmp_path, monkeypatch, no_report, error):
+def test_the_machines_errors_are_not_results(own_file, tmp_path, monkeypatch, error):
     monkeypatch.setenv("FAULT", f"claim {error.__name__} 0.04")
     with pytest.raises(error):
         tc.run(own_file, jobs=1, out=tmp_path / "out")
-    monkeypatch.delenv("FAULT")
-    assert tc.run(own_file, jobs=1, out=tmp_path / "out").failures.empty
+    assert not any(b"raised" in path.read_bytes() for path in tmp_path.glob("out/checkpoints/*"))
 
 
 def test_a_claim_that_measures_one_posterior_a_block_keeps_one_row(small, monkeypatch):

@@ -1,5 +1,4 @@
 import errno
-import json
 import os
 import shutil
 import signal
@@ -13,13 +12,16 @@ from click.testing import CliRunner
 
 import theorycheck as tc
 from theorycheck.cli import main
+from theorycheck.reporting import report
 from theorycheck.study import plan, records
 from theorycheck.study.blocks import Block
 
 
 @pytest.fixture
 def tiny(small):
-    return small.replace(claims=["score-deviation", "fisher"], rows=32, p=[4], block_size=4, replicates=32)
+    """Two cells of 8 blocks. On a fixed design they share their conditions, which take most of the time."""
+    claims = ["score-deviation", "fisher"]
+    return small.replace(claims=claims, design="cosine", rows=32, p=[4], block_size=4, replicates=32)
 
 
 def checkpoint_count(out):
@@ -34,6 +36,7 @@ def has_ended(pid):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
+@pytest.mark.usefixtures("no_report")
 @pytest.mark.parametrize("how", ["Ctrl-C", "kill -9"])
 def test_an_interrupted_run_goes_on_from_where_it_was(own_file, tmp_path, processes, computed, assert_identical, how):
     out = tmp_path / "out"
@@ -63,7 +66,7 @@ def test_an_interrupted_run_goes_on_from_where_it_was(own_file, tmp_path, proces
     resumed = tc.run(own_file, jobs=1, out=out)
     assert [block.n for block in computed] == [2**40] * 8
     assert_identical(resumed, tc.run(own_file, jobs=1))
-    assert json.loads((out / "verdicts.json").read_text())["verdicts"] == resumed.records
+    assert_identical(resumed, tc.load_results(out))
 
 
 class FullDisk:
@@ -95,6 +98,7 @@ def test_a_full_disk_loses_nothing(tiny, stored, tmp_path, monkeypatch, computed
         path: path.read_bytes() for path in [*out.glob("results/*/*"), *out.glob("[rvf]*.*"), *out.glob("fig*/*")]
     }
     opened, open_file = [], Path.open
+    monkeypatch.setattr(report, "render", lambda chart, style: dict.fromkeys(style.formats, b"a figure"))
 
     def open_on_a_full_disk(path, mode="r", *arguments, **options):
         file = open_file(path, mode, *arguments, **options)
@@ -110,7 +114,6 @@ def test_a_full_disk_loses_nothing(tiny, stored, tmp_path, monkeypatch, computed
     assert not list(out.rglob("*draft"))
 
     computed.clear()
-    monkeypatch.setattr("theorycheck.reporting.report.write", lambda *arguments: None)
     tc.run(tiny, jobs=1, out=out)
     assert len(computed) == left
     assert_identical(tc.load_results(out), tc.run(tiny, jobs=1))
