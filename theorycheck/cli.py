@@ -197,8 +197,11 @@ def _conclude(study: "Study", results: Path, out: Path) -> None:
     for claim in study.theorems.claims:
         findings = study.theorems.findings(claim)
         name = study.theorems.least_favourable(claim)
-        verdicts = Counter(str(finding.verdict) for finding in findings.values())
-        tally = ", ".join(
+        verdicts = Counter(
+            f"{each.verdict}{', outside the theorem' * (where in study.outside_theorem)}"
+            for where, each in findings.items()
+        )
+        tally = "\n".join(
             verdict if len(findings) == 1 else f"{verdict} ×{count}" for verdict, count in verdicts.items()
         )
         rows.append([claim, tally, name, findings[name].measured.replace("; ", "\n"), findings[name].premises])

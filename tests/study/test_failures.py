@@ -127,7 +127,6 @@ def test_finding_the_culprits_is_cheap(culprits, most_calls):
     assert len(calls) <= most_calls
 
 
-@pytest.mark.xfail(strict=True, reason="Claim.conclude counts rows, and a failed data set has fewer than the others")
 def test_a_failed_data_set_counts_fully_where_each_has_many_rows(small):
     (run,) = tc.run(small.replace(claims=["score-deviation"], p=[4], replicates=32), jobs=1).runs
     claim, table = run.experiment.claim("score-deviation"), run.tables["score-deviation"]

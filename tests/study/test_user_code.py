@@ -63,6 +63,7 @@ def test_a_statistic_lost_in_the_rounding_of_plain_differences_is_not_judged(tmp
         (", tc.Truth(np.full(p, np.log(chance)))", "", "model.family: .*must return a Model"),
         ("def build(", "def build((", r"model.family: .*waiting.py, line \d+"),
         ("chance = 0.7", "chance = 1.5", "model.truth: .*outside the model's domain"),
+        ("np.diag(self", "np.diag(2 * self", "model.family: .*the information disagrees"),
         ("wald:Wald", "wald:np", "claims: wald:np must be a subclass of Claim"),
         ('id = "wald"', 'id = "wilks"', "claims: wald:Wald needs an id of its own"),
         ("def statistics", "def statistic", "claims: wald:Wald lacks statistics"),

@@ -98,7 +98,9 @@ class Claim(BaseModel, ABC):
         )
         if not failed.any():
             return finding
-        worst = failed.groupby([table.n, table.p]).mean().max()
+        # By data set, since one that failed may have fewer rows than the others.
+        by_data_set = failed.groupby([table.n, table.p, table.block, table.replicate]).mean()
+        worst = by_data_set.groupby(["n", "p"]).mean().max()
         reading = (
             f"{finding.reading} {failed.sum():,} of {len(table):,} measurements failed, {worst:.1%} in the worst cell; "
             f"most often: {table.status[failed].mode()[0]}."

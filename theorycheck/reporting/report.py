@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from joblib import delayed
 
-from theorycheck.reporting.charts import all_charts, control_figure_name
+from theorycheck.reporting.charts import MODEL_FIGURES, all_charts, control_figure_name
 from theorycheck.reporting.figures import render
 from theorycheck.reporting.html import report_html
 from theorycheck.reporting.markdown import report_markdown
@@ -20,8 +20,9 @@ FIGURES, MARKDOWN, HTML = "figures", "report.md", "report.html"
 
 
 def file_names(experiments: Iterable[Experiment], style: Style) -> list[str]:
-    """What `report_files` will return, known before there are any results."""
+    """What `report_files` may return, known before there are any results."""
     names = {name for each in experiments for name in ([control_figure_name(each)] if each.breaks else each.claims)}
+    names |= set(MODEL_FIGURES.values())
     figures = [f"{FIGURES}/{name}.{suffix}" for name in names for suffix in (*style.formats, "csv")]
     return [MARKDOWN, HTML, VERDICTS, *sorted(figures)]
 

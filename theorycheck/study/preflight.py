@@ -8,10 +8,13 @@ import numpy as np
 
 from theorycheck.errors import FitError, InputError
 from theorycheck.inference.fitting import fit_expected
+from theorycheck.inference.self_check import DIRECTIONS, SelfCheck
+from theorycheck.models.protocols import Model, Truth
 from theorycheck.study.blocks import Block
 from theorycheck.study.experiment import LEAST_BLOCKS, Experiment, ProfileName
 from theorycheck.study.failures import attempt
 from theorycheck.study.memory import check_memory
+from theorycheck.study.sections.user import UserSection
 
 
 def check_runnable(experiments: Sequence[Experiment], profile: ProfileName, seed: int, local_jobs: int = 1) -> None:
@@ -47,6 +50,9 @@ def _try(block: Block) -> None:
         penalty = block.recipe.penalty(model.dimension)
     with blaming("model.truth"):
         model.check_truth(truth)
+    if isinstance(block.experiment.model, UserSection):
+        with blaming("model.family"):
+            _check_derivatives(model, truth, block.stream("self-check"))
     with blaming("model.tail_degrees"):
         law = model.score_law(truth, truth.parameter)
     with blaming("model.overdispersion"):
@@ -66,3 +72,10 @@ def _try(block: Block) -> None:
             except FitError:
                 if index == 0:
                     raise
+
+
+def _check_derivatives(model: Model, truth: Truth, rng: np.random.Generator) -> None:
+    """A wrong derivative would be blamed on the theorems. An error that is raised is left for the run to record."""
+    fault = attempt(lambda: next(SelfCheck(model, truth, rng).faults(DIRECTIONS), None))
+    if isinstance(fault, str):
+        raise InputError(f"the model fails check_model: {' '.join(fault.split())}")

@@ -31,6 +31,10 @@ class UserSection(ModelSection):
     def build(self, n: int, p: int, rng: np.random.Generator) -> tuple[Model, Truth]:
         built: Any = plugins.call(self.family, self.folder, n, p, rng, **self.arguments)
         match built:
-            case Model() as model, Truth() as truth if model.dimension >= p:
+            case Model() as model, Truth() as truth if getattr(model, "dimension", 0) >= p and hasattr(
+                model, "sample_size"
+            ):
                 return model, Truth(np.asarray(truth.parameter, dtype=float), truth.overdispersion, truth.tail_degrees)
-        raise InputError(f"{self.family} must return a Model with p or more coordinates, and a Truth")
+        raise InputError(
+            f"{self.family} must return a Model, with a sample_size and a dimension of p or more, and a Truth"
+        )
