@@ -63,10 +63,11 @@ def main():
     design = rng.normal(size=(options.n, options.p))
     y = rng.binomial(1, special.expit(design[:, 0]))
 
-    start = time.perf_counter()
-    fit = tc.fit(tc.GLM(design, "binomial"), y, tc.GaussianPrior(sd=1))
-    ours = tc.laplace_error(fit, rng=rng)
-    our_time = time.perf_counter() - start
+    for _ in range(2):  # the first call loads a compiled loop
+        start = time.perf_counter()
+        fit = tc.fit(tc.GLM(design, "binomial"), y, tc.GaussianPrior(sd=1))
+        ours = tc.laplace_error(fit, rng=rng)
+        our_time = time.perf_counter() - start
 
     potential = potential_of(design, y, fit)
     sampler = MCMC(NUTS(potential_fn=potential), num_warmup=WARM_UP, num_samples=options.samples, progress_bar=False)

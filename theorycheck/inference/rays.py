@@ -36,5 +36,6 @@ class Rays:
         # Each component's covariance is the diagonal one plus a matrix of rank one.
         growth = 1 + components**2 @ self.precisions
         forms = (rays**2 @ self.precisions)[:, None] - (rays * self.precisions @ components.T) ** 2 / growth
-        log_densities = (np.log(self.precisions).sum() - np.log(growth) - dimension * np.log(forms)) / 2
-        return rays, np.logaddexp.reduce(log_densities + np.log(shares), axis=1)
+        least = forms.min(axis=1)  # it keeps the powers from overflowing
+        mixture = (least[:, None] / forms) ** (dimension / 2) @ (shares / np.sqrt(growth))
+        return rays, np.log(mixture) + (np.log(self.precisions).sum() - dimension * np.log(least)) / 2
