@@ -64,17 +64,17 @@ def main():
     y = rng.binomial(1, special.expit(design[:, 0]))
 
     for _ in range(2):  # the first call loads a compiled loop
-        start = time.perf_counter()
+        start = time.process_time()
         fit = tc.fit(tc.GLM(design, "binomial"), y, tc.GaussianPrior(sd=1))
         ours = tc.laplace_error(fit, rng=rng)
-        our_time = time.perf_counter() - start
+        our_time = time.process_time() - start
 
     potential = potential_of(design, y, fit)
     sampler = MCMC(NUTS(potential_fn=potential), num_warmup=WARM_UP, num_samples=options.samples, progress_bar=False)
-    start = time.perf_counter()
+    start = time.process_time()
     sampler.run(jax.random.PRNGKey(0), init_params=jnp.zeros(options.p))
     samples = np.asarray(sampler.get_samples())
-    their_time = time.perf_counter() - start
+    their_time = time.process_time() - start
     theirs = from_samples(potential, samples, rng.normal(size=samples.shape))
 
     print(f"n = {options.n}, p = {options.p}\n\n| | theorycheck | NUTS | gap in standard errors |\n|---|---|---|---|")

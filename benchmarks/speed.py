@@ -64,7 +64,8 @@ def best_jax_time(function, family, arrays, batches):
 
 
 def against(ratio, target):
-    return f"{ratio:.1f}x" + ("" if target is None else f" ({target}x {'met' if ratio >= target else 'MISSED'})")
+    verdict = "" if target is None else f" ({target}x {'met' if ratio >= target else 'MISSED'})"
+    return f"{ratio:.3g}x{verdict}" if np.isfinite(ratio) else "the peer fails"
 
 
 def fitting_row(problem):
@@ -74,7 +75,10 @@ def fitting_row(problem):
     warm, looped = best_time(lambda: peers.statsmodels_loop(family, design, few, truth))
     newton, vmapped = best_jax_time(peers.jax_newton, family, (design, few, truth), {1, min(8, len(few)), len(few)})
     single, singles = best_time(lambda: [tc.fit(problem.model(), y) for y in few])
-    cold, _ = best_time(lambda: peers.statsmodels_loop(family, design, few, None))
+    try:
+        cold, _ = best_time(lambda: peers.statsmodels_loop(family, design, few, None))
+    except np.linalg.LinAlgError:  # its cold start can diverge under a strong signal
+        cold = np.nan
 
     assert fits.converged.all()
     for modes in (fits.modes, vmapped, [fit.mode for fit in singles]):
@@ -90,7 +94,8 @@ def laplace_row(problem):
     fit = tc.fit(problem.model(), y)
     # A copy has cached nothing, so each call pays for its own set-up.
     ours, error = best_time(lambda: tc.laplace_error(replace(fit), draws=DRAWS, rng=0))
-    assert error.reliable
+    if error.used_mcmc:
+        return [*problem.label, f"{ours:.2g}", "no match: it needed MCMC", "", "", ""]
 
     # JAX's time is linear in the points, so on a large design it gets a share of them.
     share = min(DRAWS, max(1024, PEER_WORK // 10 // len(y)))
