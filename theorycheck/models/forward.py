@@ -11,7 +11,7 @@ from theorycheck.arrays import Array
 # Maps weights w, one row per point, to the gradients of <w, A> at those points.
 PullBack: TypeAlias = Callable[[Array], Array]
 
-BATCH_ENTRIES = 2**17  # of working arrays, so that a batch stays in the processor's cache
+BATCH_ENTRIES = 2**18  # of working arrays, so that a batch stays in the processor's cache
 
 
 class Expansion(Protocol):
