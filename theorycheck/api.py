@@ -46,8 +46,8 @@ def run(
     stored = [name for plan in plans for name in store.file_names(plan)]
     with folder.reserved([*report.file_names(chosen, style), store.INDEX, *stored]):
         study = Study(_simulate(plans, jobs, scheduler, folder), skipped)
-        store.save_index(plans, study, folder)
-        report.write(study, style, folder, jobs)
+        # Together, so that an interruption cannot leave the index of one study beside the verdicts of another.
+        report.write(study, style, folder, jobs, store.index_file(plans, study))
     return study
 
 

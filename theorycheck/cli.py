@@ -2,10 +2,12 @@
 
 import json
 import shlex
+import signal
 import sys
 import traceback
 from collections import Counter
 from concurrent.futures import BrokenExecutor
+from functools import partial
 from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,6 +30,10 @@ class Commands(click.Group):
     """Keeps exit status 1 for verdicts: Python and click would also use it for a crash or an interrupt."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        # A batch system ends a job with SIGTERM.
+        ctx.call_on_close(
+            partial(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
+        )
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
@@ -36,14 +42,14 @@ class Commands(click.Group):
             _complain(str(error))
             ctx.exit(BAD_INPUT)
         except (MemoryError, BrokenExecutor) as error:
-            cause = "out of memory" if isinstance(error, MemoryError) else "the workers were lost"
+            cause = "out of memory" if isinstance(error, MemoryError) else "the workers were lost, or their scheduler"
             _complain(f"{cause}: {error}")
             _offer_to_resume(ctx)
             ctx.exit(CRASH)
         except KeyboardInterrupt:
             _offer_to_resume(ctx)
             ctx.exit(INTERRUPTED)
-        except Exception:
+        except (Exception, SystemExit):  # a user's own code may exit, even with status 0
             traceback.print_exc()
             ctx.exit(CRASH)
 

@@ -115,7 +115,8 @@ def assert_claim(
     __tracebackhide__ = True
     from theorycheck.study.experiment import Experiment, load_experiment
     from theorycheck.study.preflight import check_runnable
-    from theorycheck.study.runner import simulate, worker_count
+    from theorycheck.study.runner import simulate
+    from theorycheck.study.workers import worker_count
 
     loaded = experiment if isinstance(experiment, Experiment) else load_experiment(experiment)
     if verdict not in {None, Verdict.HOLDS, Verdict.VIOLATED} or not 0 < false_alarm < 1:

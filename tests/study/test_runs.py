@@ -108,3 +108,23 @@ def test_the_real_responses_are_measured():
     # The leading terms: a Gaussian shifted by s is at distance s/√(2π), and skew adds little to that here.
     assert observed.tv == pytest.approx(observed.mean_shift / 2.5066, rel=0.25)
     assert observed.pearson_dispersion > 2
+
+
+def test_a_table_with_one_wrong_digit_is_refused(folder):
+    (table,) = folder.glob("results/*/fisher.csv")
+    table.write_bytes(table.read_bytes().replace(b"\n", b"\r\n"))
+    tc.load_results(folder)
+    table.write_bytes(table.read_bytes().replace(b"e-0", b"e+0", 1))
+    with pytest.raises(tc.InputError, match="has changed since it was written"):
+        tc.load_results(folder)
+
+
+@pytest.mark.parametrize("pattern", ["results/**/*.*", "**/*.*"])
+def test_the_same_run_mends_damaged_files_and_keeps_them(small, stored, folder, pattern):
+    halves = {path: path.read_bytes()[: path.stat().st_size // 2] for path in folder.glob(pattern)}
+    for path, half in halves.items():
+        path.write_bytes(half)
+    tc.run(small, jobs=1, out=folder)
+    assert tc.load_results(folder).records == stored[0].records
+    (kept,) = folder.glob("results/*/fisher.csv.damaged-*")
+    assert kept.read_bytes() == halves[kept.with_suffix("")]

@@ -1,6 +1,7 @@
 """Models and claims named module:name, starting from the examples in the docs."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -91,3 +92,25 @@ def test_a_users_rate_is_not_taken_to_vanish_in_a_gaussian_model(small, tmp_path
     monkeypatch.chdir(tmp_path)
     written(tmp_path, ("sample.excess(sample.whitened_error) - wald", "wald / sample.n**0.5"))
     assert tc.run(small.replace(family="gaussian", claims=["wald:Wald"]), jobs=1).verdicts.verdict.item() == "holds"
+
+
+def test_another_experiments_module_is_not_found_by_accident(tmp_path):
+    tc.load_experiment(file := written(tmp_path / "one"))
+    (tmp_path / "two").mkdir()
+    with pytest.raises(tc.InputError, match="No module named 'wald'"):
+        tc.load_experiment(shutil.copy(file, tmp_path / "two"))
+
+
+def test_results_open_after_a_move_and_say_when_the_claim_has_changed(tmp_path, capsys):
+    study = tc.run(written(tmp_path / "here"), jobs=1, out=tmp_path / "here/out")
+    (tmp_path / "here").rename(tmp_path / "there")
+    assert tc.load_results(tmp_path / "there/out").records == study.records
+    assert "has changed" not in capsys.readouterr().err
+    written(tmp_path / "there", ("exponent=1 / 2", "exponent=2"))
+    tc.load_results(tmp_path / "there/out")
+    assert "has changed" in capsys.readouterr().err
+
+
+def test_code_that_exits_fails_its_replicates(tmp_path):
+    study = tc.run(written(tmp_path, ("wald = np", "raise SystemExit(0)\n        wald = np")), jobs=1)
+    assert study.errors.status.str.contains("sys.exit(0)", regex=False).sum() == 48

@@ -27,10 +27,10 @@ def file_names(experiments: Iterable[Experiment], style: Style) -> list[str]:
     return [MARKDOWN, HTML, VERDICTS, *sorted(figures)]
 
 
-def write(study: Study, style: Style, folder: OutputFolder, jobs: int) -> None:
+def write(study: Study, style: Style, folder: OutputFolder, jobs: int, also: dict[str, bytes] | None = None) -> None:
     files, verdicts = report_files(study, style, jobs), folder.root / VERDICTS
     same_study = verdicts.exists() and verdicts.read_bytes() == files[VERDICTS]
-    folder.write(files)
+    folder.write(files | (also or {}))
     if not same_study:
         folder.prune(FIGURES, keep=files)  # another study's figures would pass for this one's
 

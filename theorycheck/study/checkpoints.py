@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from theorycheck.errors import InputError
-from theorycheck.study.folder import writing
+from theorycheck.study.folder import accessing
 
 CHECKPOINTS = "checkpoints"
 
@@ -20,7 +20,7 @@ class Checkpoints:
         self._path, self._digest = path, digest.encode()
         self._positions: dict[str, int] = {}
         if path.exists():
-            with writing(path, "read"), path.open("rb") as file:
+            with accessing(path, "read"), path.open("rb") as file:
                 position = 0
                 for line in file:
                     if entry := self._verified(line):
@@ -32,7 +32,7 @@ class Checkpoints:
 
     def __setitem__(self, key: str, record: bytes) -> None:
         entry = key.encode() + b" " + record
-        with writing(self._path):
+        with accessing(self._path):
             self._path.parent.mkdir(exist_ok=True)
             with self._path.open("ab") as file:
                 position = file.tell() + 1
@@ -41,7 +41,7 @@ class Checkpoints:
         self._positions[key] = position
 
     def __getitem__(self, key: str) -> bytes:
-        with writing(self._path, "read"), self._path.open("rb") as file:
+        with accessing(self._path, "read"), self._path.open("rb") as file:
             file.seek(self._positions[key])
             entry = self._verified(file.readline())
         if entry is None or entry[0] != key:

@@ -38,6 +38,8 @@ def attempt(function: Callable[..., Value], *arguments: object) -> Value | Excep
         raise
     except Exception as error:
         return error
+    except SystemExit as exit:
+        return RuntimeError(f"the code called sys.exit({exit.code!r})").with_traceback(exit.__traceback__)
 
 
 def status_of(error: Exception) -> str:
@@ -73,7 +75,8 @@ def measure_apart(measure: Callable[[tuple[int, ...]], pd.DataFrame], count: int
         errors = dict(known)
         for replicate, error in _culprits(measure, tuple(each for each in range(count) if each not in known), table):
             errors[replicate] = error
-            if len(errors) == count or len(errors) == replicate + 1 >= HOPELESS:
+            all_so_far = len(errors) == replicate + 1
+            if len(errors) == count or (all_so_far and len(errors) >= HOPELESS):
                 return all_failed(count, table)
         if len(errors) > len(known):
             table = attempt(measure, _stand_ins(count, errors))

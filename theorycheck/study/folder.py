@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from theorycheck.errors import InputError
 
 LEDGER, LOCK = ".theorycheck-files.json", ".theorycheck-lock"
+RESULTS = "results"  # nobody edits the files in this folder, so one that has changed is damaged
 DISK_FULL = {errno.ENOSPC, errno.EDQUOT}
 
 
@@ -29,9 +30,9 @@ class OutputFolder:
     def reserved(self, names: Collection[str] = ()) -> Iterator[None]:
         """Keep all other writers out. Raises unless every one of these files could be written."""
         if not (self.root / LOCK).exists():
-            self._check_ours(names)  # before anything is put in a folder that we must then refuse
+            self._damaged(names)  # before anything is put in a folder that we must then refuse
         _make_folder(self.root)
-        with writing(self.root / LOCK):
+        with accessing(self.root / LOCK):
             try:
                 self._lock.acquire()
             except Timeout:
@@ -39,7 +40,9 @@ class OutputFolder:
                     f"another theorycheck is writing to {self.root}; wait for it, or choose another folder"
                 ) from None
         try:
-            self._check_ours(names)
+            for name in self._damaged(names):
+                with accessing(path := self.root / name):
+                    path.replace(path.with_name(f"{path.name}.damaged-{digest(path.read_bytes())[:8]}"))
             for folder in sorted({(self.root / name).parent for name in names}):
                 _make_folder(folder)
             yield
@@ -49,37 +52,49 @@ class OutputFolder:
     def write(self, files: Mapping[str, bytes]) -> None:
         with self.reserved(files):
             # The ledger goes first and keeps the last digest, so that after an interruption either version is ours.
-            ledger = self._ledger()
+            ledger = self._ledger() or {}
             for name, content in files.items():
-                current = [_digest((self.root / name).read_bytes())] if (self.root / name).exists() else []
-                ledger[name] = sorted({*current, _digest(content)})
+                current = [digest((self.root / name).read_bytes())] if (self.root / name).exists() else []
+                ledger[name] = sorted({*current, digest(content)})
             _replace({self.root / name: content for name, content in {LEDGER: to_json(ledger), **files}.items()})
 
     def prune(self, folder: str, keep: Iterable[str]) -> None:
         """Remove our own unedited files in `folder`, but for those in `keep`."""
         with self.reserved():
-            ledger = self._ledger()
+            ledger = self._ledger() or {}
             for name in {f"{folder}/{path.name}" for path in (self.root / folder).glob("*")} - set(keep):
                 if name in ledger and self._is_ours(name, ledger):
                     (self.root / name).unlink()
 
-    def _ledger(self) -> dict[str, list[str]]:
-        return read_json(self.root / LEDGER) if (self.root / LEDGER).exists() else {}
+    def _ledger(self) -> dict[str, list[str]] | None:
+        """None if it is damaged."""
+        try:
+            return read_json(self.root / LEDGER) if (self.root / LEDGER).exists() else {}
+        except InputError:
+            return None
 
-    def _check_ours(self, names: Iterable[str]) -> None:
+    def _damaged(self, names: Iterable[str]) -> list[str]:
+        """The files among these that must be set aside. Raises if any may be the user's own work."""
         ledger = self._ledger()
-        for name in names:
-            if os.path.lexists(path := self.root / name) and not self._is_ours(name, ledger):
-                reason = "has been edited since theorycheck wrote it" if name in ledger else "is not theorycheck's"
-                raise InputError(f"{path} {reason}, and will not be overwritten; move it, or choose another folder")
+        in_the_way = [each for each in names if os.path.lexists(self.root / each) and not self._is_ours(each, ledger)]
+        if ledger is None:
+            return in_the_way
+        if foreign := [name for name in in_the_way if not (name in ledger and name.startswith(f"{RESULTS}/"))]:
+            reason = "has been edited since theorycheck wrote it" if foreign[0] in ledger else "is not theorycheck's"
+            others = f", nor will {', '.join(foreign[1:])}" if foreign[1:] else ""
+            raise InputError(
+                f"{self.root / foreign[0]} {reason}, and will not be overwritten{others}; "
+                f"move {'them' if others else 'it'}, or choose another folder"
+            )
+        return in_the_way
 
-    def _is_ours(self, name: str, ledger: dict[str, list[str]]) -> bool:
+    def _is_ours(self, name: str, ledger: dict[str, list[str]] | None) -> bool:
         path = self.root / name
-        return path.is_file() and _digest(path.read_bytes()) in ledger.get(name, [])
+        return path.is_file() and digest(path.read_bytes()) in (ledger or {}).get(name, [])
 
 
 @contextmanager
-def writing(path: Path, action: str = "write") -> Iterator[None]:
+def accessing(path: Path, action: str = "write") -> Iterator[None]:
     """Turns the operating system's refusal into one line."""
     try:
         yield
@@ -89,7 +104,7 @@ def writing(path: Path, action: str = "write") -> Iterator[None]:
 
 
 def _make_folder(path: Path) -> None:
-    with writing(path, "make the folder"):
+    with accessing(path, "make the folder"):
         path.mkdir(parents=True, exist_ok=True)
 
 
@@ -99,12 +114,12 @@ def _replace(files: Mapping[Path, bytes]) -> None:
     drafts = {path: path.with_name(f".{path.name}.theorycheck-draft") for path in files}
     try:
         for path, draft in drafts.items():
-            with writing(path), draft.open("wb") as file:
+            with accessing(path), draft.open("wb") as file:
                 file.write(files[path])
                 file.flush()
                 os.fsync(file.fileno())
         for path, draft in drafts.items():
-            with writing(path):
+            with accessing(path):
                 draft.replace(path)
     finally:
         for draft in drafts.values():
@@ -123,5 +138,5 @@ def read_json(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} cannot be read: {error}") from error
 
 
-def _digest(content: bytes) -> str:
+def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()

@@ -1,8 +1,9 @@
 """Refusing a study that will not fit in memory. The multiples below are measured peaks, rounded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from math import log, prod
 from pathlib import Path
 
 import numpy as np
@@ -77,8 +78,7 @@ def _needs(experiment: Experiment, profile: ProfileName, simulating: bool) -> li
     model, cells = experiment.model, experiment.grid_of(profile).cells
     replicates, draws = experiment.block_sizes(profile)[0], experiment.profiles[profile].draws
 
-    def in_cell(n: int, p: int) -> list[Need]:
-        rows, entries = _shape(model, n, p) if model else (0, 0)
+    def in_cell(n: int, p: int, rows: int, entries: int) -> list[Need]:
         # Outside the GLM families each data set has its own information matrix, and weighted copies of the design.
         own_copies = 0 if model is None or model.family in FAMILIES else 2 * (entries + p * p + 6 * rows)
         at = f"at n = {n:,}, p = {p:,}"
@@ -94,9 +94,21 @@ def _needs(experiment: Experiment, profile: ProfileName, simulating: bool) -> li
         ]
         return setting + block if simulating else setting
 
-    if model and not isinstance(model, SectionWithDesign):
-        cells = [max(cells, key=lambda cell: cell[0] * cell[1])]  # its shape is known only by building it
-    return max((in_cell(n, p) for n, p in cells), key=_total)
+    return max((in_cell(*each) for each in _shapes(model, cells)), key=_total)
+
+
+def _shapes(section: ModelSection | None, cells: list[tuple[int, int]]) -> Iterator[tuple[int, int, int, int]]:
+    """n, p and `_shape`, from the smallest cell up. A model that may have to be built is not, once it would not fit."""
+    size, entries, growth = 1, 0, 0.0
+    for n, p in sorted(cells, key=prod):
+        if FLOAT * (foreseen := int(entries * (n * p / size) ** growth)) > free_memory():
+            yield n, p, 0, foreseen
+            return
+        rows, found = _shape(section, n, p) if section else (0, 0)
+        if entries and found and n * p > size and not isinstance(section, SectionWithDesign):
+            growth = min(1.0, log(found / entries) / log(n * p / size))
+        size, entries = n * p, found
+        yield n, p, rows, entries
 
 
 def _shape(section: ModelSection, n: int, p: int) -> tuple[int, int]:

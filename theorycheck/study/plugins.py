@@ -15,6 +15,7 @@ from typing import Any
 from theorycheck.errors import InputError
 
 _IMPORTING = RLock()
+_OTHERS_FOLDERS: set[Path] = set()  # on the path only for the sake of some experiment
 
 
 def is_reference(name: str) -> bool:
@@ -53,6 +54,8 @@ def _module(reference: str, folder: Path) -> tuple[ModuleType, list[Path]]:
                 return _import_afresh(name, home, contents), list(files.values())
         try:
             module = import_module(name)
+            if module.__file__ and _OTHERS_FOLDERS & set(Path(module.__file__).parents[: name.count(".") + 2]):
+                raise ModuleNotFoundError(f"No module named {name!r}")
         except ModuleNotFoundError as error:
             raise InputError(f"{error} in {folder}, in the working folder or among the installed packages") from None
     return module, [Path(module.__file__)] if module.__file__ else []
@@ -74,6 +77,8 @@ def _import_afresh(name: str, home: Path, contents: tuple[tuple[str, bytes], ...
     """Python would reuse a namesake from another folder, or the version from before an edit."""
     displaced = {each: sys.modules.pop(each) for each, _ in contents if each in sys.modules}
     wrote_no_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    if str(home) not in sys.path:
+        _OTHERS_FOLDERS.add(home)
     sys.path.insert(0, str(home))
     try:
         invalidate_caches()

@@ -57,5 +57,5 @@ def _choose(study: Study, wanted: dict[str, str | int]) -> pd.Series:
             candidates = candidates[candidates[key] == value]
         if len(candidates):
             return candidates.iloc[0]
-    place = "".join(f", {key} {value}" for key, value in wanted.items()).replace(",", " with", 1)
-    raise InputError(f"no replicate{place} has failed")
+    place = ", ".join(f"{key} {value}" for key, value in wanted.items())
+    raise InputError(f"no replicate with {place} has failed" if place else "no replicate has failed")

@@ -19,9 +19,7 @@ from theorycheck.study.provenance import check_same, finished_now
 from theorycheck.study.records import from_records, to_record
 from theorycheck.study.results import Run
 from theorycheck.study.user_code import UserCode
-from theorycheck.study.workers import Workers, hire, notify, worker_count
-
-__all__ = ["carry_out", "simulate", "worker_count"]
+from theorycheck.study.workers import Workers, hire, notify
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +37,11 @@ class Task:
         check_same(self.software, software_for(experiment), "a worker")
         bound = self.user_code.in_use(experiment, self.remote) if self.user_code else nullcontext(experiment)
         with one_thread(), bound as experiment:
-            return self.plan_number, self.part.key, to_record(replace(self.part, experiment=experiment).run())
+            try:
+                return self.plan_number, self.part.key, to_record(replace(self.part, experiment=experiment).run())
+            except Exception as error:
+                error.add_note(f"In the experiment {experiment.name}, at {self.part.key}")
+                raise
 
 
 def simulate(experiments: Sequence[Experiment], profile: ProfileName, seed: int, jobs: int) -> Iterator[Run]:

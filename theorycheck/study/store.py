@@ -3,7 +3,9 @@
 A run's folder is named by a digest of all that determines its numbers, so other settings never replace it.
 """
 
+import os
 from collections.abc import Iterable
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -14,13 +16,15 @@ from theorycheck.errors import InputError
 from theorycheck.study.blocks import CONDITIONS
 from theorycheck.study.checkpoints import CHECKPOINTS
 from theorycheck.study.experiment import Experiment
-from theorycheck.study.folder import OutputFolder, read_json, to_json
+from theorycheck.study.folder import RESULTS, OutputFolder, digest, read_json, to_json
 from theorycheck.study.migrations import FORMAT_VERSION, READABLE_VERSIONS, migrate
 from theorycheck.study.observed import OBSERVED
 from theorycheck.study.plan import Plan
 from theorycheck.study.results import Run, Study
+from theorycheck.study.user_code import UserCode
+from theorycheck.study.workers import notify
 
-RESULTS, INDEX, MANIFEST, VERDICTS = "results", "results/index.json", "manifest.json", "verdicts.json"
+INDEX, MANIFEST, VERDICTS = f"{RESULTS}/index.json", "manifest.json", "verdicts.json"
 
 
 def run_folder(plan: Plan) -> str:
@@ -35,23 +39,27 @@ def file_names(plan: Plan) -> list[str]:
 
 def save_run(plan: Plan, run: Run, out: OutputFolder) -> None:
     folder = f"{RESULTS}/{run_folder(plan)}"
+    tables = {name: to_csv(table) for name, table in run.tables.items()}
     manifest = {
         "format_version": FORMAT_VERSION,
         "experiment": run.experiment.model_dump(mode="json", exclude_none=True),
         "profile": run.profile,
         "seed": run.seed,
         "rows": {name: len(table) for name, table in run.tables.items()},
+        "sha256": {name: digest(content) for name, content in tables.items()},
         "provenance": run.provenance,
     }
     if plan.user_code:
-        manifest["source"] = str(run.experiment.folder / Path(run.experiment.source).name)
-    tables = {f"{folder}/{name}.csv": to_csv(table) for name, table in run.tables.items()}
-    out.write({**tables, f"{folder}/{MANIFEST}": to_json(manifest)})
+        manifest["source"] = str(source := run.experiment.folder / Path(run.experiment.source).name)
+        with suppress(ValueError):  # on another drive
+            manifest["relative_source"] = os.path.relpath(source, (out.root / folder).resolve())
+    files = {f"{name}.csv": content for name, content in tables.items()} | {MANIFEST: to_json(manifest)}
+    out.write({f"{folder}/{name}": content for name, content in files.items()})
 
 
-def save_index(plans: Iterable[Plan], study: Study, out: OutputFolder) -> None:
+def index_file(plans: Iterable[Plan], study: Study) -> dict[str, bytes]:
     index = {"format_version": FORMAT_VERSION, "runs": list(map(run_folder, plans)), "skipped": study.skipped}
-    out.write({INDEX: to_json(index)})
+    return {INDEX: to_json(index)}
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
@@ -66,8 +74,8 @@ def entry_file(folder: str | Path) -> Path:
     for name in (INDEX, MANIFEST):
         if (root / name).exists():
             return root / name
-    unfinished = "; its run has not finished, and goes on with the same command" * (root / CHECKPOINTS).is_dir()
-    raise InputError(f"{root} holds no results: it has no {INDEX}{unfinished}")
+    advice = "; its run has not finished, and goes on with the same command" if (root / CHECKPOINTS).is_dir() else ""
+    raise InputError(f"{root} holds no results: it has no {INDEX}{advice}")
 
 
 def load_results(folder: str | Path) -> Study:
@@ -81,11 +89,28 @@ def load_results(folder: str | Path) -> Study:
 
 def _load_run(folder: Path) -> Run:
     manifest = read_versioned(folder / MANIFEST, "experiment", "profile", "seed", "rows", "provenance")
-    modules = Path(manifest["source"]).parent if "source" in manifest else None  # a user's are beside the file
+    # A user's modules are beside the experiment file, which may have moved along with the results.
+    sources = [(folder / manifest[key]).resolve() for key in ("relative_source", "source") if key in manifest]
+    modules = next((source.parent for source in sources if source.exists()), sources[-1].parent if sources else None)
     experiment = Experiment.parse(manifest["experiment"], str(folder / MANIFEST), modules)
-    tables = {name: _read_table(folder / f"{name}.csv", rows) for name, rows in manifest["rows"].items()}
+    if manifest["profile"] not in experiment.profiles:
+        raise InputError(f"{folder / MANIFEST} names the profile {manifest['profile']!r}, which its experiment lacks")
+    tables = {
+        name: _read_table(folder / f"{name}.csv", rows, manifest.get("sha256", {}).get(name))
+        for name, rows in manifest["rows"].items()
+    }
     run = Run(experiment, manifest["profile"], manifest["seed"], tables, manifest["provenance"])
+    if experiment.user_claims and _code_has_changed(run):
+        notify(f"The code of {experiment.name} has changed since its run. Its old tables are judged by the new claims.")
     return migrate(run, manifest["format_version"])
+
+
+def _code_has_changed(run: Run) -> bool:
+    try:
+        code = UserCode.of(run.experiment)
+    except InputError:
+        return True
+    return code is not None and code.digest != run.provenance.get("user_source_sha256")
 
 
 def read_versioned(path: Path, *keys: str) -> dict[str, Any]:
@@ -99,7 +124,7 @@ def read_versioned(path: Path, *keys: str) -> dict[str, Any]:
     return content
 
 
-def _read_table(path: Path, rows: int) -> pd.DataFrame:
+def _read_table(path: Path, rows: int, checksum: str | None) -> pd.DataFrame:
     try:
         content = path.read_bytes()
         table = pd.read_csv(BytesIO(content))
@@ -107,4 +132,6 @@ def _read_table(path: Path, rows: int) -> pd.DataFrame:
         raise InputError(f"{path} cannot be read: {error}") from error
     if len(table) != rows or not content.endswith(b"\n"):
         raise InputError(f"{path} does not hold the {rows} whole rows that were written; run the experiment again")
+    if checksum not in {None, digest(content), digest(content.replace(b"\r\n", b"\n"))}:  # git may add the returns
+        raise InputError(f"{path} has changed since it was written; run the experiment again")
     return table
