@@ -21,7 +21,7 @@ report: .venv/.run
 	cp -R build/full/report.md build/full/figures .
 
 test: .venv/.dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -204,7 +204,7 @@ def _conclude(study: "Study", results: Path, out: Path) -> None:
         findings = study.theorems.findings(claim)
         name = study.theorems.least_favourable(claim)
         verdicts = Counter(
-            f"{each.verdict}{', outside the theorem' * (where in study.outside_theorem)}"
+            f"{each.verdict}, outside the theorem" if where in study.outside_theorem else str(each.verdict)
             for where, each in findings.items()
         )
         tally = "\n".join(

@@ -68,7 +68,7 @@ def test_differences_of_gradients_stand_in_for_a_derivative(probit, monkeypatch,
 def test_no_claim_imports_a_particular_model():
     for path in (Path(tc.__file__).parent / "claims").glob("*.py"):
         imported = set(re.findall(r"theorycheck\.models\.(\w+)", path.read_text(encoding="utf-8")))
-        assert imported <= {"protocols", "densities", "scores", "priors"}, path
+        assert imported <= {"protocols", "densities", "scores", "priors", "designs"}, path
 
 
 def test_a_failure_of_e_is_seen_on_any_design(probit):

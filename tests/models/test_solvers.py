@@ -5,7 +5,8 @@ import pytest
 from scipy import special
 
 from theorycheck.errors import InputError
-from theorycheck.models.inverse.cosines import cosines, frequencies, pixel_centres
+from theorycheck.models.designs import pixel_centres
+from theorycheck.models.inverse.cosines import cosines, frequencies
 from theorycheck.models.inverse.problems import PROBLEMS, calderon, darcy, inverse_problem, schrodinger
 
 pytest.importorskip("skfem")

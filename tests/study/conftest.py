@@ -110,7 +110,7 @@ def computed(monkeypatch):
 @pytest.fixture
 def no_report(monkeypatch):
     """Figures take far longer than these small studies do."""
-    monkeypatch.setattr(report, "write", lambda *arguments: None)
+    monkeypatch.setattr(report, "report_files", lambda *arguments: {"verdicts.json": b""})
 
 
 @pytest.fixture

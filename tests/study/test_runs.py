@@ -69,7 +69,8 @@ def test_another_run_keeps_the_earlier_results_and_the_users_files(small, stored
 
 @pytest.mark.parametrize("name", ["report.md", "verdicts.json", "figures/fisher.pdf", "results/index.json"])
 def test_a_run_overwrites_neither_a_strangers_file_nor_an_edited_one(small, folder, tmp_path, name):
-    for out, reason in ((tmp_path / "new", "is not theorycheck's"), (folder, "has been edited")):
+    edited = [] if name.startswith("results/") else [(folder, "has been edited")]  # there it is damaged, and set aside
+    for out, reason in [(tmp_path / "new", "is not theorycheck's"), *edited]:
         (out / name).parent.mkdir(parents=True, exist_ok=True)
         (out / name).write_text("precious")
         before = set(out.rglob("*"))

@@ -14,7 +14,7 @@ from theorycheck.claims.sample import OK, Columns, Sample
 from theorycheck.claims.wording import with_interval
 from theorycheck.errors import InputError
 from theorycheck.inference.fitting import Fit
-from theorycheck.models.inverse.cosines import pixel_centres
+from theorycheck.models.designs import pixel_centres
 from theorycheck.models.protocols import Model
 from theorycheck.stats.verdict import all_at_most
 

@@ -119,7 +119,7 @@ def refit(fit: Fit, penalty: Penalty) -> Fit:
 
 def _fit_at(ascent: Ascent, log_likelihood: SmoothLogDensity, penalty: Penalty) -> Fit:
     if not ascent.converged:
-        raise FitError("Newton's method did not converge: centre and scale the columns, or give a stronger prior")
+        raise FitError("Newton's method did not converge: centre and scale the parameters, or give a stronger prior")
     return Fit(ascent.point, ascent.information + penalty.precision, ascent.information, log_likelihood, penalty)
 
 

@@ -53,6 +53,12 @@ def cosine(rows: int, dimension: int) -> Array:
     return design
 
 
+def pixel_centres(side: int) -> Array:
+    """x and y on the unit square, in two rows. On these the cosines of frequency below `side` are orthonormal."""
+    centres = (np.arange(side) + 0.5) / side
+    return np.array(np.meshgrid(centres, centres)).reshape(2, -1)
+
+
 def share_out(sample_size: int, proportions: Array) -> Array:
     """Whole numbers of repeats that sum to `sample_size`, each within 1 of its row's share."""
     return np.diff(np.round(np.cumsum(proportions) / proportions.sum() * sample_size), prepend=0.0)

@@ -45,6 +45,8 @@ def draw_panel(ax: Axes, chart: Chart, panel: AnyPanel, colours: dict[str, int])
         ax.set(xlabel=panel.x_label, ylabel=panel.y_label)
         ax.set(xscale="log" if panel.log_x else "linear", yscale="log" if panel.log_y else "linear")
         lines = dict(_lines(chart, panel, points.sort_values(panel.x, kind="stable")))
+        if chart.compares_experiments and panel.slope is not None:  # a lone point says nothing of a slope
+            lines = {label: rows for label, rows in lines.items() if len(rows) > 1} or lines
         for label, rows in lines.items():
             index = (
                 chart.experiments.index(label)

@@ -6,6 +6,7 @@ from math import isqrt
 import numpy as np
 
 from theorycheck.arrays import Array
+from theorycheck.models.designs import pixel_centres
 
 PROJECTION_SIDE = 64
 
@@ -25,12 +26,6 @@ def cosine(frequency: Array | int, t: Array) -> Array:
 def cosines(count: int, places: Array) -> Array:
     """One row per basis function, at the `places` whose x and y are the two rows."""
     return cosine(frequencies(count).T[:, :, None], places[:, None, :]).prod(axis=0)
-
-
-def pixel_centres(side: int) -> Array:
-    """x and y, in two rows. On these the cosines of frequency below `side` are exactly orthonormal."""
-    centres = (np.arange(side) + 0.5) / side
-    return np.array(np.meshgrid(centres, centres)).reshape(2, -1)
 
 
 def bump_coefficients(bumps: Sequence[tuple[float, float, float, float]], count: int) -> Array:
