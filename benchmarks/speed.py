@@ -18,7 +18,7 @@ import theorycheck as tc
 from theorycheck.inference.draws import PosteriorDraws
 from theorycheck.inference.laplace import error_from
 
-SIZES = ["500x5", "2000x10", "5000x25", "20000x100"]
+SIZES = ["500x5", "500x25", "2000x10", "5000x25", "20000x100"]
 DRAWS = 8000
 ACCURACY = 1e-6  # of a mode, in the norm of D_G
 PEER_WORK = 2 * 10**8  # rows × columns² × data sets: a peer's time is linear in the last, so it gets only a few

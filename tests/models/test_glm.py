@@ -144,3 +144,12 @@ def test_the_exact_tail_is_that_of_simulation(family, deviation):
     assert model.score_law(truth, truth.parameter).exact_tail(deviation) == pytest.approx(
         np.mean(np.abs(scores) > deviation), rel=0.03
     )
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("largest", [1e-3, 11.9, 40, np.nan])
+def test_the_gradients_of_a_large_batch_are_those_of_each_point(family, largest):
+    """Large batches are compiled, as far as their predictors allow."""
+    model = tc.GLM(np.linspace(0.01, 1, 400)[:, None], family)
+    points = np.append(np.linspace(-1, 1, 99) * np.nan_to_num(largest), largest)[:, None]
+    np.testing.assert_allclose(model.cumulant_gradient(points), list(map(model.cumulant_gradient, points)), rtol=2e-14)

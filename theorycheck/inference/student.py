@@ -25,7 +25,9 @@ class Student:
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         spread = np.sqrt(self.freedom / rng.chisquare(self.freedom, (count, 1)))
-        return spread * rng.standard_normal((count, self.dimension))
+        points = rng.standard_normal((count, self.dimension))
+        points *= spread
+        return points
 
     def log_gaussian_ratio(self, squared_radius: Array) -> Array:
         """log of the standard normal density over this one."""

@@ -1,16 +1,17 @@
-"""Logistic and Poisson remainders, compiled. Loading them takes half a second, so import this module late.
+"""Logistic and Poisson means and remainders, compiled. Loading them takes half a second, so import this module late.
 
-Each function takes rows t of `steps`, with |t_i| ≤ 16, and returns in two rows
+The exponential is a polynomial of t/32, squared five times: unlike the C library's, that compiles to vector
+instructions. It needs |t| ≤ 16. The remainders take rows t of `steps`, and return in two rows
 
     Σ_i w_i (b(η_i ± t_i) - b(η_i) ∓ b'(η_i)t_i - b''(η_i)t_i²/2)
 
-One exponential serves both signs. It is a polynomial of t/32, squared five times: unlike the C library's exp, that
-compiles to vector instructions.
+One exponential serves both signs.
 """
 
 from collections.abc import Callable
 from contextlib import suppress
 from math import factorial, log
+from typing import TypeVar
 
 import numba
 import numpy as np
@@ -21,8 +22,10 @@ SQUARINGS = 5
 TAYLOR = tuple(2.0 ** (-SQUARINGS * order) / factorial(order) for order in range(12))
 LARGEST_EXPONENT = 700.0  # exp overflows at 709.8
 
+Result = TypeVar("Result")
 
-def _compiled(loop: Callable[..., Array]) -> Callable[..., Array]:
+
+def _compiled(loop: Callable[..., Result]) -> Callable[..., Result]:
     function = numba.njit(fastmath={"contract", "reassoc"}, error_model="numpy")(loop)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         function.enable_caching()
@@ -30,12 +33,49 @@ def _compiled(loop: Callable[..., Array]) -> Callable[..., Array]:
 
 
 @numba.njit(inline="always")
-def _small_expm1(t: float) -> float:
-    """exp(t/32) - 1."""
-    even, odd = TAYLOR[10], TAYLOR[11]
+def _small_expm1(t: float, real: type) -> float:
+    """exp(t/32) - 1, in the precision `real`."""
+    even, odd = real(TAYLOR[10]), real(TAYLOR[11])
     for order in (8, 6, 4, 2):
-        even, odd = even * (t * t) + TAYLOR[order], odd * (t * t) + TAYLOR[order + 1]
-    return t * (TAYLOR[1] + t * (even + t * odd))
+        even, odd = even * (t * t) + real(TAYLOR[order]), odd * (t * t) + real(TAYLOR[order + 1])
+    return t * (real(TAYLOR[1]) + t * (even + t * odd))
+
+
+@numba.njit(inline="always")
+def _growth(t: float, real: type) -> float:
+    """exp |t| - 1. Apart from the 1 it keeps its digits."""
+    growth = _small_expm1(abs(t), real)
+    for _ in range(SQUARINGS):
+        growth *= growth + real(2)
+    return growth
+
+
+@_compiled
+def _largest_bits(integers: Array) -> int:
+    """Of floats seen as integers. Without the sign they are ordered alike, NaN last, and integers compare faster."""
+    mask = integers.dtype.type(np.iinfo(integers.dtype).max)
+    largest = integers.dtype.type(0)
+    for index in range(len(integers)):
+        largest = max(largest, integers.dtype.type(integers[index] & mask))
+    return largest
+
+
+def largest_size(values: Array) -> float:
+    integers = values.ravel().view(f"i{values.itemsize}")
+    return float(integers.dtype.type(_largest_bits(integers)).view(values.dtype))
+
+
+@_compiled
+def means_in_place(predictors: Array, logistic: bool) -> Array:
+    """exp η, or its logistic function, to nearly the precision of the array for |η| ≤ 12."""
+    flat, real = predictors.ravel(), predictors.dtype.type
+    one, extra = real(1), real(logistic)
+    for index in range(len(flat)):
+        half = _growth(flat[index] * real(0.5), real)
+        larger = one + half * (half + real(2))
+        top, bottom = (larger, one) if flat[index] > 0 else (one, larger)
+        flat[index] = top / (bottom + extra * top)
+    return predictors
 
 
 @_compiled
@@ -56,7 +96,7 @@ def logistic_remainders(steps: Array, means: Array, complements: Array, longest:
             length = slope = curvature = 0.0
             for row in range(len(ts)):
                 t, mu, nu = ts[row], mus[row], nus[row]
-                e = 1 + _small_expm1(t)
+                e = 1 + _small_expm1(t, np.float64)
                 for _ in range(SQUARINGS):
                     e *= e
                 plus *= nu + mu * e
@@ -77,9 +117,7 @@ def poisson_remainders(steps: Array, means: Array) -> Array:
         plus = minus = 0.0
         for row in range(len(means)):
             t = steps[point, row]
-            growth = _small_expm1(abs(t))
-            for _ in range(SQUARINGS):
-                growth *= growth + 2
+            growth = _growth(t, np.float64)
             up, down = growth - abs(t) - t * t / 2, abs(t) - growth / (1 + growth) - t * t / 2
             plus += means[row] * (up if t > 0 else down)
             minus += means[row] * (down if t > 0 else up)

@@ -8,7 +8,7 @@ from theorycheck.arrays import Array
 from theorycheck.metric import Metric
 from theorycheck.models.densities import Contraction, CurvatureBound, Remainder
 from theorycheck.models.families import RowFunction
-from theorycheck.models.row_sums import glm_remainder, gram, row_blocks, tiles
+from theorycheck.models.row_sums import glm_remainder, gram, row_blocks, tile_slopes, tiles
 
 
 class RowSum:
@@ -35,7 +35,7 @@ class RowSum:
         for some, rows, eta in tiles(points, self.X):
             if has_offset:
                 eta += self.offset[rows]
-            means = self.function.derivative(eta, 1)
+            means = tile_slopes(self.function, eta)
             if has_weights:
                 means *= self.weights[rows]
             total[some] += means @ self.X[rows]
@@ -58,7 +58,7 @@ class RowSum:
             total, extended = np.zeros(steps.shape), np.ones((len(steps), len(point) + 1), dtype=np.float32)
             extended[:, :-1] = steps
             for some, rows, eta in tiles(extended, design):
-                rises = self.function.derivative(eta, 1)
+                rises = tile_slopes(self.function, eta)
                 rises -= means[rows]
                 total[some] += rises @ weighted[rows]
             return total

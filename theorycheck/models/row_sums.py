@@ -11,12 +11,12 @@ from theorycheck.arrays import Array
 from theorycheck.models.densities import Remainder
 from theorycheck.models.families import Binomial, Poisson, RowFunction
 
-TILE_ENTRIES = 2**15  # in double precision
+TILE_ENTRIES = 2**16  # in double precision
 SERIES_LIMIT = 0.25  # on |t|; the logistic series converges up to π
 SERIES_ACCURACY = 1e-10
 SHORTEST_PRODUCT_STEP = 0.02  # below it the series is as fast, and more accurate
-LONGEST_COMPILED_STEP = 16.0
-LEAST_COMPILED_ROWS = 256  # a smaller model would never repay loading the compiled loops
+LONGEST_COMPILED_STEP, LARGEST_COMPILED_PREDICTOR = 16.0, 12.0
+LEAST_COMPILED_ROWS, LEAST_COMPILED_ENTRIES = 256, 2**14  # a smaller model would never repay loading the compiled loops
 
 
 def tiles(points: Array, design: Array) -> Iterator[tuple[slice, slice, Array]]:
@@ -49,6 +49,18 @@ def gram(design: Array, row_weights: Array) -> Array:
 def row_lengths(design: Array, axes: Array) -> Array:
     """The length of each row of design @ axes.T."""
     return np.concatenate([np.linalg.norm(design[rows] @ axes.T, axis=1) for rows in row_blocks(design)])
+
+
+def tile_slopes(function: RowFunction, eta: Array) -> Array:
+    """b'(η) on one of the `tiles`, which it may overwrite."""
+    is_large = eta.size >= LEAST_COMPILED_ENTRIES and len(eta) > 1
+    if (
+        is_large
+        and isinstance(function, Binomial | Poisson)
+        and _compiled().largest_size(eta) < LARGEST_COMPILED_PREDICTOR
+    ):
+        return _compiled().means_in_place(eta, isinstance(function, Binomial))
+    return function.derivative(eta, 1)
 
 
 def glm_remainder(family: RowFunction, design: Array, eta: Array, weights: Array) -> Remainder:
@@ -85,7 +97,7 @@ def glm_remainder(family: RowFunction, design: Array, eta: Array, weights: Array
         return family.derivative(np.array([eta, -eta]), 1)
 
     def on_tile(t: Array, rows: slice) -> Array:
-        longest = family.steepness * max(t.max(), -t.min())
+        longest = _compiled().largest_size(t) if is_bernoulli else family.steepness * max(t.max(), -t.min())
         if is_bernoulli and SHORTEST_PRODUCT_STEP < longest < LONGEST_COMPILED_STEP:
             return _compiled().logistic_remainders(t, chances()[0, rows], chances()[1, rows], longest)
         if longest < SERIES_LIMIT:
