@@ -96,6 +96,7 @@ def test_blocks_of_replicates_need_little_memory_and_name_a_bad_entry_by_its_own
     rng = np.random.default_rng(0)
     model = tc.GLM(rng.normal(size=(400, 20)), "poisson")
     data = model.simulate(tc.Truth(np.full(20, 0.1)), 20_000, rng=rng).astype(np.int16)
+    tc.fit_many(model, data[:200])  # loads the compiled loops
     tracemalloc.start()
     modes = tc.fit_many(model, data).modes
     peak = tracemalloc.get_traced_memory()[1]

@@ -7,8 +7,8 @@ import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.metric import Metric
+from theorycheck.models.densities import SmoothLogDensity
 from theorycheck.models.priors import Penalty
-from theorycheck.models.protocols import SmoothLogDensity
 
 TOLERANCE = 1e-6  # on ‖D_G step‖. That step is still taken, and convergence is quadratic.
 MAX_STEPS = 200
