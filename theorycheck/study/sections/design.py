@@ -21,12 +21,7 @@ class SectionWithDesign(SectionWithTruth):
         design = f"the design {self.design!r}"
         self.check_use("rows", not self.data_set and self.design != "groups", design, required=False)
         self.check_use("correlation", self.design == "correlated", design)
-        if not self.data_set:
-            self.check_truth_given(design)
-            return self
-        for key in ("truth_smoothness", "truth"):
-            self.check_use(key, False, design)
-        if self.family != self.data_set.family:
+        if self.data_set and self.family != self.data_set.family:
             raise Mistake("family", f"must be {self.data_set.family!r} for {design}")
         return self
 

@@ -1,9 +1,7 @@
 """The table [model] of an inverse problem."""
 
-from typing import Self
-
 import numpy as np
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat
 
 from theorycheck.arrays import Array
 from theorycheck.models.calmed import Calmed
@@ -25,11 +23,6 @@ class InverseSection(SectionWithTruth):
     overdispersion: float = Field(1.0, ge=1)
 
     extra = "inverse", "skfem"
-
-    @model_validator(mode="after")
-    def _check_keys(self) -> Self:
-        self.check_truth_given(f"the family {self.family!r}")
-        return self
 
     def check_cell(self, n: int, p: int) -> None:
         super().check_cell(n, p)

@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from importlib.util import find_spec
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from theorycheck.arrays import Array
 from theorycheck.models.protocols import Model, Truth
@@ -53,9 +53,15 @@ class SectionWithTruth(ModelSection):
     truth: float | tuple[float, ...] | None = None
     truth_smoothness: float | None = Field(None, gt=0)
 
-    def check_truth_given(self, context: str) -> None:
-        smooth = self.truth_smoothness is not None
-        self.check_use("truth", not smooth, "a smooth truth" if smooth else context)
+    @model_validator(mode="after")
+    def _check_truth(self) -> Self:
+        if self.data_set:
+            for key in ("truth_smoothness", "truth"):
+                self.check_use(key, False, "a real design, whose own fit is the truth")
+        else:
+            smooth = self.truth_smoothness is not None
+            self.check_use("truth", not smooth, "a smooth truth" if smooth else f"the family {self.family!r}")
+        return self
 
     def check_cell(self, n: int, p: int) -> None:
         super().check_cell(n, p)

@@ -1,9 +1,7 @@
 """The table [model] of a log-density or a Poisson process."""
 
-from typing import Self
-
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from theorycheck.models.points import BINS, LogDensity, PoissonProcess
 from theorycheck.models.protocols import Model, Truth
@@ -15,11 +13,6 @@ POINT_MODELS = {"log-density": LogDensity, "poisson-process": PoissonProcess}
 
 class PointSection(SectionWithTruth):
     bins: int = Field(BINS, ge=2)
-
-    @model_validator(mode="after")
-    def _check_keys(self) -> Self:
-        self.check_truth_given(f"the family {self.family!r}")
-        return self
 
     def check_cell(self, n: int, p: int) -> None:
         super().check_cell(n, p)
