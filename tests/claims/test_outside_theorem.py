@@ -88,3 +88,9 @@ def test_a_curvature_bound_that_the_search_refutes_proves_nothing(small, monkeyp
 def test_the_optimizer_starts_inside_the_domain():
     changes = {"estimator": "optimizer", "n": [256, 4096], "p": [3], "replicates": 8, "claims": ["fisher"]}
     assert tc.run(tc.load_experiment("lifetimes").replace(**changes), jobs=1).verdicts.failures.item() == 0
+
+
+def test_a_single_data_sets_own_radius_does_not_survive_a_random_hessian():
+    changes = {"claims": ["pmle-concentration"], "n": [1024], "p": [1], "replicates": 640}
+    finding = assert_claim(tc.load_experiment("cox").replace(**changes), verdict="violated")["pmle-concentration"]
+    assert "only the data set's own radius fails" in finding.reading

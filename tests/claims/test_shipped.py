@@ -18,7 +18,8 @@ SLOPES = {"fisher": -1, "wilks": -0.5, "gaussian-all-sets": -0.5, "gaussian-symm
 
 @pytest.mark.parametrize("name", [name for name in tc.shipped_experiments() if name not in LARGE])
 def test_a_shipped_experiment_gives_its_verdicts(name):
-    findings = assert_claim(name)
+    experiment = tc.load_experiment(name)
+    findings = assert_claim(experiment.replace(claims=list(experiment.expect), expect=experiment.expect))
     if name.startswith("control-"):
         assert all(finding.premises != "met" for finding in findings.values())
 

@@ -170,3 +170,29 @@ def test_a_fit_does_not_change_when_the_callers_arrays_do():
     expected = tc.laplace_error(tc.fit(tc.GLM(np.eye(2), "poisson"), [3, 4], tc.GaussianPrior(1)), rng=0)
     design[:], y[:] = 9, 9
     assert tc.laplace_error(fit, rng=0).log_evidence == expected.log_evidence
+
+
+@pytest.mark.parametrize("prior", [None, tc.GaussianPrior(sd=1e4)])
+def test_a_step_onto_a_plateau_does_not_pass_for_a_mode(prior):
+    model, data = tc.GLM(np.eye(2), "binomial", repeats=5), np.tile([0, 2], (50, 1))
+    data[:4, 0] = 5, 1, 1, 1
+    fits = tc.fit_many(model, data, prior)
+    if prior is None:
+        assert "no finite maximum" in fits.failures[0]
+    else:
+        np.testing.assert_allclose(fits.modes[0], tc.fit(model, data[0], prior).mode, atol=1e-3)
+
+
+def test_one_wild_data_set_fails_alone():
+    model, data = tc.GLM(np.c_[np.ones(50), np.linspace(-1, 1, 50)], "poisson"), np.ones((20, 50))
+    data[0, 0] = 1e20
+    assert tc.fit_many(model, data).converged[1:].all()
+
+
+def test_a_prior_that_rounding_would_swamp_is_refused():
+    rng = np.random.default_rng(0)
+    x, y, prior = rng.normal(size=200), rng.integers(2, size=200), tc.GaussianPrior(sd=10)
+    fit = tc.fit(tc.GLM(1e3 * np.c_[x, x], "binomial"), y, prior)
+    assert np.linalg.norm(fit.metric.axes @ [1, -1]) == pytest.approx(10 * 2**0.5, rel=1e-5)
+    with pytest.raises(tc.FitError, match="stronger prior"):
+        tc.fit(tc.GLM(1e6 * np.c_[x, x], "binomial"), y, prior)

@@ -227,3 +227,24 @@ def test_the_evidence_from_mcmc_matches_quadrature():
     error = tc.laplace_error(poisson_groups(200, 10), rng=0)
     assert error.used_mcmc
     assert abs(error.log_evidence.value - 200 * np.log(one)) < 4 * error.log_evidence.stderr < 0.2
+
+
+def test_the_evidences_error_covers_its_rounding():
+    noise = np.random.default_rng(1).normal(size=1000)
+    model = tc.GLM(np.ones((1000, 1)), "gaussian")
+    far, near = (
+        tc.laplace_error(tc.fit(model, level + noise, tc.GaussianPrior(sd=1, mean=level)), rng=0).log_evidence
+        for level in (1e7, 0)
+    )
+    assert far.low < near.value < far.high
+    assert near.stderr < 1e-10
+
+
+def test_a_handful_of_draws_is_not_reliable():
+    fit = tc.fit(tc.GLM([[1]], "poisson"), [100])
+    assert [tc.laplace_error(fit, draws=draws, rng=0).reliable for draws in (16, 200)] == [False, True]
+
+
+def test_a_poisson_row_whose_mean_underflows_does_no_harm():
+    model = tc.GLM(np.c_[np.ones(6), [0, 0, 0, 1, 2, 200]], "poisson")
+    assert 0.3 < tc.laplace_error(tc.fit(model, [3, 4, 2, 0, 0, 0], tc.GaussianPrior(sd=10)), rng=0).tv.value < 0.7

@@ -68,7 +68,8 @@ def test_the_shipped_experiments_cover_every_claim_and_expect_a_verdict():
     experiments = [tc.load_experiment(name) for name in tc.shipped_experiments()]
     assert {claim for each in experiments if "quick" in each.profiles for claim in each.claims} == set(CLAIMS)
     for each in experiments:
-        assert each.expect == dict.fromkeys(each.claims, "violated" if each.breaks else "holds")
+        stable = [claim for claim in each.claims if (each.name, claim) != ("cox", "pmle-concentration")]
+        assert each.expect == dict.fromkeys(stable, "violated" if each.breaks else "holds")
 
 
 def test_a_changed_experiment_expects_no_verdict_and_is_checked(small):

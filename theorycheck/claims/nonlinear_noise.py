@@ -23,7 +23,7 @@ $$
 Measured: the mean change over the mean of $\|\xi\|$, and the 90% quantile of their ratio.
 """
     formula = r"\sqrt{p_G/n}"
-    premises = ()
+    premises = (Premise.LINEAR_NOISE,)
     y_label = r"change of the noise / $\|\xi\|$"
 
     def measure(self, sample: Sample) -> Columns:

@@ -72,6 +72,8 @@ $D_G^2$ would break. Both are checked on every replicate, and one exception is a
         if len(with_own):
             reading += f" The data set's own radius applies to {len(with_own):,} replicates, and the farthest"
             reading += f" is at {1 - with_own.room.min():.7f} of it."
+        if outside and not (table.distance > table.common_radius).any():
+            reading += " No estimate is outside r_G: only the data set's own radius fails."
         return Finding(
             Verdict.VIOLATED if outside else Verdict.HOLDS,
             count_outside(outside, covered),

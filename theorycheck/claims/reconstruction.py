@@ -16,6 +16,7 @@ from theorycheck.errors import InputError
 from theorycheck.inference.fitting import Fit
 from theorycheck.models.designs import pixel_centres
 from theorycheck.models.protocols import Model
+from theorycheck.stats.estimate import binomial_interval
 from theorycheck.stats.verdict import all_at_most
 
 PLACES = pixel_centres(24)
@@ -85,13 +86,17 @@ first data set at the largest $n$ and $p$.
         if finding.points.empty:
             return finding
         pixels = at_largest(table, "n", "p").dropna()
-        coverage = pixels.groupby(["x", "y"]).times_covered.sum() / at_largest(data_sets, "n", "p").coverage.count()
+        covered, count = (
+            pixels.groupby(["x", "y"]).times_covered.sum(),
+            at_largest(data_sets, "n", "p").coverage.count(),
+        )
+        low, high = binomial_interval(int(covered.min()), int(count), among=len(covered))
         maps = pixels[pixels.block == pixels.block.min()].melt(["n", "p", "x", "y"], MAPS, "statistic")
-        x, y = coverage.idxmin()
+        x, y = covered.idxmin()
         return replace(
             finding,
             reading=f"{finding.reading} In the mapped cell the worst point, ({x:.2f}, {y:.2f}), is covered in "
-            f"{coverage.min():.0%} of the data sets.",
+            f"{covered.min() / count:.0%} [{low:.0%}, {high:.0%}] of the data sets.",
             points=pd.concat([finding.points, maps], ignore_index=True),
         )
 

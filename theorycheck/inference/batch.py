@@ -14,11 +14,13 @@ from theorycheck.models.linear import LinearLogLikelihood, StochasticallyLinear
 from theorycheck.models.priors import GaussianPrior, penalty_of
 from theorycheck.models.protocols import Model, Replicates
 from theorycheck.models.row_function import RowSum
+from theorycheck.models.row_sums import row_lengths, tiles
 
 # Tolerances are on the whitened gradient. Times the distortion, they bound the error.
 CALM_TOLERANCE, CALM_DISTORTION = 2e-6, 0.2
 ROUGH_TOLERANCE = 1e-4  # the step from here nears the limit of single precision
 STUDY_TOLERANCE = 1e-8  # a study measures remainders near rounding level
+MOST_CURVATURE_CHANGE = 8.0  # in its logarithm; on a plateau that passes for a mode it is 13 or more
 BLOCK_ENTRIES, LEAST_BLOCK = 2**16, 16
 
 
@@ -40,21 +42,24 @@ def fit_many(model: Model, Y: ArrayLike, prior: GaussianPrior | None = None) -> 
     if data.ndim != model.data_axes + 1 or not len(data):
         raise InputError(f"Y has shape {data.shape}, but must have one data set in each row")
     modes = np.full((len(data), model.dimension), np.nan)
+    trouble = None
     if isinstance(model, StochasticallyLinear):
         mean, statistics = _summarise(model, data)
         try:
             centre = fit_from(model, LinearLogLikelihood.of(model, mean), penalty, model.initial_guess(mean))
-        except NotIdentifiedError:
-            raise
         except FitError as error:
-            # The mean data set escapes to infinity only if every replicate does.
-            return Fits(modes, dict.fromkeys(range(len(data)), str(error)))
-        search = _LinearSearch(model, centre)
-        for block in _blocks(statistics):
-            modes[block] = search.modes(statistics[block])
+            trouble = error  # one wild data set can spoil the mean, so each is tried alone
+        else:
+            search = _LinearSearch(model, centre)
+            for block in _blocks(statistics):
+                modes[block] = search.modes(statistics[block])
+            _give_up_far_modes(centre, modes)
     else:
         model.checked(data)
-    return _with_stragglers(modes, lambda index: fit(model, data[index], prior))
+    fits = _with_stragglers(modes, lambda index: fit(model, data[index], prior))
+    if isinstance(trouble, NotIdentifiedError) and not fits.converged.any():
+        raise trouble
+    return fits
 
 
 def fit_around(centre: Fit, replicates: Replicates) -> Fits:
@@ -63,7 +68,21 @@ def fit_around(centre: Fit, replicates: Replicates) -> Fits:
     def fit_alone(index: int) -> Fit:
         return fit_from(replicates.model, replicates[index], centre.penalty, centre.mode)
 
-    return _with_stragglers(_shared_modes(centre, replicates.gradient, len(replicates), STUDY_TOLERANCE), fit_alone)
+    modes = _shared_modes(centre, replicates.gradient, len(replicates), STUDY_TOLERANCE)
+    _give_up_far_modes(centre, modes)
+    return _with_stragglers(modes, fit_alone)
+
+
+def _give_up_far_modes(centre: Fit, modes: Array) -> None:
+    """A long step can land on a plateau, where the gradient has vanished as if at a mode. Those become NaN."""
+    if (bound := centre.log_likelihood.curvature_bound(centre.mode)) is None:
+        return
+    rate = row_lengths(bound.rates, centre.metric.axes).max()
+    for block in _blocks(modes):
+        steps = modes[block] - centre.mode
+        suspects = np.flatnonzero(rate * np.linalg.norm(centre.metric.whiten(steps), axis=1) > MOST_CURVATURE_CHANGE)
+        for some, _, changes in tiles(steps[suspects], bound.rates):
+            modes[block][suspects[some][np.abs(changes).max(axis=1) > MOST_CURVATURE_CHANGE]] = np.nan
 
 
 def _with_stragglers(modes: Array, fit_alone: Callable[[int], Fit]) -> Fits:

@@ -15,6 +15,7 @@ from theorycheck.models.priors import GaussianPrior, Penalty, penalty_of
 from theorycheck.models.protocols import Model, Truth
 
 MOST_NAMED = 12
+MOST_ROUNDING = 0.01  # relative, in a posterior variance
 VANISHED_CURVATURE = 1e-5  # of the curvature at the start: the sign of an ascent that is running off to infinity
 
 
@@ -119,8 +120,18 @@ def refit(fit: Fit, penalty: Penalty) -> Fit:
 
 def _fit_at(ascent: Ascent, log_likelihood: SmoothLogDensity, penalty: Penalty) -> Fit:
     if not ascent.converged:
-        raise FitError("Newton's method did not converge: centre and scale the parameters, or give a stronger prior")
-    return Fit(ascent.point, ascent.information + penalty.precision, ascent.information, log_likelihood, penalty)
+        raise FitError(
+            "Newton's method did not converge, or ran into the edge of the domain: centre and scale the parameters, or "
+            "give a stronger prior"
+        )
+    found = Fit(ascent.point, ascent.information + penalty.precision, ascent.information, log_likelihood, penalty)
+    inflation = np.diag(found.precision) * np.sum(found.metric.axes**2, axis=0)
+    if np.finfo(float).eps * inflation.max() > MOST_ROUNDING:
+        raise FitError(
+            "the columns are so nearly collinear that rounding swamps the prior; drop, centre or rescale one, or give "
+            "a stronger prior"
+        )
+    return found
 
 
 def _require_identified(model: Model, information: Array, free_directions: Array) -> None:

@@ -26,6 +26,7 @@ from theorycheck.inference.weighted import WeightedPoints
 from theorycheck.stats.estimate import Estimate, square_root
 
 LEAST_DRAWS = 16
+LEAST_RELIABLE_PAIRS = 100  # with fewer the standard errors are too small
 MOST_GROUPS = 512
 CHAINS, LEAST_MOVES = 64, 20
 
@@ -89,7 +90,7 @@ def error_from(
         _mean_and_square(*_grouped_shifts(draws, controls)),
         controls.estimate(*draws.log_normaliser()),
         draws,
-        reliable=covered,
+        reliable=covered and len(draws.squared_radii) >= LEAST_RELIABLE_PAIRS,
     )
 
 
@@ -138,7 +139,12 @@ def _assemble(
 ) -> LaplaceError:
     whitened_mean, square = shift
     mean, laplace_value = fit.mode + fit.metric.unwhiten(whitened_mean), fit.laplace_log_evidence()
-    evidence = None if laplace_value is None else replace(log_normaliser, value=laplace_value + log_normaliser.value)
+    evidence = None
+    if laplace_value is not None:
+        # Unlike the other figures it needs a value of L, in which terms as large as v'Fv cancel.
+        rounding = np.finfo(float).eps * np.abs(fit.mode) @ np.abs(fit.information) @ np.abs(fit.mode)
+        stderr = float(np.hypot(log_normaliser.stderr, rounding))
+        evidence = replace(log_normaliser, value=laplace_value + log_normaliser.value, stderr=stderr)
     return LaplaceError(
         *distances,
         square_root(square),

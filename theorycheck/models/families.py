@@ -137,7 +137,9 @@ class Poisson(Family):
         return np.exp(eta)
 
     def tangent_gap(self, eta: Array, step: Array) -> Array:
-        return np.exp(eta) * (np.expm1(step) - step)
+        if step.max() < np.log(np.finfo(float).max):
+            return np.exp(eta) * (np.expm1(step) - step)
+        return np.exp(eta + step) - np.exp(eta) * (1 + step)
 
     def rough_predictor(self, totals: Array, repeats: Array) -> Array:
         return np.log((totals + 0.5) / repeats)

@@ -46,7 +46,7 @@ class NonlinearRegression(Model):
         parameter = self._parameter_of(truth)
         if truth.tail_degrees < inf:
             raise InputError("this model takes no tail_degrees")
-        return self.forward.around(parameter).value
+        return self.forward.around(parameter).value.copy()
 
     def simulate(self, truth: Truth, replicates: int, *, rng: Seed = None) -> Array:
         noise = np.random.default_rng(rng).standard_normal((replicates, self.forward.measurements))

@@ -13,6 +13,7 @@ from theorycheck.study.results import Study
 
 FIRST_COLUMNS = ["experiment", "statistic", "n", "p", "p_G"]
 MOST_LINES = 7  # of experiments, in one of the report's figures
+COLOURS = 8  # in the paper style
 MODEL_FIGURES = {False: "models", True: "models-outside"}  # by whether (E) fails
 
 
@@ -82,8 +83,13 @@ def left_out(chart: Chart) -> set[str]:
 
 
 def _uncrowded(chart: Chart, study: Study) -> Chart:
-    present = sorted(dict.fromkeys(chart.points.experiment), key=study.outside_theorem.__contains__)
-    return replace(chart, experiments=tuple(name for name in chart.experiments if name not in present[MOST_LINES:]))
+    """An experiment beyond the last colour takes one that this figure does not use."""
+    drawn = sorted(dict.fromkeys(chart.points.experiment), key=study.outside_theorem.__contains__)[:MOST_LINES]
+    places = [name if name in drawn else "" for name in chart.experiments[:COLOURS]]
+    for name in chart.experiments[COLOURS:]:
+        if name in drawn:
+            places[places.index("")] = name
+    return replace(chart, experiments=tuple(places))
 
 
 def _model_charts(study: Study, names: set[str]) -> Iterator[Chart]:

@@ -1,7 +1,9 @@
 """The table [model] of an inverse problem."""
 
+from typing import Annotated
+
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field
 
 from theorycheck.arrays import Array
 from theorycheck.models.calmed import Calmed
@@ -13,12 +15,15 @@ from theorycheck.study.section import Mistake
 from theorycheck.study.sections.model import LARGEST_DESIGN, SectionWithTruth
 
 FINEST_MESH = 256
+NARROWEST_BUMP = 0.01  # that its projection on the cosines resolves
 
 
 class InverseSection(SectionWithTruth):
     mesh: int = Field(ge=2, le=FINEST_MESH)  # cells along each side
     frequency: int = Field(ge=1)  # the highest that is measured, along each axis
-    bumps: tuple[tuple[float, float, PositiveFloat, float], ...] = ()  # x, y, width and height; added to the truth
+    bumps: tuple[
+        tuple[float, float, Annotated[float, Field(ge=NARROWEST_BUMP)], float], ...
+    ] = ()  # x, y, width and height; added to the truth
     calming: float | None = Field(None, gt=0)  # λ/n
     overdispersion: float = Field(1.0, ge=1)
 
