@@ -4,8 +4,11 @@ SEED ?= 0
 EXPERIMENTS ?= logistic poisson distinct-rows randhie gaussian overdispersed optimizer
 BIN := .venv/bin
 DEV := .[all,dev]
+# Python's own pip, if it has one, spares the seconds of putting another in the environment.
+pip = $(PYTHON) -m pip --python $(BIN)/python install --quiet $(1) \
+	|| { $(BIN)/python -m ensurepip && $(BIN)/python -m pip install --quiet $(1); }
 # uv sets up in seconds; pip takes over where only its own configuration reaches a package index.
-install = $(BIN)/uv pip install --quiet --python $(BIN)/python -e '$(1)' || $(BIN)/pip install --quiet -e '$(1)'
+install = $(BIN)/uv pip install --quiet --python $(BIN)/python -e '$(1)' || $(call pip,-e '$(1)')
 
 # uv leaves compiling to the first import. Without the cache, every worker would compile scipy again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -32,8 +35,8 @@ wheel-check: $(BIN)/uv
 	bash .ci/check-wheel
 
 $(BIN)/uv:
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet uv
+	$(PYTHON) -m venv --without-pip .venv
+	$(call pip,uv)
 
 .venv/.run: pyproject.toml | $(BIN)/uv
 	$(call install,.)

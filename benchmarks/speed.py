@@ -6,6 +6,7 @@ Compiling is left out of every time. JAX gets its best batch size, and its array
 import argparse
 import os
 import time
+import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -155,5 +156,6 @@ if __name__ == "__main__":
     # JAX sizes its thread pool by the cores that it may use. Where that cannot be set, CPU time still evens it out.
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    warnings.filterwarnings("ignore", "Maximum Likelihood")  # statsmodels' cold start, under a strong signal
     with threadpool_limits(1):
         main()
