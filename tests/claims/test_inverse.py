@@ -112,7 +112,7 @@ def test_condition_e_is_measured_to_fail_only_where_it_does(name, linear):
     [
         ("darcy", {"p": [100]}, "model.mesh: must be at least 11"),
         ("darcy", {"mesh": 256, "frequency": 100}, "model.mesh: is too fine"),
-        ("darcy", {"bumps": [[0.5, 0.5, 0.0, 1.0]]}, "model.bumps: input should be greater than 0"),
+        ("darcy", {"bumps": [[0.5, 0.5, 0.0, 1.0]]}, "model.bumps: input should be greater than or equal to 0.01"),
         ("darcy", {"truth": [30.0]}, "model.truth: .* must stay between -12 and 12"),
         ("darcy", {"calming": 0}, "model.calming"),
         ("network-all-weights", {"p": [10]}, "grid.p: is 10, but must be a multiple of 4"),
