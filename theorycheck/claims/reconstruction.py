@@ -80,7 +80,7 @@ first data set at the largest $n$ and $p$.
         return super().doubts(conditions) + coverage_doubts(conditions)
 
     def conclude(self, table: pd.DataFrame, conditions: pd.DataFrame) -> Finding:
-        """Judged on one row for each data set, so that the pixels do not dilute the share of failed fits."""
+        """Judged on one row for each data set, without the pixels' columns, which only a block's first one fills."""
         data_sets = table.drop_duplicates(KEYS).drop(columns=PIXEL_COLUMNS, errors="ignore")
         finding = super().conclude(data_sets, conditions)
         if finding.points.empty:

@@ -147,10 +147,10 @@ def _derivatives(density: SmoothLogDensity, point: Array, steps: Array, metric: 
 
 
 def _remainder(density: SmoothLogDensity, point: Array, steps: Array) -> Iterator[str]:
-    by_values = remainder_by_differences(density, point)
-    rounding = 100 * np.abs(by_values(steps / 1000) - density.remainder(point)(steps / 1000)).max() + 1e-9
+    own, by_values = density.remainder(point), remainder_by_differences(density, point)
+    rounding = 100 * np.abs(by_values(steps / 1000) - own(steps / 1000)).max() + 1e-9
     with np.errstate(all="ignore"):
-        if not np.allclose(density.remainder(point)(steps), by_values(steps), rtol=10 * ACCURACY, atol=rounding):
+        if not np.allclose(own(steps), by_values(steps), rtol=10 * ACCURACY, atol=rounding):
             yield "the remainder disagrees with the values"
 
 

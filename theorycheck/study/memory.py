@@ -99,9 +99,9 @@ def _needs(experiment: Experiment, profile: ProfileName, simulating: bool) -> li
 
 def _shapes(section: ModelSection | None, cells: list[tuple[int, int]]) -> Iterator[tuple[int, int, int, int]]:
     """n, p and `_shape`, from the smallest cell up. A model that may have to be built is not, once it would not fit."""
-    size, entries, growth = 1, 0, 0.0
+    size, entries, growth, free = 1, 0, 0.0, free_memory()
     for n, p in sorted(cells, key=prod):
-        if FLOAT * (foreseen := int(entries * (n * p / size) ** growth)) > free_memory():
+        if FLOAT * (foreseen := int(entries * (n * p / size) ** growth)) > free:
             yield n, p, 0, foreseen
             return
         rows, found = _shape(section, n, p) if section else (0, 0)

@@ -20,7 +20,7 @@ def measure_observed(data_set: RealDataSet, prior: PriorSection, rng: np.random.
         fitted = fit(model, responses, prior.build(model.sample_size, model.dimension))
         error = laplace_error(fitted, draws=DRAWS, rng=rng)
     eta = model.predictor(fitted.mode)
-    residuals = responses - model.repeats * model.family.derivative(eta, 1)
+    residuals = responses - model.expected_totals(fitted.mode)
     pearson = np.sum(residuals**2 / model.family.variance(eta, model.repeats, 1.0))
     row = {
         "n": model.sample_size,

@@ -56,9 +56,9 @@ def carry_out(plans: Sequence[Plan], workers: Workers, folder: Path | None = Non
         for plan in plans:
             check_worker_memory(plan.experiment, plan.profile, workers.memory_limit)
     kept = {number: _checkpoints(plan, folder) for number, plan in enumerate(plans)}
-    parts = [plan.parts() for plan in plans]
+    parts, software = [plan.parts() for plan in plans], [software_for(plan.experiment) for plan in plans]
     tasks = [
-        Task(number, part, software_for(plan.experiment), plan.user_code, workers.remote)
+        Task(number, part, software[number], plan.user_code, workers.remote)
         for number, plan in enumerate(plans)
         for part in parts[number]
         if part.key not in kept[number]
