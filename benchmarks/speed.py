@@ -16,8 +16,8 @@ import speed_peers as peers
 from threadpoolctl import threadpool_limits
 
 import theorycheck as tc
-from theorycheck.inference.draws import PosteriorDraws
-from theorycheck.inference.laplace import error_from
+from theorycheck.inference.distance.draws import PosteriorDraws
+from theorycheck.inference.distance.laplace import error_from
 
 SIZES = ["500x5", "500x25", "2000x10", "5000x25", "20000x100"]
 DRAWS = 8000

@@ -9,9 +9,9 @@ import theorycheck as tc
 from theorycheck.claims import optimizer_output, random_search, reinforce_dimension, reinforce_variance
 from theorycheck.claims.dimension_law import DISTANCES
 from theorycheck.claims.gaussian_all_sets import GaussianAllSets
-from theorycheck.inference.estimators import NewtonEstimator
-from theorycheck.inference.leading import LeadingTerms
-from theorycheck.models.glm import GLM
+from theorycheck.inference.distance.leading import LeadingTerms
+from theorycheck.inference.fit.estimators import NewtonEstimator
+from theorycheck.models.glm.model import GLM
 from theorycheck.optimizers.weights import weighted_step
 from theorycheck.stats.rates import PowerBound
 from theorycheck.study.blocks import Block

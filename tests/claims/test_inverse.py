@@ -5,7 +5,7 @@ import pytest
 
 import theorycheck as tc
 from theorycheck.errors import InputError
-from theorycheck.inference.fitting import fit_expected
+from theorycheck.inference.fit.fitting import fit_expected
 from theorycheck.models.inverse.problems import PROBLEMS
 from theorycheck.reporting.charts import claim_chart
 from theorycheck.reporting.figures import _compose

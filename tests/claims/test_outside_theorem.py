@@ -7,7 +7,7 @@ import pytest
 
 import theorycheck as tc
 from theorycheck.inference.derivatives import higher_derivative
-from theorycheck.models.probit import ProbitLogLikelihood
+from theorycheck.models.glm.probit import ProbitLogLikelihood
 from theorycheck.reporting import charts
 from theorycheck.study.blocks import Block
 from theorycheck.testing import assert_claim

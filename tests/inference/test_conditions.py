@@ -8,7 +8,7 @@ from scipy import special
 import theorycheck as tc
 from theorycheck.claims.premises import Premise
 from theorycheck.inference.conditions import measure_conditions
-from theorycheck.inference.fitting import fit_from
+from theorycheck.inference.fit.fitting import fit_from
 from theorycheck.models import designs
 
 

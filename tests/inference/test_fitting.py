@@ -5,8 +5,8 @@ import pytest
 import statsmodels.api as sm
 
 import theorycheck as tc
-from theorycheck.inference import batch
-from theorycheck.models import real_data
+from theorycheck.inference.fit import batch
+from theorycheck.models.glm import real_data
 
 SEPARATED = np.column_stack([np.ones(6), [-3, -2, -1, 1, 2, 3]]), [0, 0, 0, 1, 1, 1]
 

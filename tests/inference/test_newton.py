@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import rosen, rosen_der, rosen_hess
 
-from theorycheck.inference.newton import newton_ascent
+from theorycheck.inference.fit.newton import newton_ascent
 from theorycheck.models.black_box import BlackBox
 from theorycheck.models.priors import penalty_of
 

@@ -8,10 +8,10 @@ import pytest
 from scipy import integrate, special, stats
 
 import theorycheck as tc
-from theorycheck.inference import student
-from theorycheck.inference.draws import PosteriorDraws
-from theorycheck.inference.laplace import error_from
-from theorycheck.inference.weighted import weighted_mean
+from theorycheck.inference.distance import student
+from theorycheck.inference.distance.draws import PosteriorDraws
+from theorycheck.inference.distance.laplace import error_from
+from theorycheck.inference.distance.weighted import weighted_mean
 
 ORACLES = json.loads(Path(__file__).with_name("quadrature_values.json").read_text())
 DISTANCES = ("tv", "tv_symmetric", "mean_shift")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import theorycheck as tc
-from theorycheck.models.compiled import logistic_remainders
+from theorycheck.models.glm.compiled import logistic_remainders
 
 
 def decimal_remainder(etas, steps):

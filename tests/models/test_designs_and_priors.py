@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 
 import theorycheck as tc
-from theorycheck.models import designs, real_data
+from theorycheck.models import designs
+from theorycheck.models.glm import real_data
 
 
 def test_the_cosine_basis_is_orthonormal():

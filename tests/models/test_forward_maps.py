@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from theorycheck.models.inverse.problems import PROBLEMS, inverse_problem
-from theorycheck.models.network import Network, input_grid, teacher
+from theorycheck.models.nonlinear.network import Network, input_grid, teacher
 
 STEP = 1e-5
 

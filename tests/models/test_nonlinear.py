@@ -9,11 +9,11 @@ from scipy import special, stats
 
 import theorycheck as tc
 from theorycheck.errors import InputError
-from theorycheck.models.calmed import Calmed
 from theorycheck.models.densities import remainder_by_differences
 from theorycheck.models.inverse.problems import PROBLEMS, inverse_problem
-from theorycheck.models.network import Network, input_grid, teacher
-from theorycheck.models.nonlinear import NonlinearRegression
+from theorycheck.models.nonlinear.calmed import Calmed
+from theorycheck.models.nonlinear.network import Network, input_grid, teacher
+from theorycheck.models.nonlinear.regression import NonlinearRegression
 from theorycheck.models.protocols import Replicates, Truth
 
 MAPS = [*PROBLEMS, "network"]

@@ -6,8 +6,8 @@ import statsmodels.api as sm
 from scipy import integrate, special, stats
 
 import theorycheck as tc
-from theorycheck.models.gamma import Gamma
-from theorycheck.models.probit import ProbitLoss
+from theorycheck.models.glm.gamma import Gamma
+from theorycheck.models.glm.probit import ProbitLoss
 
 X = np.column_stack([np.ones(60), np.linspace(-1, 1, 60)])
 POINT = np.array([2.0, 0.7])

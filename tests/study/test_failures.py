@@ -9,7 +9,7 @@ import theorycheck as tc
 from theorycheck.claims.gaussian_all_sets import GaussianAllSets
 from theorycheck.claims.reinforce_variance import ReinforceVariance
 from theorycheck.cli import main
-from theorycheck.inference.estimators import NewtonEstimator
+from theorycheck.inference.fit.estimators import NewtonEstimator
 from theorycheck.study.failures import HOPELESS, measure_apart, simulate_apart
 from theorycheck.study.plan import Plan
 

@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 
 from theorycheck.arrays import Seed
-from theorycheck.auditing.columns import ColumnReader
 from theorycheck.auditing.examination import audit_fit, audit_regression
-from theorycheck.auditing.from_statsmodels import regression_from_results
-from theorycheck.auditing.reading import Layout, read_table
 from theorycheck.auditing.regression import Regression
+from theorycheck.auditing.sources.columns import ColumnReader
+from theorycheck.auditing.sources.files import Layout, read_table
+from theorycheck.auditing.sources.from_statsmodels import regression_from_results
 from theorycheck.auditing.summary import Audit
 from theorycheck.errors import InputError
-from theorycheck.inference.fitting import Fit
+from theorycheck.inference.fit.fitting import Fit
+from theorycheck.models.glm.pareto import ParetoTail
+from theorycheck.models.glm.probit import ProbitLogLikelihood
+from theorycheck.models.glm.regression import RowModel
 from theorycheck.models.linear import LinearLogLikelihood
-from theorycheck.models.pareto import ParetoTail
 from theorycheck.models.priors import GaussianPrior, penalty_of
-from theorycheck.models.probit import ProbitLogLikelihood
-from theorycheck.models.row_model import RowModel
 
 LEAST_DRAWS, LEAST_REPLICATES = 200, 10
 
@@ -63,8 +63,8 @@ def audit(
             raise InputError(f"{role} must be the name of a column")
 
     if isinstance(subject, pd.DataFrame | str | Path):
-        from theorycheck.auditing.formulas import regression_from_table  # formulaic is slow to import
-        from theorycheck.auditing.terms import labelled_columns
+        from theorycheck.auditing.sources.formulas import regression_from_table  # formulaic is slow to import
+        from theorycheck.auditing.sources.terms import labelled_columns
 
         if not (isinstance(formula, str) and isinstance(family, str)):
             raise InputError("a table needs a formula and a family, such as 'y ~ x' and 'binomial'")

@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from theorycheck.auditing.diagnostics import dispersion, robust_ratios, skew_shares
-from theorycheck.auditing.forecast import forecast
-from theorycheck.auditing.intervals import coefficient_table, ellipsoid_mass
+from theorycheck.auditing.measures.diagnostics import dispersion, robust_ratios, skew_shares
+from theorycheck.auditing.measures.forecast import forecast
+from theorycheck.auditing.measures.intervals import coefficient_table, ellipsoid_mass
+from theorycheck.auditing.measures.resampling import resample
 from theorycheck.auditing.regression import Fitted, Regression
-from theorycheck.auditing.resampling import resample
 from theorycheck.auditing.summary import Audit
 from theorycheck.claims.premises import STATE_OF_PREMISE, Premise
 from theorycheck.inference.conditions import measure_conditions
-from theorycheck.inference.fitting import Fit, fit_expected, name_columns
-from theorycheck.inference.laplace import laplace_error
+from theorycheck.inference.distance.laplace import laplace_error
+from theorycheck.inference.fit.fitting import Fit, fit_expected, name_columns
 from theorycheck.metric import null_space
+from theorycheck.models.glm.probit import Probit
+from theorycheck.models.glm.unknown_variance import UnknownVariance
 from theorycheck.models.priors import Penalty
-from theorycheck.models.probit import Probit
 from theorycheck.models.protocols import Truth
-from theorycheck.models.unknown_variance import UnknownVariance
 
 CONFIDENCE = 3.0  # x
 # The defaults, for data small enough; and the least, to which they fall as the design grows.

@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from theorycheck.arrays import Array
-from theorycheck.auditing.variance import LEAST_FREEDOM, Trial, likeliest
+from theorycheck.auditing.measures.variance import LEAST_FREEDOM, Trial, likeliest
 from theorycheck.errors import FitError, InputError
-from theorycheck.inference.fitting import Fit, fit_from
-from theorycheck.models.glm import FAMILIES, GLM
+from theorycheck.inference.fit.fitting import Fit, fit_from
+from theorycheck.models.glm.model import FAMILIES, GLM
+from theorycheck.models.glm.probit import Probit
+from theorycheck.models.glm.regression import RowModel
+from theorycheck.models.glm.unknown_variance import UnknownVariance
 from theorycheck.models.priors import Penalty
-from theorycheck.models.probit import Probit
-from theorycheck.models.row_model import RowModel
-from theorycheck.models.unknown_variance import UnknownVariance
 
 MOST_COLUMNS, MOST_ENTRIES = 2000, 250_000_000
 WHOLE = 1e-8

@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from theorycheck.auditing.diagnostics import Dispersion
-from theorycheck.auditing.forecast import Forecast
-from theorycheck.auditing.resampling import Resampling
-from theorycheck.inference.fitting import Fit
-from theorycheck.inference.laplace import LaplaceError
+from theorycheck.auditing.measures.diagnostics import Dispersion
+from theorycheck.auditing.measures.forecast import Forecast
+from theorycheck.auditing.measures.resampling import Resampling
+from theorycheck.inference.distance.laplace import LaplaceError
+from theorycheck.inference.fit.fitting import Fit
 from theorycheck.stats.estimate import Estimate
 
 FORMAT_VERSION = 1

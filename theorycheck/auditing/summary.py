@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from theorycheck.auditing.intervals import TAILS
+from theorycheck.auditing.measures.intervals import TAILS
 from theorycheck.auditing.result import ROWS_NAMED, Findings
 from theorycheck.stats.estimate import Estimate
 

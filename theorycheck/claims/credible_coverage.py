@@ -8,8 +8,8 @@ from theorycheck.claims.panels import Panel
 from theorycheck.claims.premises import Premise
 from theorycheck.claims.sample import Columns, MeasuredPosterior, Sample
 from theorycheck.claims.wording import signed
-from theorycheck.inference.fitting import Fit
-from theorycheck.inference.weighted import weighted_mean
+from theorycheck.inference.distance.weighted import weighted_mean
+from theorycheck.inference.fit.fitting import Fit
 from theorycheck.stats.verdict import all_shares_at_most
 
 JUDGED = 0.95

@@ -11,7 +11,7 @@ from theorycheck.claims.panels import Panel
 from theorycheck.claims.premises import Premise
 from theorycheck.claims.sample import OK, Columns, Sample
 from theorycheck.claims.wording import signed, with_interval
-from theorycheck.inference.weighted import weighted_mean
+from theorycheck.inference.distance.weighted import weighted_mean
 from theorycheck.stats.estimate import root_mean
 from theorycheck.stats.exponents import slope
 from theorycheck.stats.rates import SIZE_MARGIN

@@ -9,7 +9,7 @@ from theorycheck.claims.panels import Panel
 from theorycheck.claims.premises import Premise
 from theorycheck.claims.sample import Columns, Sample
 from theorycheck.claims.wording import with_interval
-from theorycheck.inference.fitting import Fit
+from theorycheck.inference.fit.fitting import Fit
 from theorycheck.stats.estimate import Estimate, combination
 from theorycheck.stats.verdict import Verdict, all_at_most
 

@@ -10,7 +10,7 @@ from theorycheck.claims.premises import FOR_THE_POSTERIOR
 from theorycheck.claims.resolution import is_quadratic, zero_distance
 from theorycheck.claims.sample import Columns, MeasuredPosterior, Sample
 from theorycheck.claims.wording import with_interval
-from theorycheck.inference.fitting import Fit
+from theorycheck.inference.fit.fitting import Fit
 from theorycheck.optimizers.weights import weighted_step
 from theorycheck.stats.estimate import ratio_of_means
 from theorycheck.stats.exponents import slope

@@ -14,7 +14,7 @@ from theorycheck.claims.premises import FOR_THE_ESTIMATE
 from theorycheck.claims.sample import Columns, Sample
 from theorycheck.claims.wilks import wilks_remainder
 from theorycheck.claims.wording import with_interval
-from theorycheck.inference.laplace import laplace_error
+from theorycheck.inference.distance.laplace import laplace_error
 from theorycheck.optimizers.weights import weighted_step
 from theorycheck.stats.estimate import Estimate, ratio_of_means
 from theorycheck.stats.exponents import PowerLaw, slope

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from theorycheck.arrays import Array
 from theorycheck.claims.base import Claim
-from theorycheck.inference.fitting import Fit, refit
+from theorycheck.inference.fit.fitting import Fit, refit
 from theorycheck.models.priors import Penalty
 from theorycheck.optimizers.maximization import maximize
 from theorycheck.optimizers.result import Result

@@ -12,8 +12,8 @@ from theorycheck.claims.premises import FOR_THE_POSTERIOR
 from theorycheck.claims.sample import Columns, Sample
 from theorycheck.claims.wording import signed, with_interval
 from theorycheck.inference.conditions import contraction_radius
-from theorycheck.inference.tails import log_tail_ratio
-from theorycheck.inference.tempering import ISLANDS
+from theorycheck.inference.tails.ratio import log_tail_ratio
+from theorycheck.inference.tails.tempering import ISLANDS
 from theorycheck.stats.estimate import Estimate, ratio_of_means
 from theorycheck.stats.verdict import all_at_most
 

@@ -10,8 +10,8 @@ from theorycheck.claims.premises import Premise
 from theorycheck.claims.sample import OK, UNRELIABLE, Columns, Sample
 from theorycheck.claims.wording import with_interval
 from theorycheck.errors import InputError
-from theorycheck.inference.draws import is_covered, total_variation
-from theorycheck.inference.fitting import refit
+from theorycheck.inference.distance.draws import is_covered, total_variation
+from theorycheck.inference.fit.fitting import refit
 from theorycheck.models.priors import Penalty
 from theorycheck.models.scores import ScoreLaw
 from theorycheck.stats.estimate import ratio_of_means

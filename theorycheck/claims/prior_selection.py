@@ -14,7 +14,7 @@ from theorycheck.claims.premises import Premise
 from theorycheck.claims.sample import Columns, Sample
 from theorycheck.claims.wording import with_interval
 from theorycheck.errors import InputError
-from theorycheck.inference.fitting import Fit, refit
+from theorycheck.inference.fit.fitting import Fit, refit
 from theorycheck.models.priors import Penalty
 from theorycheck.models.scores import ScoreLaw
 from theorycheck.stats.verdict import all_at_most

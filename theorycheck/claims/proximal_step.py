@@ -13,8 +13,8 @@ from theorycheck.claims.premises import Premise
 from theorycheck.claims.resolution import resolution
 from theorycheck.claims.sample import Columns, Sample
 from theorycheck.claims.wording import with_interval
-from theorycheck.inference.fitting import Fit
-from theorycheck.inference.laplace import laplace_error
+from theorycheck.inference.distance.laplace import laplace_error
+from theorycheck.inference.fit.fitting import Fit
 from theorycheck.optimizers.weights import weighted_step
 from theorycheck.stats.estimate import root_mean
 from theorycheck.stats.exponents import slope

@@ -13,7 +13,7 @@ from theorycheck.claims.premises import Premise
 from theorycheck.claims.sample import OK, Columns, Sample
 from theorycheck.claims.wording import with_interval
 from theorycheck.errors import InputError
-from theorycheck.inference.fitting import Fit
+from theorycheck.inference.fit.fitting import Fit
 from theorycheck.models.designs import pixel_centres
 from theorycheck.models.protocols import Model
 from theorycheck.stats.estimate import binomial_interval

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 
 from theorycheck.arrays import Array, row_dot
 from theorycheck.inference.conditions import Conditions, deviation_radius, tested_nu0
-from theorycheck.inference.draws import PosteriorDraws, is_covered
-from theorycheck.inference.estimators import Estimator
-from theorycheck.inference.fitting import Fit
-from theorycheck.inference.laplace import LaplaceError, error_from
-from theorycheck.inference.leading import LeadingTerms
-from theorycheck.inference.weighted import WeightedPoints
+from theorycheck.inference.distance.draws import PosteriorDraws, is_covered
+from theorycheck.inference.distance.laplace import LaplaceError, error_from
+from theorycheck.inference.distance.leading import LeadingTerms
+from theorycheck.inference.distance.weighted import WeightedPoints
+from theorycheck.inference.fit.estimators import Estimator
+from theorycheck.inference.fit.fitting import Fit
 from theorycheck.models.protocols import Replicates, Truth
 from theorycheck.models.scores import ScoreLaw
 

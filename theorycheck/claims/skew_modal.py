@@ -9,7 +9,7 @@ from theorycheck.claims.premises import FOR_THE_POSTERIOR
 from theorycheck.claims.rate import MEAN, RateClaim
 from theorycheck.claims.resolution import precision_resolution, resolution
 from theorycheck.claims.sample import Columns, Sample
-from theorycheck.inference.draws import total_variation
+from theorycheck.inference.distance.draws import total_variation
 from theorycheck.stats.estimate import Estimate
 from theorycheck.stats.rates import PowerBound
 

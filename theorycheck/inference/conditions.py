@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from theorycheck.arrays import Array, unit_rows
-from theorycheck.inference.fitting import Fit
+from theorycheck.inference.fit.fitting import Fit
 from theorycheck.inference.smoothness import STARTS_OF_EACH_KIND, Smoothness
 from theorycheck.metric import Metric
 from theorycheck.models.densities import SmoothLogDensity
@@ -101,7 +101,7 @@ def measure_conditions(
     finite_nu0 = nu0_high if np.isfinite(nu0_high) else 1.0
     radius = max(contraction_radius(target.effective_dimension, x, omega3=np.inf), 2 * finite_nu0 * z)
 
-    probes = metric.unwhiten(unit_rows(rng.standard_normal((4, model.dimension))))
+    directions = metric.unwhiten(unit_rows(rng.standard_normal((4, model.dimension))))
     reach = 1 / max(derivatives.rate_or_found, model.sample_size**-0.5)
     rounding = _rounding(target, model.sample_size)
     tau_low, tau_high = derivatives.norm_bounds(3, radius)
@@ -109,7 +109,7 @@ def measure_conditions(
         effective_dimension=target.effective_dimension,
         score_trace=trace,
         score_norm=norm,
-        nonlinearity=_nonlinearity(target, observed, probes, radius, reach, rounding),
+        nonlinearity=_nonlinearity(target, observed, directions, radius, reach, rounding),
         moment_range=moment_range,
         nu0_low=nu0_low,
         nu0_high=nu0_high,
@@ -126,7 +126,7 @@ def measure_conditions(
         squared_bias=float(np.sum(data_metric.whiten(target.mode - truth.parameter) ** 2)),
         estimation_variance=float(np.sum(score_form * metric.whiten_form(target.information))),
         rounding=rounding,
-        remainder_rounding=float(np.abs(observed.remainder(target.mode)(VANISHING_STEP * probes)).max()),
+        remainder_rounding=float(np.abs(observed.remainder(target.mode)(VANISHING_STEP * directions)).max()),
     )
     return conditions, derivatives.skew_directions
 
@@ -141,16 +141,16 @@ def _exponential_moment_bounds(law: ScoreLaw, moment_range: float, candidates: A
 
 
 def _nonlinearity(
-    target: Fit, observed: SmoothLogDensity, probes: Array, radius: float, reach: float, rounding: float
+    target: Fit, observed: SmoothLogDensity, directions: Array, radius: float, reach: float, rounding: float
 ) -> float:
-    """How far the whitened noise in the gradient moves from the mode, along whitened unit `probes`.
+    """How far the whitened noise in the gradient moves from the mode, along whitened unit `directions`.
 
     A failure can be lost in rounding on a tiny local set, and rounding can pass for one where the gradients are huge.
     So (E) is first tried at the distance `reach`, over which F changes by a moderate factor.
     """
 
     def drift(distance: float) -> float:
-        points = target.mode + distance * np.vstack([0 * probes[0], probes, -probes])
+        points = target.mode + distance * np.vstack([0 * directions[0], directions, -directions])
         with np.errstate(all="ignore"):
             noise = target.metric.whiten_gradient(observed.gradient(points) - target.log_likelihood.gradient(points))
             return float(np.linalg.norm(noise - noise[0], axis=1).max())

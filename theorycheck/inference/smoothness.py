@@ -8,10 +8,10 @@ import numpy as np
 
 from theorycheck.arrays import Array, row_dot
 from theorycheck.inference.derivatives import higher_derivative
-from theorycheck.inference.fitting import Fit
+from theorycheck.inference.fit.fitting import Fit
 from theorycheck.inference.sphere import climb
 from theorycheck.metric import Metric
-from theorycheck.models.row_sums import row_lengths
+from theorycheck.models.glm.sums import row_lengths
 
 STARTS_OF_EACH_KIND = 2
 NUMERICAL_SLACK = 1e-4

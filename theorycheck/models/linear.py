@@ -17,8 +17,8 @@ from theorycheck.models.densities import (
     SmoothLogDensity,
     remainder_by_differences,
 )
+from theorycheck.models.glm.sums import row_lengths
 from theorycheck.models.protocols import Model, Replicates, Truth
-from theorycheck.models.row_sums import row_lengths
 from theorycheck.models.scores import ScoreLaw
 
 

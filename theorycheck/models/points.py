@@ -12,12 +12,12 @@ from theorycheck.arrays import Array, Seed, finite_array, require
 from theorycheck.errors import InputError
 from theorycheck.models import designs
 from theorycheck.models.densities import CurvatureBound, Remainder
-from theorycheck.models.families import Poisson
-from theorycheck.models.glm import GLM
+from theorycheck.models.glm.families import Poisson
+from theorycheck.models.glm.model import GLM
+from theorycheck.models.glm.separation import separating_direction
+from theorycheck.models.glm.sums import glm_remainder, gram
 from theorycheck.models.linear import StochasticallyLinear
 from theorycheck.models.protocols import Truth
-from theorycheck.models.row_sums import glm_remainder, gram
-from theorycheck.models.separation import separating_direction
 
 BINS = 1024
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from theorycheck.arrays import Array, Seed, finite_array, require, unit_rows
 from theorycheck.errors import InputError
 from theorycheck.optimizers.objective import InfiniteValueError, Objective, Prior
-from theorycheck.optimizers.regression import regression_steps
+from theorycheck.optimizers.regression.method import regression_steps
 from theorycheck.optimizers.result import EarlyEndError, Ending, Result, Status, Step, Steps
 from theorycheck.optimizers.search import Gaussian, Search
 from theorycheck.optimizers.weights import Schedule, weighted_steps

@@ -7,13 +7,13 @@ import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.errors import InputError
-from theorycheck.optimizers.inspection import inspect
-from theorycheck.optimizers.probes import end_if_no_maximum, is_noisy, measure_noise
-from theorycheck.optimizers.regression import regression_steps
+from theorycheck.optimizers.diagnosis import end_if_no_maximum, is_noisy, measure_noise
+from theorycheck.optimizers.regression.inspection import inspect
+from theorycheck.optimizers.regression.method import regression_steps
+from theorycheck.optimizers.regression.ridges import silently
+from theorycheck.optimizers.regression.stencil import REDRAW_SHRINK, REDRAWS
 from theorycheck.optimizers.result import Ending, Status, Step, Steps
-from theorycheck.optimizers.ridges import silently
 from theorycheck.optimizers.search import Gaussian, Search
-from theorycheck.optimizers.stencil import REDRAW_SHRINK, REDRAWS
 
 # With weights this even the prior outweighs L, and further steps hardly move the mean.
 FINAL_EFFECTIVE_SHARE = 0.95

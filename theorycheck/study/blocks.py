@@ -15,7 +15,7 @@ from theorycheck.claims.base import Claim, ModelFreeClaim
 from theorycheck.claims.sample import Batch, Columns, Sample
 from theorycheck.errors import FitError
 from theorycheck.inference.conditions import Conditions
-from theorycheck.inference.estimators import Estimator, NewtonEstimator, OptimizerEstimator
+from theorycheck.inference.fit.estimators import Estimator, NewtonEstimator, OptimizerEstimator
 from theorycheck.study.experiment import Experiment
 from theorycheck.study.failures import Errors, Measured, all_failed, attempt, measure_apart, simulate_apart
 from theorycheck.study.settings import Recipe, keyed_generator, prepare

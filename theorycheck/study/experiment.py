@@ -181,7 +181,7 @@ class Experiment(Section):
 def load_experiment(name_or_path: str | Path) -> Experiment:
     """A shipped experiment by its name, or a TOML file by its path."""
     path = files.locate(name_or_path)
-    return Experiment.parse(files.read(path), path.name if path.parent == files.SHIPPED else str(path))
+    return Experiment.parse(files.read(path), path.name if path.is_relative_to(files.SHIPPED) else str(path))
 
 
 def _first_mistake(error: ValidationError, content: Any) -> Mistake:

@@ -22,13 +22,13 @@ def shipped_names() -> list[str]:
         groups = enumerate([*OTHER_MODELS, "control-"], start=1)
         return next((index for index, start in groups if name.startswith(start)), 0), name
 
-    return [*LEADING, *sorted({path.stem for path in SHIPPED.glob("*.toml")} - set(LEADING), key=place)]
+    return [*LEADING, *sorted({path.stem for path in SHIPPED.glob("*/*.toml")} - set(LEADING), key=place)]
 
 
 def locate(name_or_path: str | Path) -> Path:
     """The file of a shipped experiment, or the user's own."""
     if name_or_path in shipped_names():
-        return SHIPPED / f"{name_or_path}.toml"
+        return next(SHIPPED.glob(f"*/{name_or_path}.toml"))
     path = Path(name_or_path)
     if path.suffix != ".toml" and not path.is_file():
         raise InputError(unknown("experiment", str(name_or_path), shipped_names()))

@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 
 from theorycheck.errors import InputError
-from theorycheck.models.glm import FAMILIES
+from theorycheck.models.glm.model import FAMILIES
 from theorycheck.study.experiment import Experiment, ProfileName
 from theorycheck.study.sections.design import SectionWithDesign
 from theorycheck.study.sections.model import ModelSection

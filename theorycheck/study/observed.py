@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from theorycheck.inference.fitting import fit
-from theorycheck.inference.laplace import laplace_error
-from theorycheck.models.real_data import RealDataSet, load
+from theorycheck.inference.distance.laplace import laplace_error
+from theorycheck.inference.fit.fitting import fit
+from theorycheck.models.glm.real_data import RealDataSet, load
 from theorycheck.study.blocks import one_thread
 from theorycheck.study.sections.prior import PriorSection
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from theorycheck.errors import FitError, InputError
-from theorycheck.inference.fitting import fit_expected
+from theorycheck.inference.fit.fitting import fit_expected
 from theorycheck.inference.self_check import DIRECTIONS, SelfCheck
 from theorycheck.models.protocols import Model, Truth
 from theorycheck.study.blocks import Block

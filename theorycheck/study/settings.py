@@ -9,7 +9,7 @@ import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.inference.conditions import Conditions, measure_conditions
-from theorycheck.inference.fitting import Fit, fit_expected
+from theorycheck.inference.fit.fitting import Fit, fit_expected
 from theorycheck.models.priors import Penalty
 from theorycheck.models.protocols import Model, Truth
 from theorycheck.study.sections.model import ModelSection

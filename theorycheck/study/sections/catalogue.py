@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from theorycheck.errors import unknown
-from theorycheck.models.glm import FAMILIES
+from theorycheck.models.glm.model import FAMILIES
 from theorycheck.models.inverse.problems import PROBLEMS
 from theorycheck.study.plugins import is_reference
 from theorycheck.study.section import Mistake

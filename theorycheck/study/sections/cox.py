@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from theorycheck.models import designs
-from theorycheck.models.cox import Cox
+from theorycheck.models.cox.model import Cox
 from theorycheck.models.protocols import Model, Truth
 from theorycheck.study.section import Mistake
 from theorycheck.study.sections.design import SectionWithDesign

@@ -6,7 +6,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from theorycheck.arrays import Array
-from theorycheck.models import designs, real_data
+from theorycheck.models import designs
+from theorycheck.models.glm import real_data
 from theorycheck.study.section import Mistake
 from theorycheck.study.sections.model import LARGEST_DESIGN, SectionWithTruth
 

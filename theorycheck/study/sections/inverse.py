@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from theorycheck.arrays import Array
-from theorycheck.models.calmed import Calmed
 from theorycheck.models.inverse.cosines import bump_coefficients
 from theorycheck.models.inverse.problems import inverse_problem, least_mesh
-from theorycheck.models.nonlinear import NonlinearRegression
+from theorycheck.models.nonlinear.calmed import Calmed
+from theorycheck.models.nonlinear.regression import NonlinearRegression
 from theorycheck.models.protocols import Model, Truth
 from theorycheck.study.section import Mistake
 from theorycheck.study.sections.model import LARGEST_DESIGN, SectionWithTruth

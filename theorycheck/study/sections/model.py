@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from theorycheck.arrays import Array
+from theorycheck.models.glm.real_data import RealDataSet
 from theorycheck.models.protocols import Model, Truth
-from theorycheck.models.real_data import RealDataSet
 from theorycheck.study.section import Mistake, Section
 
 LARGEST_DESIGN = 2**27  # entries: a gibibyte

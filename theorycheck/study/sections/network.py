@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from theorycheck.models.designs import share_out
-from theorycheck.models.glm import GLM
-from theorycheck.models.network import UNIT_SIZE, Network, activations, input_grid, teacher
-from theorycheck.models.nonlinear import NonlinearRegression
+from theorycheck.models.glm.model import GLM
+from theorycheck.models.nonlinear.network import UNIT_SIZE, Network, activations, input_grid, teacher
+from theorycheck.models.nonlinear.regression import NonlinearRegression
 from theorycheck.models.protocols import Model, Truth
 from theorycheck.study.section import Mistake
 from theorycheck.study.sections.model import LARGEST_DESIGN, ModelSection

@@ -6,11 +6,12 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from theorycheck.arrays import Array
-from theorycheck.inference.fitting import fit
-from theorycheck.models import designs, real_data
-from theorycheck.models.glm import GLM
-from theorycheck.models.pareto import ParetoTail
-from theorycheck.models.probit import Probit
+from theorycheck.inference.fit.fitting import fit
+from theorycheck.models import designs
+from theorycheck.models.glm import real_data
+from theorycheck.models.glm.model import GLM
+from theorycheck.models.glm.pareto import ParetoTail
+from theorycheck.models.glm.probit import Probit
 from theorycheck.models.protocols import Model, Truth
 from theorycheck.study.section import Mistake
 from theorycheck.study.sections.design import SectionWithDesign

@@ -1,0 +1,97 @@
+"""Draws from around a fit, weighted for its Gaussian and for the posterior."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from theorycheck.arrays import Array, row_dot
+from theorycheck.inference.distance.student import Student, StudentPoints
+from theorycheck.inference.fit.fitting import Fit
+from theorycheck.stats.estimate import Estimate, with_influence
+
+LARGEST_SHARE = 0.0025  # of all the weight, on one pair
+LARGEST_WEIGHT = 3.0, 10.0  # times the mean: the limits within which that share applies
+
+
+@dataclass(frozen=True, eq=False)
+class PosteriorDraws:
+    """Whitened points z, each standing for the pair ±z.
+
+    A law is an array of weights with mean 1: one row for +z and one for -z, or a single row if it is symmetric. All
+    laws are normalised on the same draws, so that their noise cancels as far as they agree.
+    """
+
+    blocks: StudentPoints
+    squared_radii: Array
+    log_gaussian: Array  # the standard normal density over the proposal's
+    log_ratio: Array  # h(±z)
+
+    @classmethod
+    def around(cls, fit: Fit, draws: int, rng: np.random.Generator) -> Self:
+        proposal, pairs = Student(len(fit.mode)), draws // 2
+        blocks, squared_radii, log_ratio = StudentPoints(proposal, pairs, rng), np.empty(pairs), np.empty((2, pairs))
+        for place, points in blocks:
+            squared_radii[place], log_ratio[:, place] = row_dot(points, points), fit.log_ratio(points)
+        return cls(blocks, squared_radii, proposal.log_gaussian_ratio(squared_radii), log_ratio)
+
+    @cached_property
+    def points(self) -> Array:
+        """All at once, for a caller that can afford the memory."""
+        return np.concatenate([points for _, points in self.blocks])
+
+    def law(self, log_factor: Array) -> Array:
+        """The Gaussian times exp(log_factor), normalised."""
+        log_weights = np.atleast_2d(self.log_gaussian + log_factor)
+        weights = np.exp(log_weights - log_weights.max())
+        return weights / weights.mean()
+
+    @cached_property
+    def gaussian(self) -> Array:
+        return self.law(np.zeros(1))
+
+    @cached_property
+    def posterior(self) -> Array:
+        return self.law(self.log_ratio)
+
+    @cached_property
+    def symmetrised(self) -> Array:
+        return self.posterior.mean(axis=0, keepdims=True)
+
+    def log_normaliser(self) -> tuple[float, Array]:
+        """log E exp h under the Gaussian, and each pair's influence on it."""
+        value = _log_mean_exp(self.log_gaussian + self.log_ratio) - _log_mean_exp(self.log_gaussian)
+        return value, (self.symmetrised - self.gaussian)[0]
+
+
+def _log_mean_exp(values: Array) -> float:
+    largest = values.max()
+    return largest + np.log(np.exp(values - largest).mean())
+
+
+def is_covered(law: Array) -> bool:
+    """Whether the draws reach all of a log-concave law's mass.
+
+    Mass that they miss lies beyond the farthest draws, and shows as a large weight on those. Pareto's k̂ does not see
+    this reliably: it passes posteriors with one long direction among many, whose mean is then a third too near.
+    """
+    pairs = law.mean(axis=0)
+    return bool(pairs.max() < np.clip(LARGEST_SHARE * len(pairs), *LARGEST_WEIGHT))
+
+
+def total_variation(first: Array, second: Array) -> Estimate:
+    return with_influence(*excess_mass(first, second))
+
+
+def excess_mass(first: Array, second: Array) -> tuple[float, Array]:
+    """The first law's excess, on the set where it has the larger density. Its weights bound the integrand."""
+    in_set = second < first
+    (first_mass, first_noise), (second_mass, second_noise) = expectation(first, in_set), expectation(second, in_set)
+    return first_mass - second_mass, first_noise - second_noise
+
+
+def expectation(law: Array, values: Array) -> tuple[float, Array]:
+    """The mean of `values` under a law, and each pair's influence on it."""
+    parts = (law * values).mean(axis=0)
+    return parts.mean(), parts - parts.mean() * law.mean(axis=0)

@@ -1,0 +1,158 @@
+"""How far a posterior is from its Laplace approximation, by importance sampling.
+
+With γ standard normal, h the fit's log-ratio and w = e^h / E e^h:
+
+    sup over all sets       = E (1 - w(γ))+
+    sup over symmetric sets = E (1 - (w(γ) + w(-γ))/2)+
+    D_G (mean - mode)       = E γ (w(γ) - w(-γ))/2
+
+These are the suprema themselves, so their relative error falls as draws^-1/2 however small they are.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import ceil
+
+import numpy as np
+
+from theorycheck.arrays import Array, Seed
+from theorycheck.errors import InputError
+from theorycheck.inference.distance.bridge import Bridge
+from theorycheck.inference.distance.chains import run_chains
+from theorycheck.inference.distance.control_variates import ControlVariates
+from theorycheck.inference.distance.draws import PosteriorDraws, excess_mass, is_covered
+from theorycheck.inference.distance.weighted import WeightedPoints
+from theorycheck.inference.fit.fitting import Fit
+from theorycheck.stats.estimate import Estimate, square_root
+
+LEAST_DRAWS = 16
+LEAST_RELIABLE_PAIRS = 100  # with fewer the standard errors are too small
+MOST_GROUPS = 512
+CHAINS, LEAST_MOVES = 64, 20
+
+
+@dataclass(frozen=True, eq=False)
+class LaplaceError:
+    """`tv` and `tv_symmetric` are the largest errors in the probability of any set, and of any set symmetric about the
+    mode. `mean_shift` is ‖D_G(mean - mode)‖; its square is estimated without bias, and so may be negative.
+    `log_evidence` is None under an improper prior; `evidence_correction`, its excess over Laplace's value, never is.
+    When `reliable` is False, none of the figures is to be trusted.
+    """
+
+    tv: Estimate
+    tv_symmetric: Estimate
+    mean_shift: Estimate
+    log_evidence: Estimate | None
+    evidence_correction: Estimate
+    reliable: bool
+    used_mcmc: bool
+    squared_mean_shift: Estimate = field(repr=False)
+    posterior_mean: Array = field(repr=False)
+    _drawn: PosteriorDraws | WeightedPoints = field(repr=False)
+
+    @cached_property
+    def sample(self) -> WeightedPoints:
+        """The points behind these figures. They can take much memory, so they are gathered only on request."""
+        return WeightedPoints.of_draws(self._drawn) if isinstance(self._drawn, PosteriorDraws) else self._drawn
+
+
+def laplace_error(fit: Fit, *, draws: int = 8000, mcmc: bool = True, rng: Seed = None) -> LaplaceError:
+    """Measure the error of the Gaussian approximation from `draws` values of the log-posterior, in pairs ±z.
+
+    A posterior too far from the Gaussian for those draws to cover is then sampled by `mcmc`, at several times the cost.
+    """
+    if draws < LEAST_DRAWS:
+        raise InputError(f"draws is {draws}, but must be at least {LEAST_DRAWS}")
+    generator = np.random.default_rng(rng)
+    drawn = PosteriorDraws.around(fit, int(draws), generator)
+    return error_from(fit, drawn, generator if mcmc else None, controlled=True)
+
+
+def error_from(
+    fit: Fit, draws: PosteriorDraws, rng: np.random.Generator | None, *, controlled: bool = False
+) -> LaplaceError:
+    """As `laplace_error`, from draws already made. Without a generator there is no MCMC.
+
+    Unless `controlled`, the figures are plain averages, which share their noise with any other average over the draws.
+    """
+    covered = is_covered(draws.posterior)
+    if rng is not None and not covered:
+        return _from_chains(fit, draws, rng)
+    controls = ControlVariates.of(fit, draws) if controlled and covered else ControlVariates.none(draws)
+
+    def distance(law: Array) -> Estimate:
+        found = controls.estimate(*excess_mass(draws.gaussian, law))
+        return replace(found, value=max(found.value, 0.0))  # controls can tip rounding error below zero
+
+    return _assemble(
+        fit,
+        (distance(draws.posterior), distance(draws.symmetrised)),
+        _mean_and_square(*_grouped_shifts(draws, controls)),
+        controls.estimate(*draws.log_normaliser()),
+        draws,
+        reliable=covered and len(draws.squared_radii) >= LEAST_RELIABLE_PAIRS,
+    )
+
+
+def _grouped_shifts(draws: PosteriorDraws, controls: ControlVariates) -> tuple[Array, Array]:
+    """Weighted estimates of the whitened mean, and their weights, from a few hundred groups of pairs."""
+    odd_weights, known_shift = controls.split((draws.posterior[0] - draws.posterior[1]) / 2)
+    size, sums = ceil(len(odd_weights) / MOST_GROUPS), []
+    for place, points in draws.blocks:
+        columns = points * odd_weights[place, None], draws.gaussian.T[place], draws.symmetrised.T[place]
+        sums.append([np.add.reduceat(column, np.arange(0, len(points), size)) for column in columns])
+    shifts, gaussian, posterior = map(np.concatenate, zip(*sums, strict=True))
+    return (shifts + gaussian * known_shift) / posterior.mean(), posterior[:, 0] / posterior.mean()
+
+
+def _from_chains(fit: Fit, draws: PosteriorDraws, rng: np.random.Generator) -> LaplaceError:
+    points, chances = np.concatenate([draws.points, -draws.points]), draws.posterior.ravel() / draws.posterior.size
+    chains = run_chains(fit, rng.choice(points, CHAINS, p=chances), max(len(draws.points) // CHAINS, LEAST_MOVES), rng)
+    bridge = Bridge(draws, chains)
+    return _assemble(
+        fit,
+        (bridge.tv, bridge.tv_symmetric),
+        _mean_and_square(bridge.chain_means, np.ones(CHAINS)),
+        bridge.log_normaliser,
+        WeightedPoints.of_chains(chains.points),
+        reliable=bridge.reliable,
+    )
+
+
+def _mean_and_square(terms: Array, weights: Array) -> tuple[Array, Estimate]:
+    """The mean of weighted vectors, and its squared norm from products of different rows, which has no bias."""
+    count, mean = len(terms), terms.mean(axis=0)
+    centred = (terms - weights[:, None] * mean) / np.sqrt(count * (count - 1))
+    gram = centred.T @ centred if count > len(mean) else centred @ centred.T
+    variance = 4 * np.sum((centred @ mean) ** 2) + 2 * np.sum(gram**2)
+    return mean, Estimate(float(mean @ mean - np.trace(gram)), float(np.sqrt(variance)), count - 1)
+
+
+def _assemble(
+    fit: Fit,
+    distances: tuple[Estimate, Estimate],
+    shift: tuple[Array, Estimate],
+    log_normaliser: Estimate,
+    drawn: PosteriorDraws | WeightedPoints,
+    *,
+    reliable: bool,
+) -> LaplaceError:
+    whitened_mean, square = shift
+    mean, laplace_value = fit.mode + fit.metric.unwhiten(whitened_mean), fit.laplace_log_evidence()
+    evidence = None
+    if laplace_value is not None:
+        # Unlike the other figures it needs a value of L, in which terms as large as v'Fv cancel.
+        rounding = np.finfo(float).eps * np.abs(fit.mode) @ np.abs(fit.information) @ np.abs(fit.mode)
+        stderr = float(np.hypot(log_normaliser.stderr, rounding))
+        evidence = replace(log_normaliser, value=laplace_value + log_normaliser.value, stderr=stderr)
+    return LaplaceError(
+        *distances,
+        square_root(square),
+        evidence,
+        log_normaliser,
+        reliable,
+        isinstance(drawn, WeightedPoints),
+        square,
+        mean,
+        drawn,
+    )

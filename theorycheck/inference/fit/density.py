@@ -1,0 +1,86 @@
+"""The Laplace approximation of any log-density."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from theorycheck.arrays import Array, Seed, finite_array
+from theorycheck.errors import FitError, InputError
+from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.newton import newton_ascent
+from theorycheck.metric import Metric
+from theorycheck.models.black_box import BlackBox
+from theorycheck.models.priors import GaussianPrior, Penalty, penalty_of
+from theorycheck.optimizers.maximization import maximize
+from theorycheck.optimizers.result import Status
+
+TOLERANCE = 1e-6
+USABLE_ERROR = 1e-2  # in the mode and the covariance, where rounding keeps the optimizer from its tolerance
+CHECK_STEPS = 0.1, 0.01, 0.001  # posterior sds
+
+
+def fit_density(
+    log_density: Callable[[Array], Any],
+    x0: ArrayLike,
+    *,
+    gradient: Callable[[Array], Any] | None = None,
+    hessian: Callable[[Array], Any] | None = None,
+    prior: GaussianPrior | None = None,
+    scale: ArrayLike = 1.0,
+    rng: Seed = 0,
+) -> Fit:
+    """Fit a Gaussian at the mode of exp(log_density) × prior, for `laplace_error` and `audit`.
+
+    `log_density` takes one point, and returns -inf or NaN outside its domain. Without derivatives the mode and Hessian
+    come from `maximize`, to which `scale` and `rng` are passed. Raises `FitError` if there is no such Gaussian.
+    """
+    start = np.atleast_1d(finite_array("x0", x0))
+    penalty, density = penalty_of(prior, len(start)), BlackBox(log_density, gradient, hessian, np.eye(len(start)))
+    if gradient is not None and hessian is not None and (fit := _by_newton(density, penalty, start)):
+        return _checked(fit)
+
+    result = maximize(
+        lambda points: density(points) - penalty(points),
+        start,
+        scale=scale,
+        tolerance=TOLERANCE,
+        vectorized=True,
+        rng=rng,
+    )
+    nearly = result.status is Status.IMPRECISE and max(result.mode_error, result.covariance_error) < USABLE_ERROR
+    if result.covariance is None or not (result.success or nearly):
+        where = "" if result.direction is None else f" (direction {np.round(result.direction, 3).tolist()})"
+        reason = result.message.removeprefix("no Laplace approximation here: ")
+        raise FitError(f"no Laplace approximation here: {reason}{where}")
+    precision = np.linalg.inv(result.covariance)
+    density = replace(density, axes=Metric.of(precision).axes)
+    if gradient is None and hessian is None:
+        return Fit(result.x, precision, precision - penalty.precision, density, penalty)
+    return _checked(_by_newton(density, penalty, result.x))
+
+
+def _by_newton(density: BlackBox, penalty: Penalty, start: Array) -> Fit | None:
+    if not np.isfinite(density(start)):
+        return None
+    ascent = newton_ascent(density, penalty, start, density.information(start))
+    if not ascent.converged:
+        return None
+    return Fit(ascent.point, ascent.information + penalty.precision, ascent.information, density, penalty)
+
+
+def _checked(fit: Fit | None) -> Fit:
+    """Wrong derivatives would give a wrong Gaussian, whose error would then be blamed on the posterior."""
+    if fit is not None:
+        directions = np.vstack([np.eye(len(fit.mode)), np.full(len(fit.mode), len(fit.mode) ** -0.5)])
+        # A wide step mistakes strong skew for an error, and a narrow one rounding. Right derivatives pass at one.
+        for step in CHECK_STEPS:
+            forward, backward = fit.log_ratio(step * directions)
+            if (
+                max(np.abs(forward - backward).max() / (2 * step), np.abs(forward + backward).max() / step**2)
+                < USABLE_ERROR / 5
+            ):
+                return fit
+    raise InputError("the derivatives given disagree with the values of log_density near its maximum")

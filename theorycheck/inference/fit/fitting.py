@@ -1,0 +1,160 @@
+"""The penalised maximum likelihood estimate of one data set, and the Gaussian fitted there."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from theorycheck.arrays import Array, finite_array, row_dot
+from theorycheck.errors import FitError, InputError
+from theorycheck.inference.fit.newton import Ascent, newton_ascent
+from theorycheck.metric import Metric, null_space
+from theorycheck.models.densities import Remainder, SmoothLogDensity
+from theorycheck.models.priors import GaussianPrior, Penalty, penalty_of
+from theorycheck.models.protocols import Model, Truth
+
+MOST_NAMED = 12
+MOST_ROUNDING = 0.01  # relative, in a posterior variance
+VANISHED_CURVATURE = 1e-5  # of the curvature at the start: the sign of an ascent that is running off to infinity
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The Gaussian N(mode, precision^-1), and the posterior that it approximates.
+
+    `information` is F(mode). From `fit`, `mode` is the pMLE and `precision` is F + G².
+    """
+
+    mode: Array
+    precision: Array
+    information: Array = field(repr=False)
+    log_likelihood: SmoothLogDensity = field(repr=False)
+    penalty: Penalty = field(repr=False)
+
+    @cached_property
+    def metric(self) -> Metric:
+        return Metric.of(self.precision)
+
+    @cached_property
+    def effective_dimension(self) -> float:
+        """p_G = tr F (F + G²)^-1."""
+        return float(min(np.trace(self.metric.whiten_form(self.information)), len(self.mode)))
+
+    def log_posterior(self, points: Array) -> Array:
+        """L_G: the log-likelihood less the penalty."""
+        return self.log_likelihood(points) - self.penalty(points)
+
+    def log_posterior_gradient(self, points: Array) -> Array:
+        return self.log_likelihood.gradient(points) - self.penalty.gradient(points)
+
+    def whitened_gradient(self, whitened: Array) -> Array:
+        """The gradient of L_G(mode + D^-1 z) in z."""
+        return self.metric.whiten_gradient(self.log_posterior_gradient(self.mode + self.metric.unwhiten(whitened)))
+
+    def laplace_log_evidence(self) -> float | None:
+        """What the log marginal likelihood would be if the posterior were this Gaussian; None for an improper prior."""
+        if not self.penalty.is_proper:
+            return None
+        log_volume_ratio = np.linalg.slogdet(self.penalty.precision)[1] / 2 - self.metric.log_determinant
+        return float(self.log_posterior(self.mode) + log_volume_ratio)
+
+    def log_ratio(self, whitened: Array) -> Array:
+        """h(±z) = L_G(mode ± D^-1 z) - L_G(mode) + ‖z‖²/2, in two rows: how far the posterior is from the Gaussian.
+
+        The slope and the mismatch of curvature are rounding error for an exact fit, and expose an inexact one.
+        """
+        slope, mismatch, remainder = self._expansion
+        steps = self.metric.unwhiten(whitened)
+        log_ratio = remainder(steps) + np.outer([1, -1], steps @ slope)
+        return log_ratio - row_dot(steps @ mismatch, steps) / 2 if mismatch.any() else log_ratio
+
+    @cached_property
+    def _expansion(self) -> tuple[Array, Array, Remainder]:
+        mismatch = self.log_likelihood.information(self.mode) + self.penalty.precision - self.precision
+        return self.log_posterior_gradient(self.mode), mismatch, self.log_likelihood.remainder(self.mode)
+
+
+class NotIdentifiedError(FitError):
+    """The design and the prior leave a direction undetermined, whatever the data."""
+
+
+def fit(model: Model, y: ArrayLike, prior: GaussianPrior | None = None) -> Fit:
+    """Maximise the log-posterior of one data set. With no prior, the prior is flat.
+
+    Raises `FitError` if there is no finite, unique maximum.
+    """
+    data = finite_array("y", y).copy()
+    log_likelihood = model.log_likelihood(data)
+    if data.ndim != model.data_axes:
+        raise InputError(f"y has shape {data.shape}, but must be one data set; fit_many takes several")
+    return fit_from(model, log_likelihood, penalty_of(prior, model.dimension), model.initial_guess(data))
+
+
+def fit_from(model: Model, log_likelihood: SmoothLogDensity, penalty: Penalty, start: Array) -> Fit:
+    """Fit one of the model's log-likelihoods from a given start."""
+    information = log_likelihood.information(start)
+    if not penalty.is_proper:
+        _require_identified(model, information, penalty.free_directions)
+    ascent = newton_ascent(log_likelihood, penalty, start, information)
+    if not penalty.is_proper and _may_have_escaped(ascent, information + penalty.precision, penalty):
+        escape = log_likelihood.escape_direction(penalty.free_directions)
+        if escape is not None:
+            columns = name_columns(model, escape[:, None], information)
+            raise FitError(
+                f"no finite maximum: the likelihood rises for ever along {columns}; "
+                "give a proper prior, such as GaussianPrior(sd=10) or --prior-sd 10"
+            )
+    return _fit_at(ascent, log_likelihood, penalty)
+
+
+def fit_expected(model: Model, truth: Truth, penalty: Penalty) -> Fit:
+    """The fit to E L, whose mode is v*_G."""
+    return fit_from(model, model.expected_log_likelihood(truth), penalty, np.asarray(truth.parameter, dtype=float))
+
+
+def refit(fit: Fit, penalty: Penalty) -> Fit:
+    """The same data under another prior, which must leave no more directions free."""
+    return _fit_at(newton_ascent(fit.log_likelihood, penalty, fit.mode, fit.information), fit.log_likelihood, penalty)
+
+
+def _fit_at(ascent: Ascent, log_likelihood: SmoothLogDensity, penalty: Penalty) -> Fit:
+    if not ascent.converged:
+        raise FitError(
+            "Newton's method did not converge, or ran into the edge of the domain: centre and scale the parameters, or "
+            "give a stronger prior"
+        )
+    found = Fit(ascent.point, ascent.information + penalty.precision, ascent.information, log_likelihood, penalty)
+    inflation = np.diag(found.precision) * np.sum(found.metric.axes**2, axis=0)
+    if np.finfo(float).eps * inflation.max() > MOST_ROUNDING:
+        raise FitError(
+            "the columns are so nearly collinear that rounding swamps the prior; drop, centre or rescale one, or give "
+            "a stronger prior"
+        )
+    return found
+
+
+def _require_identified(model: Model, information: Array, free_directions: Array) -> None:
+    undetermined = free_directions @ null_space(free_directions.T @ information @ free_directions)
+    if undetermined.size:
+        raise NotIdentifiedError(
+            f"no unique maximum: the design is collinear in {name_columns(model, undetermined, information)}; "
+            "drop or centre a column, or give a proper prior"
+        )
+
+
+def _may_have_escaped(ascent: Ascent, first_precision: Array, penalty: Penalty) -> bool:
+    """A cheap screen, which spares ordinary fits the linear programme."""
+    if not ascent.converged:
+        return True
+    kept_curvature = Metric.of(first_precision).whiten_form(ascent.information + penalty.precision)
+    return bool(np.linalg.eigvalsh(kept_curvature)[0] < VANISHED_CURVATURE)
+
+
+def name_columns(model: Model, directions: Array, information: Array) -> str:
+    """Those that take part in any of the `directions`, which are columns."""
+    scales = np.sqrt(np.diag(information))
+    loads = np.abs(directions) * np.where(scales > 0, scales, 1.0)[:, None]
+    columns = np.flatnonzero((loads > 1e-6 * loads.max(axis=0)).any(axis=1))
+    names = [model.names[int(column)] for column in columns[:MOST_NAMED]] + ["..."] * (len(columns) > MOST_NAMED)
+    return f"column{'s' if len(columns) > 1 else ''} {', '.join(names)}"

@@ -1,0 +1,1 @@
+"""The posterior mass far from the mode."""

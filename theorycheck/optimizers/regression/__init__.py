@@ -1,0 +1,1 @@
+"""The default method, which fits a quadratic to its draws."""
