@@ -1,6 +1,5 @@
-"""The command line. Heavy libraries load only inside the commands that need them."""
+"""The program, its exit statuses, and the commands for studies."""
 
-import json
 import shlex
 import signal
 import sys
@@ -15,6 +14,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import theorycheck as tc
+from theorycheck.cli.audit import audit
+from theorycheck.cli.terminal import FOLDER, print_table, printable
 from theorycheck.errors import InputError
 from theorycheck.reporting.style import DEFAULT_WIDTH, FORMATS
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from theorycheck.study.results import Study
 
 UNEXPECTED_VERDICT, BAD_INPUT, CRASH, INTERRUPTED = 1, 2, 3, 130
-FOLDER = click.Path(file_okay=False, path_type=Path)
 jobs_option = click.option("--jobs", type=click.IntRange(min=1), help="Worker processes.  [default: one per core]")
 
 
@@ -55,7 +55,7 @@ class Commands(click.Group):
 
 
 def _complain(message: str) -> None:
-    click.echo(f"error: {_printable(' '.join(message.splitlines()))}", err=True)
+    click.echo(f"error: {printable(' '.join(message.splitlines()))}", err=True)
 
 
 def _offer_to_resume(ctx: click.Context) -> None:
@@ -74,10 +74,13 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has Greek, or the user's own alphabet
 
 
+main.add_command(audit)
+
+
 @main.command("list")
 def list_experiments() -> None:
     """List the shipped experiments."""
-    _print_table(["experiment", "description"], [[*entry] for entry in tc.shipped_experiments().items()])
+    print_table(["experiment", "description"], [[*entry] for entry in tc.shipped_experiments().items()])
 
 
 @main.command()
@@ -135,7 +138,7 @@ def replay(folder: Path, **place: Any) -> None:
         # The replicate's own error, which `replay` has marked with its place. It needs a traceback like any other.
         traceback.print_exc()
         raise click.exceptions.Exit(CRASH) from error
-    click.echo(_printable(rows.to_string(index=False)))
+    click.echo(printable(rows.to_string(index=False)))
 
 
 @main.command()
@@ -147,55 +150,8 @@ def compare(old: Path, new: Path) -> None:
     if changes.empty:
         click.echo("Nothing moved by more than its Monte Carlo error.")
         return
-    _print_table(list(changes.columns), changes.to_numpy().tolist())
+    print_table(list(changes.columns), changes.to_numpy().tolist())
     raise click.exceptions.Exit(UNEXPECTED_VERDICT)
-
-
-@main.command()
-@click.argument("file", type=click.Path(path_type=Path))
-@click.option("--formula", required=True, help="Such as 'y ~ x + C(group)'. It is Python code, and is run.")
-@click.option("--family", required=True, type=click.Choice(["gaussian", "binomial", "poisson", "gamma", "probit"]))
-@click.option("--trials", metavar="COL", help="The trials of which a binomial response counts the successes.")
-@click.option("--weights", metavar="COL", help="Frequency weights: how many records each row stands for.")
-@click.option("--exposure", metavar="COL", help="The exposure of a Poisson count.")
-@click.option("--offset", metavar="COL", help="Added to the linear predictor.")
-@click.option("--dispersion", type=float, help="The known variance of a Gaussian response.  [default: estimated]")
-@click.option("--prior-sd", type=float, help="A normal prior on every coefficient, in its own units.  [default: flat]")
-@click.option("--level", default=0.01, show_default=True, help="The error for which a sample size is forecast.")
-@click.option("--na", multiple=True, metavar="TEXT", help="A text that means a missing value. May be repeated.")
-@click.option("--sep", help="The separator.  [default: the header's comma, tab, semicolon or bar]")
-@click.option("--decimal", help="The decimal mark.  [default: .]")
-@click.option("--thousands", help="The mark between thousands.")
-@click.option("--encoding", default="utf-8-sig", show_default="UTF-8")
-@click.option("--skip-rows", type=click.IntRange(min=0), default=0, help="Rows above the header.")
-@click.option("--sheet", help="Of an Excel file.  [default: the first]")
-@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option("--out", type=FOLDER, help="Also write audit.html and audit.json there.")
-def audit(file: Path, prior_sd: float | None, seed: int, as_json: bool, out: Path | None, **options: Any) -> None:
-    """Measure how wrong the Laplace approximation and the Wald intervals are, for a CSV, TSV, Excel or Parquet file."""
-    options["sep"] = {r"\t": "\t", "tab": "\t"}.get(options["sep"], options["sep"])
-    layout = tc.Layout(**{name: options.pop(name) for name in vars(tc.Layout())})
-    prior = None if prior_sd is None else tc.GaussianPrior(sd=prior_sd)
-    found = tc.audit(file, prior=prior, layout=layout, rng=seed, **options)
-    if out:
-        tc.write_audit(found, out)
-    if as_json:
-        click.echo(json.dumps(found.to_dict(), indent=2))
-        return
-    for index, sentence in enumerate(found.answer):
-        click.secho(click.wrap_text(_printable(sentence), subsequent_indent="  "), bold=index == 0)
-    click.echo()
-    for title, table in found.tables.items():
-        click.secho(title, bold=True)
-        _print_table(list(table.columns), table.to_numpy().tolist())
-    if out:
-        click.echo(f"Report: {out / 'audit.html'}")
-
-
-def _printable(text: str) -> str:
-    """A control character in a user's text would act on the terminal."""
-    return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)
 
 
 def _conclude(study: "Study", results: Path, out: Path) -> None:
@@ -212,13 +168,13 @@ def _conclude(study: "Study", results: Path, out: Path) -> None:
         )
         rows.append([claim, tally, name, findings[name].measured.replace("; ", "\n"), findings[name].premises])
     if rows:
-        _print_table(["claim", "verdicts", "in", "measured", "premises"], rows)
+        print_table(["claim", "verdicts", "in", "measured", "premises"], rows)
     if controls := study.controls.records:
-        _print_table(
+        print_table(
             ["control", "claim", "verdict"], [[each["experiment"], each["claim"], each["verdict"]] for each in controls]
         )
     for name, reason in study.skipped.items():
-        click.echo(_printable(f"Skipped {name}: {reason}"))
+        click.echo(printable(f"Skipped {name}: {reason}"))
     _point_to_errors(study, results)
     for record in study.unexpected:
         click.echo("Unexpected: {claim} is {verdict} in {experiment}, which expects {expected}.".format(**record))
@@ -231,19 +187,5 @@ def _point_to_errors(study: "Study", results: Path) -> None:
     for name, errors in study.errors.groupby("experiment", sort=False):
         first, count = errors.iloc[0], len(errors.drop(columns=["claim", "status"]).drop_duplicates())
         options = [word for key, value in first.drop("status").items() for word in (f"--{key}", str(value))]
-        click.echo(_printable(f"Replicates that raised in {name}: {count:,}. The first {first.status}. Replay it:"))
-        click.echo(_printable(f"  theorycheck replay {shlex.join([str(results), *options])}"))
-
-
-def _print_table(headings: list[str], rows: list[list[str]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    first, *others = headings
-    short = max(len(row[0]) for row in rows) <= 24
-    columns = [Column(first, no_wrap=short, overflow="fold"), *(Column(each, overflow="fold") for each in others)]
-    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
-    for row in rows:
-        table.add_row(*map(_printable, row))
-    Console(markup=False, emoji=False, highlight=False).print(table, "")
+        click.echo(printable(f"Replicates that raised in {name}: {count:,}. The first {first.status}. Replay it:"))
+        click.echo(printable(f"  theorycheck replay {shlex.join([str(results), *options])}"))

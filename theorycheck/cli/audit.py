@@ -1,0 +1,52 @@
+"""The command `audit`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+import theorycheck as tc
+from theorycheck.cli.terminal import FOLDER, print_table, printable
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--formula", required=True, help="Such as 'y ~ x + C(group)'. It is Python code, and is run.")
+@click.option("--family", required=True, type=click.Choice(["gaussian", "binomial", "poisson", "gamma", "probit"]))
+@click.option("--trials", metavar="COL", help="The trials of which a binomial response counts the successes.")
+@click.option("--weights", metavar="COL", help="Frequency weights: how many records each row stands for.")
+@click.option("--exposure", metavar="COL", help="The exposure of a Poisson count.")
+@click.option("--offset", metavar="COL", help="Added to the linear predictor.")
+@click.option("--dispersion", type=float, help="The known variance of a Gaussian response.  [default: estimated]")
+@click.option("--prior-sd", type=float, help="A normal prior on every coefficient, in its own units.  [default: flat]")
+@click.option("--level", default=0.01, show_default=True, help="The error for which a sample size is forecast.")
+@click.option("--na", multiple=True, metavar="TEXT", help="A text that means a missing value. May be repeated.")
+@click.option("--sep", help="The separator.  [default: the header's comma, tab, semicolon or bar]")
+@click.option("--decimal", help="The decimal mark.  [default: .]")
+@click.option("--thousands", help="The mark between thousands.")
+@click.option("--encoding", default="utf-8-sig", show_default="UTF-8")
+@click.option("--skip-rows", type=click.IntRange(min=0), default=0, help="Rows above the header.")
+@click.option("--sheet", help="Of an Excel file.  [default: the first]")
+@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--out", type=FOLDER, help="Also write audit.html and audit.json there.")
+def audit(file: Path, prior_sd: float | None, seed: int, as_json: bool, out: Path | None, **options: Any) -> None:
+    """Measure how wrong the Laplace approximation and the Wald intervals are, for a CSV, TSV, Excel or Parquet file."""
+    options["sep"] = {r"\t": "\t", "tab": "\t"}.get(options["sep"], options["sep"])
+    layout = tc.Layout(**{name: options.pop(name) for name in vars(tc.Layout())})
+    prior = None if prior_sd is None else tc.GaussianPrior(sd=prior_sd)
+    found = tc.audit(file, prior=prior, layout=layout, rng=seed, **options)
+    if out:
+        tc.write_audit(found, out)
+    if as_json:
+        click.echo(json.dumps(found.to_dict(), indent=2))
+        return
+    for index, sentence in enumerate(found.answer):
+        click.secho(click.wrap_text(printable(sentence), subsequent_indent="  "), bold=index == 0)
+    click.echo()
+    for title, table in found.tables.items():
+        click.secho(title, bold=True)
+        print_table(list(table.columns), table.to_numpy().tolist())
+    if out:
+        click.echo(f"Report: {out / 'audit.html'}")

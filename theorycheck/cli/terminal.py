@@ -1,0 +1,26 @@
+"""What all commands share."""
+
+from pathlib import Path
+
+import click
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+def printable(text: str) -> str:
+    """A control character in a user's text would act on the terminal."""
+    return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)
+
+
+def print_table(headings: list[str], rows: list[list[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    first, *others = headings
+    short = max(len(row[0]) for row in rows) <= 24
+    columns = [Column(first, no_wrap=short, overflow="fold"), *(Column(each, overflow="fold") for each in others)]
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
+    for row in rows:
+        table.add_row(*map(printable, row))
+    Console(markup=False, emoji=False, highlight=False).print(table, "")
