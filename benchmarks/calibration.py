@@ -6,6 +6,7 @@ Name experiments to run those instead.
 
 import argparse
 from collections import Counter, defaultdict
+from dataclasses import replace
 
 from joblib import Parallel, delayed
 
@@ -49,7 +50,7 @@ def one_seed(experiment, seed):
         if claim in SHARP and "n" in finding.exponents and not experiment.breaks:
             table = run.tables[claim]
             inflated = {column: table[column] * table.n ** (FAULT * power) for column, power in SHARP[claim].items()}
-            faulty = experiment.claim(claim).conclude(table.assign(**inflated), run.tables["conditions"]).verdict
+            faulty = replace(run, tables=run.tables | {claim: table.assign(**inflated)}).findings[claim].verdict
         rows.append((claim, finding.verdict, faulty))
     return rows
 

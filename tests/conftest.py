@@ -1,6 +1,7 @@
 import pytest
 
 import theorycheck as tc
+from theorycheck.engine.run.blocks import Block
 
 SMALL = """\
 description = "Small enough for any test."
@@ -45,3 +46,14 @@ def stored(small, tmp_path_factory):
     """A study and the folder that it was written to. Tests that change the folder must copy it."""
     folder = tmp_path_factory.mktemp("stored")
     return tc.run(small, jobs=1, out=folder), folder
+
+
+@pytest.fixture(scope="session")
+def sample_of():
+    """The sample of the first block of a Bayesian experiment, at any size."""
+
+    def sample(experiment, *, n, p, replicates, draws=400, index=0):
+        block = Block(seed=0, cell={"n": n, "p": p}, index=index, replicates=replicates, draws=draws)
+        return experiment.simulator.simulate(block.batch(experiment)).sample(tuple(range(replicates)))
+
+    return sample

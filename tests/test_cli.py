@@ -9,8 +9,8 @@ from click.testing import CliRunner
 
 import theorycheck as tc
 from theorycheck.cli import main
-from theorycheck.study.blocks import Block
-from theorycheck.study.sections.regression import RegressionSection
+from theorycheck.engine.run.blocks import Block
+from theorycheck.theories.bayes.sections.regression import RegressionSection
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_bad_input_exits_2_with_one_line(invoke, small_file, line, message):
 
 
 def test_a_crash_exits_3(invoke, small_file, monkeypatch):
-    monkeypatch.setattr(Block, "run", lambda block: 1 / 0)
+    monkeypatch.setattr(Block, "run", lambda block, experiment: 1 / 0)
     result = invoke("run small.toml --jobs 1")
     assert result.exit_code == 3
     assert "ZeroDivisionError" in result.stderr

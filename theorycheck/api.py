@@ -5,18 +5,23 @@ from contextlib import closing
 from operator import index
 from pathlib import Path
 
+import pandas as pd
+
+from theorycheck.engine.cells import Value
+from theorycheck.engine.config.experiment import Experiment, ProfileName
+from theorycheck.engine.run.plan import Plan
+from theorycheck.engine.run.preflight import check_runnable
+from theorycheck.engine.run.replay import replay_failure
+from theorycheck.engine.run.runner import carry_out
+from theorycheck.engine.run.workers import start_workers, worker_count
+from theorycheck.engine.store import saving as store
+from theorycheck.engine.store.folder import OutputFolder
+from theorycheck.engine.store.results import Run, Study
 from theorycheck.errors import InputError
 from theorycheck.reporting import report
 from theorycheck.reporting.style import DEFAULT_WIDTH, make_style
-from theorycheck.study import store
-from theorycheck.study.experiment import Experiment, ProfileName, load_experiment
-from theorycheck.study.files import shipped_names
-from theorycheck.study.folder import OutputFolder
-from theorycheck.study.plan import Plan
-from theorycheck.study.preflight import check_runnable
-from theorycheck.study.results import Run, Study
-from theorycheck.study.runner import carry_out
-from theorycheck.study.workers import hire, worker_count
+from theorycheck.theories.loading import load_experiment, parse_experiment
+from theorycheck.theories.shipped import shipped_files
 
 
 def run(
@@ -55,7 +60,7 @@ def _simulate(
     plans: list[Plan], jobs: int, scheduler: str | None, folder: OutputFolder | None = None
 ) -> tuple[Run, ...]:
     runs, root = [], folder.root if folder else None
-    with hire(jobs, scheduler) as workers, closing(carry_out(plans, workers, root)) as finished:
+    with start_workers(jobs, scheduler) as workers, closing(carry_out(plans, workers, root)) as finished:
         for plan, each in zip(plans, finished, strict=True):
             runs.append(each)
             if folder:
@@ -82,10 +87,24 @@ def write_report(
         store.entry_file(study)  # a mistyped folder is refused before it is made
     with folder.reserved():
         # Read under the lock, or a run that ended just now could get the report of the one before it.
-        loaded = study if isinstance(study, Study) else store.load_results(study)
+        loaded = study if isinstance(study, Study) else load_results(study)
         with folder.reserved(report.file_names([each.experiment for each in loaded.runs], chosen_style)):
             report.write(loaded, chosen_style, folder, jobs)
     return loaded
+
+
+def load_results(folder: str | Path) -> Study:
+    """Open the latest study in an output folder, or any one run's folder under its `results`."""
+    return store.load_study(folder, parse_experiment)
+
+
+def replay(folder: str | Path, **place: Value | None) -> pd.DataFrame:
+    """Compute a failed replicate of the results in `folder` again, in this process, and raise whatever it raises.
+
+    `place` may give its `experiment`, `claim`, `block`, `replicate` and any axis. Of those that match, it is the first
+    that raised, or else the first that failed in another way. If it does not raise, its rows are returned.
+    """
+    return replay_failure(load_results(folder), {key: value for key, value in place.items() if value is not None})
 
 
 def _chosen(
@@ -94,7 +113,7 @@ def _chosen(
     if profile not in {"quick", "full"}:
         raise InputError(f"profile is {profile!r}, but must be 'quick' or 'full'")
     if experiments is None:
-        return [shipped for shipped in map(load_experiment, shipped_names()) if profile in shipped.profiles]
+        return [shipped for shipped in map(load_experiment, shipped_files()) if profile in shipped.profiles]
     given = [experiments] if isinstance(experiments, Experiment | str | Path) else experiments
     if not given:
         raise InputError("there are no experiments to run")

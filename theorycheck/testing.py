@@ -15,9 +15,9 @@ from theorycheck.stats.sequential import STATISTICS, looks
 from theorycheck.stats.verdict import Verdict, at_most, jointly
 
 if TYPE_CHECKING:
-    from theorycheck.claims.base import Finding
+    from theorycheck.engine.claim import Finding
+    from theorycheck.engine.config.experiment import Experiment, ProfileName
     from theorycheck.models.protocols import Model, Truth
-    from theorycheck.study.experiment import Experiment, ProfileName
 
 
 @dataclass(frozen=True)
@@ -113,10 +113,10 @@ def assert_claim(
     While a claim is inconclusive its replicates double, from the profile's up to `max_replicates` (8 times as many).
     """
     __tracebackhide__ = True
-    from theorycheck.study.experiment import Experiment, load_experiment
-    from theorycheck.study.preflight import check_runnable
-    from theorycheck.study.runner import simulate
-    from theorycheck.study.workers import worker_count
+    from theorycheck.api import run
+    from theorycheck.engine.config.experiment import Experiment
+    from theorycheck.engine.run.preflight import check_runnable
+    from theorycheck.theories.loading import load_experiment
 
     loaded = experiment if isinstance(experiment, Experiment) else load_experiment(experiment)
     if verdict not in {None, Verdict.HOLDS, Verdict.VIOLATED} or not 0 < false_alarm < 1:
@@ -128,11 +128,9 @@ def assert_claim(
     first, open_claims = loaded.profiles[profile].replicates, list(wanted)
     budget = 8 * first if max_replicates is None else max_replicates
     for replicates, alpha in looks(min(first, budget), budget, false_alarm):
-        (run,) = simulate(
-            [loaded.replace(claims=open_claims, replicates=replicates)], profile, seed, worker_count(jobs)
-        )
+        study = run(loaded.replace(claims=open_claims, replicates=replicates), profile=profile, seed=seed, jobs=jobs)
         with error_rate(alpha / len(wanted)):
-            findings |= run.findings
+            findings |= study.runs[0].findings
         open_claims = [name for name, finding in findings.items() if finding.verdict is Verdict.INCONCLUSIVE]
         if not open_claims:
             break

@@ -6,10 +6,10 @@ import pytest
 from scipy import special
 
 import theorycheck as tc
-from theorycheck.claims.premises import Premise
 from theorycheck.inference.conditions import measure_conditions
 from theorycheck.inference.fit.fitting import fit_from
 from theorycheck.models import designs
+from theorycheck.theories.bayes.premises import Premise
 
 
 def measure(model, truth, precision=0.0, observed=None):

@@ -5,8 +5,8 @@ import pytest
 
 import theorycheck as tc
 from theorycheck.models.densities import CurvatureBound
-from theorycheck.study.sections.catalogue import SECTIONS
 from theorycheck.testing import check_model
+from theorycheck.theories.bayes.sections.catalogue import SECTIONS
 
 ONE_OF_EACH = {
     (each.model.family, "calmed" in each.name, "last-layer" in each.name): each

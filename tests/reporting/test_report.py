@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import theorycheck as tc
-from theorycheck.study.results import Study
+from theorycheck.engine.store.results import Study
 
 
 class Page(HTMLParser):

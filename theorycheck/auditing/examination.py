@@ -13,7 +13,6 @@ from theorycheck.auditing.measures.intervals import coefficient_table, ellipsoid
 from theorycheck.auditing.measures.resampling import resample
 from theorycheck.auditing.regression import Fitted, Regression
 from theorycheck.auditing.summary import Audit
-from theorycheck.claims.premises import STATE_OF_PREMISE, Premise
 from theorycheck.inference.conditions import measure_conditions
 from theorycheck.inference.distance.laplace import laplace_error
 from theorycheck.inference.fit.fitting import Fit, fit_expected, name_columns
@@ -22,6 +21,7 @@ from theorycheck.models.glm.probit import Probit
 from theorycheck.models.glm.unknown_variance import UnknownVariance
 from theorycheck.models.priors import Penalty
 from theorycheck.models.protocols import Truth
+from theorycheck.theories.bayes.premises import STATE_OF_PREMISE, Premise
 
 CONFIDENCE = 3.0  # x
 # The defaults, for data small enough; and the least, to which they fall as the design grows.

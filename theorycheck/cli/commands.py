@@ -20,7 +20,7 @@ from theorycheck.errors import InputError
 from theorycheck.reporting.style import DEFAULT_WIDTH, FORMATS
 
 if TYPE_CHECKING:
-    from theorycheck.study.results import Study
+    from theorycheck.engine.store.results import Study
 
 UNEXPECTED_VERDICT, BAD_INPUT, CRASH, INTERRUPTED = 1, 2, 3, 130
 jobs_option = click.option("--jobs", type=click.IntRange(min=1), help="Worker processes.  [default: one per core]")

@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from theorycheck.auditing.summary import Audit
+from theorycheck.engine.store.folder import OutputFolder, to_json
 from theorycheck.reporting.html import page
 from theorycheck.reporting.style import make_style
-from theorycheck.study.folder import OutputFolder, to_json
 
 PAGE, DATA = "audit.html", "audit.json"
 MOST_SHOWN = 30

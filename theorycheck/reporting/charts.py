@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from theorycheck.claims.panels import AnyPanel, FieldMap, Panel, PhaseDiagram
-from theorycheck.claims.rate import MEAN, RateClaim
+from theorycheck.engine.config.experiment import Experiment
+from theorycheck.engine.panels import AnyPanel, FieldMap, Panel, PhaseDiagram
+from theorycheck.engine.store.results import Study
 from theorycheck.errors import InputError, unknown
-from theorycheck.study.experiment import Experiment
-from theorycheck.study.results import Study
+from theorycheck.theories.bayes.claims.base import SIZE_LABEL
+from theorycheck.theories.bayes.claims.rate import MEAN, RateClaim
 
 FIRST_COLUMNS = ["experiment", "statistic", "n", "p", "p_G"]
 MOST_LINES = 7  # of experiments, in one of the report's figures
@@ -105,7 +106,9 @@ def _model_charts(study: Study, names: set[str]) -> Iterator[Chart]:
         if tables:
             points = pd.concat(tables)[[*FIRST_COLUMNS, "claim", "value", "stderr", "low", "high"]]
             shown = tuple(dict.fromkeys(points.experiment))
-            panels = (Panel(name, name.replace("$", r"\$"), series="claim", at_largest="p") for name in shown)
+            panels = (
+                Panel(name, name.replace("$", r"\$"), "n", SIZE_LABEL, series="claim", at_largest="p") for name in shown
+            )
             yield Chart(figure_name, tuple(panels), points, shown, "", side_by_side=False)
 
 

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from theorycheck.claims.panels import AnyPanel, FieldMap, Panel, PhaseDiagram
+from theorycheck.engine.panels import AnyPanel, FieldMap, Panel, PhaseDiagram
 from theorycheck.reporting.charts import Chart
 from theorycheck.reporting.field_maps import draw_field_map
 from theorycheck.reporting.phase_diagram import draw_phase_diagram

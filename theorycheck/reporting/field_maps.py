@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
-from theorycheck.claims.panels import FieldMap
+from theorycheck.engine.panels import FieldMap
 
 COLOUR_MAPS = {"field": "viridis", "spread": "magma"}  # both keep their order in grey print
 LARGEST_SIDE = 15  # of one map, in units of the font size

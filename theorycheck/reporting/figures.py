@@ -9,14 +9,14 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from theorycheck.claims.panels import FieldMap
+from theorycheck.engine.panels import FieldMap
+from theorycheck.engine.store.results import Study
 from theorycheck.errors import InputError
 from theorycheck.reporting.axes import new_axes
 from theorycheck.reporting.charts import Chart, claim_chart
 from theorycheck.reporting.drawing import draw_panel
 from theorycheck.reporting.field_maps import compose_field_maps
 from theorycheck.reporting.style import Style
-from theorycheck.study.results import Study
 
 NARROWEST_PANEL = 16  # in units of the font size
 NARROWEST_OF_A_PAIR = 12

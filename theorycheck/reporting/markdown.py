@@ -9,16 +9,15 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from theorycheck.claims.base import Finding
-from theorycheck.claims.looseness import Looseness
-from theorycheck.claims.premises import MET, STATE_OF_PREMISE, Premise
+from theorycheck.engine.claim import MET, Finding, Looseness
+from theorycheck.engine.run.blocks import CONDITIONS
+from theorycheck.engine.store.results import Run, Study
 from theorycheck.reporting.charts import MODEL_FIGURES, Chart, control_figure_name, left_out
 from theorycheck.reporting.model_table import ModelTable
 from theorycheck.stats.rates import DIMENSION_MARGIN, SIZE_MARGIN
 from theorycheck.stats.verdict import Verdict
-from theorycheck.study.blocks import CONDITIONS
-from theorycheck.study.observed import OBSERVED
-from theorycheck.study.results import Run, Study
+from theorycheck.theories.bayes.observed import OBSERVED
+from theorycheck.theories.bayes.premises import STATE_OF_PREMISE, Premise
 
 TEMPLATES = FileSystemLoader(Path(__file__).with_name("templates"))
 
@@ -104,7 +103,7 @@ def _condition_rows(run: Run) -> list[list[str]]:
 
     def row(n: int, p: int, cell: pd.DataFrame) -> list[str]:
         p_g, states = cell.effective_dimension.mean(), {premise: premise.check(cell) for premise in Premise}
-        doubts = [f"{premise} {STATE_OF_PREMISE[state]}" for premise, state in states.items() if state != Verdict.HOLDS]
+        unmet = [f"{premise} {STATE_OF_PREMISE[state]}" for premise, state in states.items() if state != Verdict.HOLDS]
         return [
             f"{n:,}",
             str(p),
@@ -119,7 +118,7 @@ def _condition_rows(run: Run) -> list[list[str]]:
             between(cell, "omega3", "_d"),
             between(cell, "omega4", "_d"),
             f"{cell.tau_low.max() * n**0.5:.2g}",
-            "; ".join(doubts) or MET,
+            "; ".join(unmet) or MET,
         ]
 
     return [row(int(n), int(p), cell) for (n, p), cell in run.tables[CONDITIONS].groupby(["n", "p"])]

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from theorycheck.claims.premises import STATE_OF_PREMISE, Premise
+from theorycheck.engine.run.blocks import CONDITIONS
+from theorycheck.engine.store.results import Run, Study
 from theorycheck.stats.verdict import Verdict
-from theorycheck.study.blocks import CONDITIONS
-from theorycheck.study.results import Run, Study
+from theorycheck.theories.bayes.premises import STATE_OF_PREMISE, Premise
 
 CORE_CLAIMS = (
     *("score-deviation", "pmle-concentration", "fisher", "wilks", "wilks-local", "posterior-contraction"),

@@ -4,17 +4,17 @@ from collections.abc import Iterable
 
 from joblib import delayed
 
+from theorycheck.engine.config.experiment import Experiment
+from theorycheck.engine.run.workers import local_workers
+from theorycheck.engine.store.folder import OutputFolder, to_json
+from theorycheck.engine.store.migrations import FORMAT_VERSION
+from theorycheck.engine.store.results import Study
+from theorycheck.engine.store.saving import VERDICTS, to_csv
 from theorycheck.reporting.charts import MODEL_FIGURES, all_charts, control_figure_name
 from theorycheck.reporting.figures import render
 from theorycheck.reporting.html import report_html
 from theorycheck.reporting.markdown import report_markdown
 from theorycheck.reporting.style import Style
-from theorycheck.study.experiment import Experiment
-from theorycheck.study.folder import OutputFolder, to_json
-from theorycheck.study.migrations import FORMAT_VERSION
-from theorycheck.study.results import Study
-from theorycheck.study.store import VERDICTS, to_csv
-from theorycheck.study.workers import local_workers
 
 FIGURES, MARKDOWN, HTML = "figures", "report.md", "report.html"
 

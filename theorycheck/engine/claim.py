@@ -1,0 +1,121 @@
+"""What every claim provides, and what is done for all of them alike."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal, TypeAlias
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict
+
+from theorycheck.engine.cells import axes_of
+from theorycheck.engine.panels import AnyPanel
+from theorycheck.engine.simulator import OK, Columns
+from theorycheck.stats.estimate import Estimate
+from theorycheck.stats.verdict import Verdict
+
+PremiseState: TypeAlias = Literal["met", "unproven", "failed"]
+MET: PremiseState = "met"
+MOST_FAILURES = 0.01  # in any cell
+
+
+@dataclass(frozen=True, kw_only=True)
+class Looseness:
+    """Of a bound with explicit constants, in one cell."""
+
+    bound: str
+    cell: str
+    factor: Estimate  # by which the bound exceeds what was measured
+    informative_from: float  # the size from which it says anything; 0 if it always does
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """What one experiment says about one claim. `points` has the rows made by `cell.point`."""
+
+    verdict: Verdict
+    measured: str
+    sharpness: str = ""  # empty where the claim is not a bound
+    reading: str = ""  # the explanation in the report
+    points: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+    exponents: dict[str, Estimate] = field(default_factory=dict)
+    looseness: tuple[Looseness, ...] = ()
+    premises: str = ""
+    data_sets: int = 0  # in the cell with fewest
+    measurements: int = 0
+    failures: int = 0
+
+
+def undecided(reason: str) -> Finding:
+    return Finding(Verdict.INCONCLUSIVE, "nothing", reading=reason)
+
+
+class Claim(BaseModel, ABC):
+    """Measures columns from a sample, and judges them."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    simulators: ClassVar[tuple[str | None, ...]] = (None,)  # the keys of those whose samples it can measure
+    needs: ClassVar[dict[str, int]] = {}  # how many values the grid must have, by axis
+    side_by_side: ClassVar[bool] = False  # its panels come in pairs to be compared, and show one experiment
+
+    @abstractmethod
+    def measure(self, sample: Any) -> Columns:
+        """What to store for one block of replicates."""
+
+    @abstractmethod
+    def judge(self, table: pd.DataFrame) -> Finding:
+        """Judge the rows that have a measurement. Each also carries the conditions of its block."""
+
+    @classmethod
+    def panels(cls) -> tuple[AnyPanel, ...]:
+        """What to draw of the finding's points. Without panels the claim has no figure."""
+        return ()
+
+    def unmet_premises(self, conditions: pd.DataFrame) -> dict[str, PremiseState] | None:
+        """The state of each, by its description. None for a claim without premises."""
+        return None
+
+    def is_measured(self, table: pd.DataFrame) -> "pd.Series[bool]":
+        measures = table.drop(columns=[*axes_of(table), "block", "replicate", "status"])
+        return measures.notna().all(axis=1) & (not measures.empty)
+
+    def conclude(self, table: pd.DataFrame, conditions: pd.DataFrame) -> Finding:
+        """The finding, with its premises and its failed replicates taken into account."""
+        axes, usable, failed = axes_of(table), table[self.is_measured(table)], table.status != OK
+        # By data set, since one that failed may have fewer rows than the others.
+        by_data_set = failed.groupby([table[key] for key in (*axes, "block", "replicate")], dropna=False).mean()
+        by_cell = by_data_set.groupby(axes, dropna=False)
+        blocks = usable.groupby(axes).block.nunique()
+        if len(blocks) < by_cell.ngroups or blocks.min() < 2:
+            finding = undecided("Some cell has too few measurements to be judged.")
+        else:
+            finding = self.judge(usable.merge(conditions, on=[*axes, "block"], suffixes=("", "_condition")))
+
+        finding = replace(
+            finding,
+            premises="; ".join(self.unmet_premises(conditions) or ()) or MET,
+            data_sets=int(by_cell.size().min()),
+            measurements=len(table),
+            failures=int(failed.sum()),
+        )
+        if not failed.any():
+            return finding
+        worst = by_cell.mean().max()
+        explanation = (
+            f"{finding.reading} {failed.sum():,} of {len(table):,} measurements failed, {worst:.1%} in the worst cell; "
+            f"most often: {table.status[failed].mode()[0]}."
+        )
+        if worst <= MOST_FAILURES:
+            return replace(finding, reading=explanation)
+        # Failures are the hardest data sets: what is left is a biased sample, which can break a bound or meet it.
+        measured = f"{worst:.0%} of a cell failed"
+        return replace(finding, verdict=Verdict.INCONCLUSIVE, measured=measured, sharpness="", reading=explanation)
+
+
+class NamedClaim(Claim):
+    """A claim that is a class. Its fields are the options that an experiment file may set."""
+
+    id: ClassVar[str]
+    title: ClassVar[str]
+    statement: ClassVar[str]  # Markdown
+    formula: ClassVar[str]  # the bound alone, in TeX

@@ -1,0 +1,1 @@
+"""Experiments, their files, and users' code."""

@@ -1,0 +1,112 @@
+"""The unit of work: one block of replicates in one cell. Its results depend on nothing but its own fields."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, partial
+from threading import RLock
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import ThreadpoolController
+
+from theorycheck.engine.cells import Axes, describe
+from theorycheck.engine.claim import Claim
+from theorycheck.engine.config.experiment import Experiment
+from theorycheck.engine.run.failures import Measured, all_failed, attempt, measure_apart
+from theorycheck.engine.simulator import Batch, Simulation, keyed_generator
+from theorycheck.errors import FitError
+
+CONDITIONS = "conditions"
+_ONE_AT_A_TIME = RLock()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """A context in which sums are taken in one order, so that no result depends on the number of cores.
+
+    The limit, a simulator's caches and a user's modules belong to the whole process, so its threads take turns.
+    """
+    with _ONE_AT_A_TIME, _thread_pools().limit(limits=1):
+        yield
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Block:
+    seed: int
+    cell: Axes
+    index: int
+    replicates: int
+    draws: int
+
+    @property
+    def key(self) -> str:
+        """What tells it from the other blocks of its experiment, whatever the grid and the total of replicates."""
+        fields = {**self.cell, "block": self.index, "replicates": self.replicates, "draws": self.draws}
+        return ",".join(f"{name}={value!a}" for name, value in fields.items()).replace(" ", r"\x20")
+
+    def __str__(self) -> str:
+        return f"{describe(self.cell)}, block {self.index}"
+
+    def batch(self, experiment: Experiment) -> Batch:
+        key = self.seed, experiment.name, *experiment.simulator.seed_key(self.cell)
+        return Batch(cell=self.cell, count=self.replicates, draws=self.draws, key=key, index=self.index)
+
+    def run(self, experiment: Experiment) -> dict[str, pd.DataFrame]:
+        """A table for each claim, and one row of conditions."""
+        conditions, measured = self.measure(experiment)
+        path = {"c": self.cell["c"]} if "c" in self.cell else {}
+        tables = {claim: self.placed(each.table) for claim, each in measured.items()}
+        return {CONDITIONS: self.placed(pd.DataFrame([path | conditions])), **tables}
+
+    def placed(self, table: pd.DataFrame) -> pd.DataFrame:
+        axes = {name: value for name, value in self.cell.items() if name != "c"}
+        return pd.DataFrame({**axes, "block": self.index, **table}, index=table.index)
+
+    def measure(self, experiment: Experiment) -> tuple[dict[str, float], dict[str, Measured]]:
+        """The conditions, and what each claim measured or raised."""
+        claims = {name: experiment.claim(name) for name in experiment.claims}
+
+        def measure_all() -> tuple[dict[str, float], dict[str, Measured]]:
+            simulation = experiment.simulator.simulate(self.batch(experiment))
+            measured = {
+                name: measure_apart(partial(_table, claim, simulation), self.replicates, simulation.errors)
+                for name, claim in claims.items()
+            }
+            return simulation.conditions(), measured
+
+        with one_thread():
+            outcome = attempt(measure_all)
+        if not isinstance(outcome, Exception):
+            return outcome
+        # A random design can be singular. Its replicates count as failed; it is not drawn again.
+        failed = all_failed(self.replicates, outcome, str(outcome) if isinstance(outcome, FitError) else None)
+        return dict.fromkeys(experiment.simulator.condition_names, np.nan), dict.fromkeys(claims, failed)
+
+
+@dataclass(frozen=True)
+class OtherTable:
+    """A table that belongs to no cell, computed and kept like one more block."""
+
+    seed: int
+    key: str
+
+    def __str__(self) -> str:
+        return f"the table {self.key}"
+
+    def run(self, experiment: Experiment) -> dict[str, pd.DataFrame]:
+        rng = keyed_generator(self.seed, experiment.name, self.key)
+        return {self.key: experiment.simulator.other_table(self.key, rng)}
+
+
+def _table(claim: Claim, simulation: Simulation, chosen: tuple[int, ...]) -> pd.DataFrame:
+    columns = claim.measure(simulation.sample(chosen))
+    if not {"replicate", "status"} <= set(columns):
+        raise ValueError("measure must return the columns replicate and status, as sample.rows does")
+    single_row = all(np.isscalar(column) for column in columns.values())
+    return pd.DataFrame(columns, index=[0] if single_row else None).reset_index(drop=True)

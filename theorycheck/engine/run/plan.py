@@ -1,0 +1,65 @@
+"""One run before it is made: its blocks, and the digests that keep it apart from every other."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+from theorycheck.engine.config.experiment import Experiment, ProfileName
+from theorycheck.engine.config.user_code import UserCode
+from theorycheck.engine.run.blocks import Block, OtherTable
+from theorycheck.engine.run.provenance import software, version_of
+
+# The keys that only label an experiment, or say which blocks it has. Every other key counts, as will any new one.
+NO_EFFECT_ON_A_BLOCK = {"description", "expect", "breaks", "grid", "profiles", "block_size"}
+
+
+Part: TypeAlias = Block | OtherTable
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    experiment: Experiment
+    profile: ProfileName
+    seed: int
+
+    @cached_property
+    def user_code(self) -> UserCode | None:
+        return UserCode.of(self.experiment)
+
+    @cached_property
+    def made_by(self) -> dict[str, str]:
+        return software_for(self.experiment) | ({"user_source_sha256": self.user_code.digest} if self.user_code else {})
+
+    @cached_property
+    def run_digest(self) -> str:
+        """Of everything that is stored with the run."""
+        return _digest(self.experiment.model_dump(mode="json"), self.profile, self.seed, self.made_by)
+
+    @cached_property
+    def block_digest(self) -> str:
+        """Of everything that determines a block's numbers, beside its own `key`."""
+        return _digest(self.experiment.model_dump(mode="json", exclude=NO_EFFECT_ON_A_BLOCK), self.seed, self.made_by)
+
+    def blocks(self) -> list[Block]:
+        grid, draws = self.experiment.grid_of(self.profile), self.experiment.profiles[self.profile].draws
+        return [
+            Block(seed=self.seed, cell=cell, index=index, replicates=size, draws=draws)
+            for cell in grid.cells
+            for index, size in enumerate(self.experiment.block_sizes(self.profile))
+        ]
+
+    def parts(self) -> list[Part]:
+        """All the work, in the order of its rows."""
+        return [*self.blocks(), *(OtherTable(self.seed, name) for name in self.experiment.simulator.other_tables())]
+
+
+def software_for(experiment: Experiment) -> dict[str, str]:
+    """What this process would run it with."""
+    extra = experiment.simulator.extra()
+    return software() | ({extra[1]: version_of(extra[1])} if extra else {})
+
+
+def _digest(*content: object) -> str:
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()

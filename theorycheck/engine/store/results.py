@@ -1,0 +1,168 @@
+"""Tables of replicates, and the verdicts that follow from them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from theorycheck.engine.cells import axes_of
+from theorycheck.engine.claim import Finding, NamedClaim
+from theorycheck.engine.config.experiment import Experiment, ProfileName
+from theorycheck.engine.run.blocks import CONDITIONS
+from theorycheck.engine.run.failures import RAISED
+from theorycheck.engine.simulator import OK
+from theorycheck.errors import InputError, unknown
+from theorycheck.stats.verdict import Verdict
+
+PLACE = ["block", "replicate", "status"]
+SUMMARY = ["claim", "experiment", "verdict", "measured"]
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One experiment, run once."""
+
+    experiment: Experiment
+    profile: ProfileName
+    seed: int
+    tables: dict[str, pd.DataFrame] = field(repr=False)
+    provenance: dict[str, str] = field(repr=False)
+
+    @cached_property
+    def outside_theorem(self) -> bool:
+        return self.experiment.simulator.outside_theorem(self.tables[CONDITIONS])
+
+    @cached_property
+    def findings(self) -> dict[str, Finding]:
+        conditions = self.tables[CONDITIONS]
+        prepared = partial(self.experiment.simulator.for_judging, conditions=conditions)
+        return {
+            claim: self.experiment.claim(claim).conclude(prepared(self.tables[claim]), prepared(conditions))
+            for claim in self.experiment.claims
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """The runs of one or more experiments."""
+
+    runs: tuple[Run, ...]
+    skipped: dict[str, str] = field(default_factory=dict)  # why each was not run, by the experiment's name
+
+    def __repr__(self) -> str:
+        table = [self.verdicts[SUMMARY].to_string(index=False)] if self.runs else []
+        return "\n".join([*table, *(f"Skipped {name}: {reason}" for name, reason in self.skipped.items())])
+
+    @cached_property
+    def theorems(self) -> "Study":
+        """The runs that are not controls."""
+        return Study(tuple(run for run in self.runs if not run.experiment.breaks))
+
+    @cached_property
+    def controls(self) -> "Study":
+        return Study(tuple(run for run in self.runs if run.experiment.breaks))
+
+    @property
+    def claims(self) -> list[str]:
+        shipped = [claim for run in self.runs for claim in run.experiment.shipped_claims]
+        checked = [claim for run in self.runs for claim in run.experiment.claims]
+        return [claim for claim in dict.fromkeys([*shipped, *checked]) if claim in checked]
+
+    @property
+    def axes(self) -> list[str]:
+        return list(dict.fromkeys(axis for run in self.runs for axis in axes_of(run.tables[CONDITIONS])))
+
+    def statement(self, claim: str) -> type[NamedClaim]:
+        return next(run.experiment.statement(claim) for run in self.runs if claim in run.experiment.claims)
+
+    def findings(self, claim: str) -> dict[str, Finding]:
+        """What each experiment found about `claim`, by the experiment's name."""
+        if claim not in self.claims:
+            raise InputError(unknown("claim", claim, self.claims))
+        return {run.experiment.name: run.findings[claim] for run in self.runs if claim in run.experiment.claims}
+
+    def least_favourable(self, claim: str) -> str:
+        """The first of the experiments with the worst verdict on `claim`, among those of `within_theorem`."""
+        findings, worst_first = self.within_theorem(claim), [Verdict.VIOLATED, Verdict.INCONCLUSIVE, Verdict.HOLDS]
+        return min(findings, key=lambda name: worst_first.index(findings[name].verdict))
+
+    def within_theorem(self, claim: str) -> dict[str, Finding]:
+        """As `findings`, without the experiments outside the theorem, unless there are no others."""
+        findings = self.findings(claim)
+        return {name: finding for name, finding in findings.items() if name not in self.outside_theorem} or findings
+
+    @cached_property
+    def outside_theorem(self) -> set[str]:
+        """The names of the experiments of which nobody has promised the conclusions."""
+        return {run.experiment.name for run in self.runs if run.outside_theorem}
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A claim's table with one row per replicate, or "conditions" with one per block, over all experiments."""
+        tables = {run.experiment.name: run.tables[name] for run in self.runs if name in run.tables}
+        if not tables:
+            raise InputError(unknown("table", name, sorted({each for run in self.runs for each in run.tables})))
+        return pd.concat(tables, names=["experiment"]).reset_index(level=0).reset_index(drop=True)
+
+    @cached_property
+    def failures(self) -> pd.DataFrame:
+        """The experiment, claim, place and status of every replicate that failed."""
+        columns = ["experiment", "claim", *self.axes, *PLACE]
+        tables = [
+            run.tables[claim]
+            .loc[failed, [*axes_of(run.tables[claim]), *PLACE]]
+            .assign(experiment=run.experiment.name, claim=claim)
+            for run in self.runs
+            for claim in run.experiment.claims
+            if (failed := run.tables[claim].status != OK).any()
+        ]
+        return (
+            pd.concat(tables).reindex(columns=columns).drop_duplicates(ignore_index=True)
+            if tables
+            else pd.DataFrame(columns=columns)
+        )
+
+    @property
+    def errors(self) -> pd.DataFrame:
+        """Those of the `failures` in which something raised."""
+        return self.failures[self.failures.status.str.startswith(RAISED, na=False)]
+
+    @cached_property
+    def records(self) -> list[dict[str, Any]]:
+        """The verdicts as plain data."""
+        return [_record(run, claim) for claim in self.claims for run in self.runs if claim in run.experiment.claims]
+
+    @property
+    def verdicts(self) -> pd.DataFrame:
+        """One row per claim and experiment. Exponents are in columns such as `n_estimate`, `n_low` and `n_high`."""
+        table = pd.json_normalize(self.records, sep="_") if self.runs else pd.DataFrame(columns=[*SUMMARY, "expected"])
+        return table.rename(columns=lambda column: column.removeprefix("exponents_"))
+
+    @property
+    def unexpected(self) -> list[dict[str, Any]]:
+        return [record for record in self.records if record["expected"] not in {None, record["verdict"]}]
+
+
+def _record(run: Run, claim: str) -> dict[str, Any]:
+    finding, expected = run.findings[claim], run.experiment.expect.get(claim)
+    record = {
+        "claim": claim,
+        "experiment": run.experiment.name,
+        "verdict": str(finding.verdict),
+        "expected": expected and str(expected),
+        "breaks": run.experiment.breaks,
+        "outside_theorem": run.outside_theorem,
+        "premises": finding.premises,
+        "sharpness": finding.sharpness,
+        "measured": finding.measured,
+        "measurements": finding.measurements,
+        "failures": finding.failures,
+    }
+    exponents = {
+        name: {"estimate": each.value, "stderr": each.stderr, "low": each.low, "high": each.high}
+        | {"degrees_of_freedom": min(each.degrees_of_freedom, 1e6)}  # JSON has no infinity
+        for name, each in finding.exponents.items()
+        if np.isfinite(each.low)
+    }
+    return {**record, "exponents": exponents} if exponents else record

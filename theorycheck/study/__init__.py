@@ -1,1 +1,0 @@
-"""Experiment files, seeds, workers and stored results."""

@@ -1,0 +1,1 @@
+"""The shipped theorems, as clients of the engine."""

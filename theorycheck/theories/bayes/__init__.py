@@ -1,0 +1,1 @@
+"""Spokoiny's finite-sample theory of the posterior."""

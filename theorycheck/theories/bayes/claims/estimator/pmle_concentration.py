@@ -1,0 +1,92 @@
+import numpy as np
+import pandas as pd
+
+from theorycheck.engine.cells import cells, pooled
+from theorycheck.engine.claim import Finding, Looseness, undecided
+from theorycheck.engine.simulator import Columns
+from theorycheck.engine.wording import count_outside
+from theorycheck.inference.conditions import concavity_constant
+from theorycheck.stats.estimate import ratio_of_means
+from theorycheck.stats.verdict import Verdict
+from theorycheck.theories.bayes.claims.base import Claim, Panel
+from theorycheck.theories.bayes.claims.looseness import SMOOTH_ENOUGH, corner, looseness, size_where
+from theorycheck.theories.bayes.premises import FOR_THE_ESTIMATE
+from theorycheck.theories.bayes.resolution import resolution
+from theorycheck.theories.bayes.sample import Sample
+
+NEARLY_ATTAINED = 0.75
+
+
+class PmleConcentration(Claim):
+    id = "pmle-concentration"
+    title = "Concentration of the pMLE"
+    statement = r"""
+Wherever $\|\xi\| \le \nu_0 z$, the pMLE lies in an ellipsoid around $v^*_G$:
+
+$$
+\|D_G(\tilde v - v^*_G)\| \le r_G, \qquad (1 - 3\omega_3)\, r_G = \nu_0 z .
+$$
+
+The same proof gives each data set its own radius, $r_\xi = (1 - \sqrt{1 - 2\tau\|\xi\|})/\tau$, which a 5% error in
+$D_G^2$ would break. Both are checked on every replicate, and one exception is a violation.
+"""
+    formula = r"\nu_0 z/(1 - 3\omega_3)"
+    premises = FOR_THE_ESTIMATE
+
+    def measure(self, sample: Sample) -> Columns:
+        conditions, score = sample.conditions, np.sqrt(sample.squared_score)
+        with np.errstate(invalid="ignore"):
+            own_radius = 2 * score / (1 + np.sqrt(1 - 2 * conditions.tau_high * score))
+        # An infinite radius means that the theorem says nothing about this data set.
+        return sample.rows(
+            distance=np.linalg.norm(sample.whitened_error, axis=1),
+            common_radius=np.where(
+                sample.in_likely_set, sample.score_radius / concavity_constant(conditions.omega3_high), np.inf
+            ),
+            own_radius=np.where(own_radius <= conditions.radius, own_radius, np.inf),
+        )
+
+    @classmethod
+    def panels(cls) -> tuple[Panel, ...]:
+        return (
+            Panel("share of r_G", r"distance / $r_G$, 90% quantile", reference="bound", log_y=False),
+            Panel("room left", r"$1 -$ distance / $r_\xi$, mean"),
+        )
+
+    def judge(self, table: pd.DataFrame) -> Finding:
+        radius = np.minimum(table.common_radius, table.own_radius)
+        covered = int(np.isfinite(radius).sum())
+        if not covered:
+            return undecided("The theorem covers none of the replicates.")
+        outside = int((table.distance > radius + resolution(table)).sum())
+        table = table.assign(share=table.distance / table.common_radius, room=1 - table.distance / table.own_radius)
+
+        points = [
+            cell.point("share of r_G", cell.estimate(lambda share: np.quantile(share, 0.9), "share"), reference=1.0)
+            for cell in cells(table[np.isfinite(table.common_radius)])
+        ]
+        with_own = table[np.isfinite(table.own_radius) & (table.own_radius > 0)]
+        points += [
+            cell.point("room left", cell.estimate(np.mean, "room")) for cell in cells(with_own[with_own.tau_high > 0])
+        ]
+        reading = f"The farthest estimate is at {table.share.max():.2f} r_G."
+        if len(with_own):
+            reading += f" The data set's own radius applies to {len(with_own):,} replicates, and the farthest"
+            reading += f" is at {1 - with_own.room.min():.7f} of it."
+        if outside and not (table.distance > table.common_radius).any():
+            reading += " No estimate is outside r_G: only the data set's own radius fails."
+        return Finding(
+            Verdict.VIOLATED if outside else Verdict.HOLDS,
+            count_outside(outside, covered),
+            "sharp" if table.share.max() >= NEARLY_ATTAINED else "loose",
+            reading,
+            pd.DataFrame(points),
+            looseness=_looseness(corner(table[np.isfinite(table.common_radius)])),
+        )
+
+
+def _looseness(rows: pd.DataFrame) -> tuple[Looseness, ...]:
+    if rows.empty:
+        return ()
+    factor = pooled(rows, ratio_of_means, "common_radius", "distance")
+    return (looseness("radius r_G", rows, factor, size_where(rows, rows.curvature_rate * rows.radius, SMOOTH_ENOUGH)),)

@@ -1,0 +1,97 @@
+import numpy as np
+import pandas as pd
+
+from theorycheck.arrays import Array
+from theorycheck.engine.cells import Cell, at_largest, cells, cells_by
+from theorycheck.engine.claim import Finding
+from theorycheck.engine.simulator import Columns
+from theorycheck.engine.wording import signed, with_interval
+from theorycheck.stats.estimate import Estimate
+from theorycheck.stats.exponents import slope
+from theorycheck.stats.rates import DIMENSION_MARGIN, SIZE_MARGIN, Edge
+from theorycheck.stats.verdict import all_at_most, jointly
+from theorycheck.theories.bayes.claims.base import Claim, Panel
+from theorycheck.theories.bayes.premises import Premise
+from theorycheck.theories.bayes.resolution import is_quadratic, zero_distance
+from theorycheck.theories.bayes.sample import Sample
+
+LEVELS = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
+CRITICAL_POWER = 2 / 3
+
+
+class WilksLaw(Claim):
+    id = "wilks-law"
+    title = "The law of the excess"
+    statement = r"""
+Beyond the talk: the excess $2L_G(\tilde v) - 2L_G(v^*_G)$ has the law of $\|\xi\|^2$, as a likelihood-ratio test needs:
+
+$$
+\frac{E\,\mathrm{excess} - E\|\xi\|^2}{\mathrm{sd}\,\|\xi\|^2} \lesssim \sqrt{p_G^3/n^2} .
+$$
+
+This, and not the Wilks expansion, is what breaks as $p$ nears $n$. Along $p = n^c$ the shift must fall, and as fast as
+the bound, which does so for $c < 2/3$. The Q-Q plot is for the largest $c$, in
+standard deviations of $\|\xi\|^2$ from its mean.
+"""
+    formula = r"\sqrt{p_G^3/n^2}"
+    premises = (Premise.LINEAR_NOISE, Premise.CONCAVITY)
+    needs = {"n": 2, "c": 1}
+
+    def measure(self, sample: Sample) -> Columns:
+        return sample.rows(excess=sample.excess(sample.whitened_error), squared_score=sample.squared_score)
+
+    @classmethod
+    def panels(cls) -> tuple[Panel, ...]:
+        quantiles = "quantile", "quantile of the excess", "reference", r"quantile of $\|\xi\|^2$", "n"
+        return (
+            Panel("shift", "shift of the mean / sd", series="c", reference="bound's slope", reference_per_line=True),
+            Panel(*quantiles, reference="equal laws", log_x=False, log_y=False),
+        )
+
+    def own_premises(self, conditions: pd.DataFrame) -> dict[str, bool]:
+        return {"p_G³/n² does not fall": conditions.c.max() >= CRITICAL_POWER}
+
+    def judge(self, table: pd.DataFrame) -> Finding:
+        if is_quadratic(table):
+            return zero_distance(table, (table.excess - table.squared_score) / (1 + table.squared_score))
+        slopes, points = {}, []
+        for c, path in cells_by("c", table):
+            shifts = [cell.estimate(_shift, "excess", "squared_score") for cell in path]
+            slopes[c] = slope([cell.n for cell in path], shifts)
+            bounds = np.array([cell.p_G**1.5 / cell.n for cell in path])
+            heights = 1.6 * bounds * np.max([shift.value for shift in shifts] / bounds)
+            points += [
+                cell.point("shift", each, c=c, reference=h) for cell, each, h in zip(path, shifts, heights, strict=True)
+            ]
+        for cell in cells(at_largest(table, "c")):
+            score = cell.rows.squared_score.to_numpy()
+            points += [
+                cell.point("quantile", _quantile(cell, level), reference=_standardised(score, score, level))
+                for level in LEVELS
+            ]
+        # Along a path both sizes grow, so both margins count.
+        edges = {c: Edge.below(each, 1.5 * c - 1, SIZE_MARGIN + c * DIMENSION_MARGIN) for c, each in slopes.items()}
+        return Finding(
+            jointly([all_at_most(list(slopes.values()), 0), *(edge.verdict for edge in edges.values())]),
+            "; ".join(f"slope at c = {c:g}: {with_interval(each)}" for c, each in slopes.items()),
+            ", ".join(f"{edge.sharpness} at c = {c:g}" for c, edge in edges.items() if c < CRITICAL_POWER),
+            " ".join(
+                f"At c = {c:g} the bound's slope is {signed(1.5 * c - 1)}"
+                + (", and the shift does not vanish." if each.low > 0 else ".")
+                for c, each in slopes.items()
+            ),
+            pd.DataFrame(points),
+            {f"n at c = {c:g}": each for c, each in slopes.items()},
+        )
+
+
+def _shift(excess: Array, squared_score: Array) -> float:
+    return abs(np.mean(excess - squared_score)) / squared_score.std()
+
+
+def _standardised(values: Array, squared_score: Array, level: float) -> float:
+    return (np.quantile(values, level) - squared_score.mean()) / squared_score.std()
+
+
+def _quantile(cell: Cell, level: float) -> Estimate:
+    return cell.estimate(lambda excess, score: _standardised(excess, score, level), "excess", "squared_score")

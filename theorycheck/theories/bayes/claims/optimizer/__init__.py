@@ -1,0 +1,1 @@
+"""The optimizer that draws from a prior and weights by the likelihood."""

@@ -1,0 +1,82 @@
+import numpy as np
+import pandas as pd
+
+from theorycheck.engine.claim import Finding
+from theorycheck.engine.simulator import Columns
+from theorycheck.stats.rates import PowerBound
+from theorycheck.stats.verdict import jointly
+from theorycheck.theories.bayes.claims.base import Claim, Panel
+from theorycheck.theories.bayes.claims.posterior.gaussian_all_sets import GaussianAllSets
+from theorycheck.theories.bayes.claims.posterior.gaussian_symmetric_sets import GaussianSymmetricSets
+from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR
+from theorycheck.theories.bayes.sample import Sample, laplace_row
+
+POWERS = (3, 2)
+
+
+class _AllSets(GaussianAllSets):
+    bound = PowerBound(dimension_power=2, exponent=1 / 2)
+
+
+class _SymmetricSets(GaussianSymmetricSets):
+    bound = PowerBound(dimension_power=2, exponent=1)
+
+
+DISTANCES = {"all sets": _AllSets(), "symmetric sets": _SymmetricSets()}
+
+
+class DimensionLaw(Claim):
+    id = "dimension-law"
+    title = "A sharper power of the effective dimension"
+    statement = r"""
+Beyond the talk: the Gaussian approximation needs only $p_G^2 \ll n$. Its errors on all sets and on symmetric sets obey
+
+$$
+\mathrm{TV} \lesssim \sqrt{p_G^2/n}, \qquad \mathrm{TV}_{\mathrm{sym}} \lesssim p_G^2/n .
+$$
+
+The figure has every cell of the first experiment, against the talk's $p_G^3/n$ and against $p_G^2/n$. Under the right
+law the lines for different $p$ coincide.
+"""
+    formula = r"\sqrt{p_G^2/n}"
+    premises = FOR_THE_POSTERIOR
+    needs = {"n": 2}
+    side_by_side = True
+
+    def measure(self, sample: Sample) -> Columns:
+        return laplace_row(sample, "tv", "tv_symmetric")
+
+    @classmethod
+    def panels(cls) -> tuple[Panel, ...]:
+        return tuple(
+            Panel(name, claim.y_label, f"p_G^{power}/n", f"$p_G^{power}/n$", slope=claim.bound.exponent)
+            for name, claim in DISTANCES.items()
+            for power in POWERS
+        )
+
+    def own_premises(self, conditions: pd.DataFrame) -> dict[str, bool]:
+        return _AllSets().own_premises(conditions)
+
+    def judge(self, table: pd.DataFrame) -> Finding:
+        findings = {name: claim.judge(table) for name, claim in DISTANCES.items()}
+        first = findings["all sets"]
+        if not all(finding.exponents for finding in findings.values()):
+            return next(finding for finding in findings.values() if not finding.exponents)
+
+        tables, sentences = [], []
+        for name, finding in findings.items():
+            points = finding.points.assign(statistic=name).drop(columns=["delta3", "diamond"])
+            abscissae = {f"p_G^{power}/n": points.p_G**power / points.n for power in POWERS}
+            talk, sharper = (
+                np.exp(np.ptp(np.log(points.value / x ** DISTANCES[name].bound.exponent))) for x in abscissae.values()
+            )
+            tables.append(points.assign(**abscissae))
+            sentences.append(
+                f"On {name} ({finding.verdict}; {finding.sharpness}), error over bound varies by a factor of "
+                f"{sharper:.1f} across the cells, against {talk:.1f} under the talk's law."
+            )
+        verdict = jointly(finding.verdict for finding in findings.values())
+        shown = next(finding for finding in findings.values() if finding.verdict is verdict)
+        return Finding(
+            verdict, shown.measured, shown.sharpness, " ".join(sentences), pd.concat(tables), first.exponents
+        )

@@ -1,0 +1,56 @@
+"""What the two theorems on the Gaussian approximation share."""
+
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from theorycheck.engine.cells import Cell
+from theorycheck.engine.claim import Looseness
+from theorycheck.engine.simulator import Columns
+from theorycheck.stats.estimate import Estimate
+from theorycheck.theories.bayes.claims.looseness import looseness
+from theorycheck.theories.bayes.claims.rate import MEAN, RateClaim
+from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR
+from theorycheck.theories.bayes.resolution import precision_resolution, resolution
+from theorycheck.theories.bayes.sample import Sample, laplace_row
+
+
+class GaussianDistance(RateClaim):
+    distance: ClassVar[str]  # its name in LaplaceError
+    explicit_bound: ClassVar[tuple[str, str]]  # its column among the abscissae, and its symbol
+    premises = FOR_THE_POSTERIOR
+    zero_if_quadratic = True
+
+    def measure(self, sample: Sample) -> Columns:
+        return laplace_row(sample, self.distance)
+
+    def statistics(self, cell: Cell) -> dict[str, Estimate]:
+        return {MEAN: cell.estimate(np.mean, self.distance)}
+
+    def floor(self, rows: pd.DataFrame) -> float:
+        return resolution(rows) + precision_resolution(rows)
+
+    def abscissae(self, cell: Cell) -> dict[str, float]:
+        # δ_m = ω_m r0², where ω_m grows as r^(m-2). The least r0 and the lower ω_m give the theorem its best case.
+        rows, shrinkage = cell.rows, cell.rows.least_radius / cell.rows.radius
+        delta3 = (rows.omega3_low_d * shrinkage * rows.least_radius**2).mean()
+        delta4 = (rows.omega4_low_d * shrinkage**2 * rows.least_radius**2).mean()
+        return {"delta3": delta3, "diamond": 4 * delta3**2 + 4 * delta4}
+
+    def looseness(self, corner: Cell) -> tuple[Looseness, ...]:
+        column, symbol = self.explicit_bound
+        bound, error = self.abscissae(corner)[column], self.statistics(corner)[MEAN]
+        factor = error.scaled(bound / error.value**2)
+        return (
+            looseness(f"{symbol}, with constant 1", corner.rows, factor, corner.n * bound ** (1 / self.bound.exponent)),
+        )
+
+    def remarks(self, points: pd.DataFrame) -> list[str]:
+        column, symbol = self.explicit_bound
+        bounds = {"The rate": self.bound(points.n, points.p_G), symbol: points[column]}
+        return [
+            f"{name} is above 1, and so vacuous, in {np.sum(values > 1)} of {len(points)} cells."
+            for name, values in bounds.items()
+            if np.any(values > 1)
+        ]

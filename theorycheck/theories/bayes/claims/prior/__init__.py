@@ -1,0 +1,1 @@
+"""What the prior does to dimension, bias and coverage."""

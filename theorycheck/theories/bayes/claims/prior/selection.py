@@ -1,0 +1,111 @@
+from itertools import accumulate
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+from scipy import special
+
+from theorycheck.arrays import Array, row_dot
+from theorycheck.engine.cells import cells
+from theorycheck.engine.claim import Finding, undecided
+from theorycheck.engine.simulator import Columns
+from theorycheck.engine.wording import with_interval
+from theorycheck.errors import InputError
+from theorycheck.inference.fit.fitting import Fit, refit
+from theorycheck.models.priors import Penalty
+from theorycheck.models.protocols import Model, Truth
+from theorycheck.stats.verdict import all_at_most
+from theorycheck.theories.bayes.claims.base import Claim, Panel
+from theorycheck.theories.bayes.premises import Premise
+from theorycheck.theories.bayes.sample import Sample
+
+FACTORS = 10 ** np.arange(-2.5, 2.6, 0.5)  # on the prior's variance
+AT_EACH_FACTOR = [f"loss_at_{factor:.2g}" for factor in FACTORS]
+ALLOWED_RATIO = 1.25
+LEAST_SIZE = 1000
+
+
+class PriorSelection(Claim):
+    id = "prior-selection"
+    title = "Choosing the prior's scale"
+    statement = r"""
+The data can choose the scale $t$ of the prior's variance. Empirical Bayes takes the $t$ with the largest evidence; full
+Bayes averages the estimates under a hyperprior that is uniform in $\log t$. For $n \ge 1000$, both have
+
+$$
+E\|D(\hat v - v^*)\|^2 \le 1.25\, \min_t E\|D(\tilde v_t - v^*)\|^2 .
+$$
+
+The scales are 11 half-decades around the experiment's prior. For each, the posterior is taken in Laplace's
+approximation. The loss is in the norm of $D$, the one that the evidence is tuned to: in the Euclidean
+norm the ratio can pass 1.25 where the information is very uneven. The figure shows the largest $p$.
+"""
+    formula = r"1.25"
+    premises = (Premise.LINEAR_NOISE, Premise.CONCAVITY)
+
+    rule: Literal["data", "fixed"] = Field("data", description="fixed is a control: 100 times the prior's variance")
+
+    loss: Literal["information", "euclidean"] = Field(
+        "information", description="the norm: that of D, or the plain one"
+    )
+
+    def check(self, model: Model, truth: Truth, prior: Penalty) -> None:
+        if not prior.is_proper:
+            raise InputError("the evidence needs a proper prior")
+
+    def measure(self, sample: Sample) -> Columns:
+        prior = sample.target.penalty
+        penalties = [Penalty(prior.precision / factor, prior.centre) for factor in FACTORS]
+        form = sample.target.information if self.loss == "information" else np.eye(sample.p)
+
+        def losses(fit: Fit) -> list[dict[str, object]]:
+            fits = list(accumulate(penalties, refit, initial=fit))[1:]  # each starts from the last
+            modes, evidence = (
+                np.array([each.mode for each in fits]),
+                np.array([each.laplace_log_evidence() for each in fits]),
+            )
+            estimates = np.vstack([modes[evidence.argmax()], special.softmax(evidence) @ modes, modes])
+            errors = estimates - sample.truth.parameter
+            squared = row_dot(errors @ form, errors)
+            return [dict(zip(["loss_by_evidence", "loss_by_hyperprior", *AT_EACH_FACTOR], squared, strict=True))]
+
+        return sample.each_posterior(losses)
+
+    @classmethod
+    def panels(cls) -> tuple[Panel, ...]:
+        return (
+            Panel("ratio", "risk over the oracle's", series="rule", reference="bound", at_largest="p", log_y=False),
+            Panel("risk", "risk at a fixed scale", "factor", "factor $t$ on the variance", "n", at_largest="p"),
+        )
+
+    def own_premises(self, conditions: pd.DataFrame) -> dict[str, bool]:
+        return {"the data do not choose the scale": self.rule == "fixed"}
+
+    def judge(self, table: pd.DataFrame) -> Finding:
+        by_data = {"evidence": "loss_by_evidence", "hyperprior": "loss_by_hyperprior"}
+        rules, ratios, points = by_data if self.rule == "data" else {"fixed": "loss_at_1e+02"}, {}, []
+        for cell in cells(table):
+            for rule, column in rules.items():
+                ratio = cell.estimate(_over_oracle, column, *AT_EACH_FACTOR)
+                points.append(cell.point("ratio", ratio, rule=rule, reference=ALLOWED_RATIO))
+                if cell.n >= LEAST_SIZE:
+                    ratios[rule, cell.n, cell.p] = ratio
+            for factor, column in zip(FACTORS, AT_EACH_FACTOR, strict=True):
+                points.append(cell.point("risk", cell.estimate(np.mean, column), factor=factor))
+        if not ratios:
+            return undecided(f"The claim speaks only of n ≥ {LEAST_SIZE}.")
+        (rule, n, _), worst = max(ratios.items(), key=lambda item: item[1].value)
+        best = FACTORS[table[AT_EACH_FACTOR].groupby([table.n, table.p]).mean().to_numpy().argmin(axis=1)]
+        return Finding(
+            all_at_most(list(ratios.values()), ALLOWED_RATIO),
+            f"largest ratio: {with_interval(worst)}",
+            "",
+            f"That is for the rule “{rule}” at n = {n:,}. "
+            f"The oracle's factors are {', '.join(f'{factor:.2g}' for factor in best)}, cell by cell.",
+            pd.DataFrame(points),
+        )
+
+
+def _over_oracle(losses: Array, *at_each_factor: Array) -> float:
+    return losses.mean() / min(each.mean() for each in at_each_factor)

@@ -1,0 +1,70 @@
+"""The memory that a block of a model takes. The multiples are measured peaks, rounded."""
+
+from collections.abc import Iterator
+from math import log, prod
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from theorycheck.engine.config.experiment import ProfileName
+from theorycheck.engine.simulator import Need
+from theorycheck.models.glm.model import FAMILIES
+from theorycheck.theories.bayes.sections.design import SectionWithDesign
+from theorycheck.theories.bayes.sections.model import ModelSection
+
+if TYPE_CHECKING:
+    from theorycheck.theories.bayes.experiment import BayesExperiment
+
+FLOAT = 8  # bytes
+
+
+def block_needs(experiment: "BayesExperiment", profile: ProfileName, free: int) -> list[Need]:
+    """Of one worker, in the cell that needs most."""
+    model, cells = experiment.model, [(int(cell["n"]), int(cell["p"])) for cell in experiment.grid_of(profile).cells]
+    replicates, draws = experiment.size_of_a_block(profile), experiment.profiles[profile].draws
+
+    def in_cell(n: int, p: int, rows: int, entries: int) -> list[Need]:
+        # Outside the GLM families each data set has its own information matrix, and weighted copies of the design.
+        own_copies = 0 if model.family in FAMILIES else 2 * (entries + p * p + 6 * rows)
+        at = f"at n = {n:,}, p = {p:,}"
+        return [
+            Need(FLOAT * (4 * entries + 24 * rows), f"a model of {rows:,} rows {at} (model.rows)"),
+            Need(FLOAT * 12 * p * p, f"the p × p matrices {at} (grid.p)"),
+            Need(
+                FLOAT * replicates * (3 * rows + own_copies), f"a block of {replicates:,} data sets {at} (block_size)"
+            ),
+            Need(FLOAT * draws * (12 + 3 * p), f"{draws:,} draws {at} (profiles.{profile}.draws)"),
+        ]
+
+    return max(
+        (in_cell(*each) for each in _shapes(model, cells, free)), key=lambda needs: sum(each.size for each in needs)
+    )
+
+
+def _shapes(section: ModelSection, cells: list[tuple[int, int]], free: int) -> Iterator[tuple[int, int, int, int]]:
+    """n, p and `_shape`, from the smallest cell up. A model that may have to be built is not, once it would not fit."""
+    size, entries, growth = 1, 0, 0.0
+    for n, p in sorted(cells, key=prod):
+        if FLOAT * (foreseen := int(entries * (n * p / size) ** growth)) > free:
+            yield n, p, 0, foreseen
+            return
+        rows, found = _shape(section, n, p)
+        if entries and found and n * p > size and not isinstance(section, SectionWithDesign):
+            growth = min(1.0, log(found / entries) / log(n * p / size))
+        size, entries = n * p, found
+        yield n, p, rows, entries
+
+
+def _shape(section: ModelSection, n: int, p: int) -> tuple[int, int]:
+    """The numbers in one data set, and those in the model's own arrays."""
+    if isinstance(section, SectionWithDesign):
+        rows = 0 if section.data_set else section.row_count(n, p)  # the real designs are small
+        return rows, rows * p
+    try:
+        model, truth = section.build(n, p, rng := np.random.default_rng(0))
+        entries = sum(each.size for each in vars(model).values() if isinstance(each, np.ndarray))
+        return model.simulate(truth, 1, rng=rng).size, entries
+    except MemoryError:
+        return n, n * p
+    except Exception:
+        return 0, 0  # the checks that follow name the fault, or the run records it

@@ -1,0 +1,79 @@
+"""The faults in an experiment that show only once its model is built."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from theorycheck.engine.cells import describe
+from theorycheck.engine.config.experiment import LEAST_BLOCKS, ProfileName
+from theorycheck.engine.config.section import ConfigError
+from theorycheck.engine.run.blocks import Block
+from theorycheck.engine.run.failures import attempt
+from theorycheck.engine.simulator import Batch
+from theorycheck.errors import FitError, InputError
+from theorycheck.inference.fit.fitting import fit_expected
+from theorycheck.inference.self_check import DIRECTIONS, SelfCheck
+from theorycheck.models.protocols import Model, Truth
+from theorycheck.theories.bayes.claims.base import Claim
+from theorycheck.theories.bayes.sections.user import UserSection
+from theorycheck.theories.bayes.settings import Recipe
+
+if TYPE_CHECKING:
+    from theorycheck.theories.bayes.experiment import BayesExperiment
+
+
+def check_extreme_cells(experiment: "BayesExperiment", profile: ProfileName, seed: int) -> None:
+    """Those with the fewest observations for each parameter, and the most."""
+    cells = sorted(experiment.grid_of(profile).cells, key=lambda cell: int(cell["n"]) / int(cell["p"]))
+    for cell in cells[:: max(1, len(cells) - 1)]:
+        _try(experiment, Block(seed=seed, cell=cell, index=0, replicates=1, draws=0).batch(experiment))
+
+
+def _try(experiment: "BayesExperiment", batch: Batch) -> None:
+    @contextmanager
+    def blaming(key: str) -> Iterator[None]:
+        try:
+            with np.errstate(over="ignore"):
+                yield
+        except InputError as error:
+            raise ConfigError(key, f"at {describe(batch.cell)}, {error}") from None
+
+    recipe = Recipe.of(experiment, batch)
+    with blaming("model.family"):
+        model, truth = recipe.model_and_truth()
+    with blaming("prior"):
+        penalty = recipe.penalty(model.dimension)
+    with blaming("model.truth"):
+        model.check_truth(truth)
+    if isinstance(experiment.model, UserSection):
+        with blaming("model.family"):
+            _check_derivatives(model, truth, batch.stream("self-check"))
+    with blaming("model.tail_degrees"):
+        model.score_law(truth, truth.parameter)
+    with blaming("model.overdispersion"):
+        # Any other error may be this one replicate's, which the run will record.
+        if isinstance(trial := attempt(lambda: model.simulate(truth, 1, rng=batch.stream("trial"))), InputError):
+            raise trial
+    for name in experiment.claims:
+        with blaming(f"claims: {name}"):
+            if isinstance(claim := experiment.claim(name), Claim):
+                claim.check(model, truth, penalty)
+    with blaming("prior.kind"):
+        # One singular random design is bad luck, which the run will count. So many in a row are a mistake.
+        for index in reversed(range(LEAST_BLOCKS)):
+            try:
+                fit_expected(*Recipe.of(experiment, replace(batch, index=index)).model_and_truth(), penalty)
+                return
+            except FitError:
+                if index == 0:
+                    raise
+
+
+def _check_derivatives(model: Model, truth: Truth, rng: np.random.Generator) -> None:
+    """A wrong derivative would be blamed on the theorems. An error that is raised is left for the run to record."""
+    fault = attempt(lambda: next(SelfCheck(model, truth, rng).faults(DIRECTIONS), None))
+    if isinstance(fault, str):
+        raise InputError(f"the model fails check_model: {' '.join(fault.split())}")

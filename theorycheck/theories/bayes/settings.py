@@ -1,0 +1,73 @@
+"""What all replicates on one design share: the model, the truth, v*_G and the conditions."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from theorycheck.arrays import Array
+from theorycheck.engine.simulator import Batch, keyed_generator
+from theorycheck.inference.conditions import Conditions, measure_conditions
+from theorycheck.inference.fit.fitting import Fit, fit_expected
+from theorycheck.models.priors import Penalty
+from theorycheck.models.protocols import Model, Truth
+from theorycheck.theories.bayes.sections.model import ModelSection
+from theorycheck.theories.bayes.sections.prior import PriorSection
+
+if TYPE_CHECKING:
+    from theorycheck.theories.bayes.experiment import BayesExperiment
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    model: Model
+    truth: Truth
+    target: Fit
+    conditions: Conditions
+    skew_directions: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """All that determines a setting."""
+
+    model: ModelSection
+    prior: PriorSection
+    x: float
+    n: int
+    p: int
+    key: tuple[object, ...]  # of its random streams
+
+    @classmethod
+    def of(cls, experiment: "BayesExperiment", batch: Batch) -> Self:
+        return cls(
+            model=experiment.model,
+            prior=experiment.prior,
+            x=experiment.x,
+            n=int(batch.cell["n"]),
+            p=int(batch.cell["p"]),
+            key=(*batch.key, batch.index if experiment.model.is_random else 0),
+        )
+
+    def model_and_truth(self) -> tuple[Model, Truth]:
+        return self.model.build(self.n, self.p, keyed_generator(*self.key, "design"))
+
+    def penalty(self, dimension: int) -> Penalty:
+        """Flat on the model's coordinates beyond the first p."""
+        own, extra = self.prior.build(self.n, self.p).sized(self.p), (0, dimension - self.p)
+        return Penalty(np.pad(own.precision, extra), np.pad(own.centre, extra))
+
+
+def prepare(recipe: Recipe) -> Setting:
+    return _prepare.__wrapped__(recipe) if recipe.model.is_random else _prepare(recipe)
+
+
+@lru_cache(maxsize=1)  # the blocks of a cell come in turn, and on a fixed design they have one recipe
+def _prepare(recipe: Recipe) -> Setting:
+    model, truth = recipe.model_and_truth()
+    target = fit_expected(model, truth, recipe.penalty(model.dimension))
+    rng = keyed_generator(*recipe.key, "conditions")
+    observed = model.log_likelihood(model.simulate(truth, 1, rng=rng)[0])
+    conditions, directions = measure_conditions(model, truth, target, observed, recipe.x, rng)
+    return Setting(model=model, truth=truth, target=target, conditions=conditions, skew_directions=directions)

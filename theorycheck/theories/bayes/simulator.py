@@ -1,0 +1,110 @@
+"""A model with its prior, as a simulator."""
+
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from theorycheck.arrays import Array
+from theorycheck.engine.cells import Axes, axes_of
+from theorycheck.engine.config.experiment import ProfileName
+from theorycheck.engine.run.failures import simulate_apart
+from theorycheck.engine.simulator import Batch, Need, Simulation, Simulator
+from theorycheck.inference.conditions import Conditions
+from theorycheck.inference.fit.estimators import Estimator, NewtonEstimator, OptimizerEstimator
+from theorycheck.stats.verdict import Verdict
+from theorycheck.theories.bayes.memory import block_needs
+from theorycheck.theories.bayes.observed import OBSERVED, measure_observed
+from theorycheck.theories.bayes.preflight import check_extreme_cells
+from theorycheck.theories.bayes.premises import Premise
+from theorycheck.theories.bayes.sample import Sample
+from theorycheck.theories.bayes.settings import Recipe, Setting, prepare
+
+if TYPE_CHECKING:
+    from theorycheck.theories.bayes.experiment import BayesExperiment
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DataSets(Simulation):
+    """A block's data sets, on one design."""
+
+    experiment: "BayesExperiment"
+    setting: Setting
+    data: Array
+    _shared: dict[tuple[int, ...], Sample] = field(default_factory=dict)
+
+    def sample(self, chosen: tuple[int, ...]) -> Sample:
+        """Samples of the block's full size are kept, so that the claims share their fits."""
+        if chosen in self._shared:
+            return self._shared[chosen]
+        batch, setting = self.batch, self.setting
+        data = self.data if chosen == tuple(range(batch.count)) else self.data[list(chosen)]
+        replicates = setting.model.replicates(data)
+        estimator: Estimator = NewtonEstimator(replicates, setting.target)
+        if self.experiment.estimator == "optimizer":
+            estimator = OptimizerEstimator(replicates, setting.target.penalty, batch.stream)
+        sample = Sample(
+            **vars(replace(batch, count=len(chosen))),
+            n=int(batch.cell["n"]),
+            p=setting.model.dimension,
+            replicates=replicates,
+            estimator=estimator,
+            truth=setting.truth,
+            target=setting.target,
+            conditions=setting.conditions,
+            skew_directions=setting.skew_directions,
+            x=self.experiment.x,
+        )
+        if len(chosen) == batch.count:
+            self._shared[chosen] = sample
+        return sample
+
+    def conditions(self) -> dict[str, float]:
+        of_fits = [sample.estimator.errors() for sample in self._shared.values()] or [{}]
+        return asdict(self.setting.conditions) | {name: max(each[name] for each in of_fits) for name in of_fits[0]}
+
+
+@dataclass(frozen=True, eq=False)
+class ModelSimulator(Simulator):
+    experiment: "BayesExperiment"
+
+    key = "model"
+    condition_names = tuple(each.name for each in fields(Conditions))
+
+    def simulate(self, batch: Batch) -> DataSets:
+        setting = prepare(Recipe.of(self.experiment, batch))
+        data, errors = simulate_apart(
+            lambda count, rng: setting.model.simulate(setting.truth, count, rng=rng),
+            batch.count,
+            lambda: batch.stream("data"),
+        )
+        return DataSets(batch, errors=errors, experiment=self.experiment, setting=setting, data=data)
+
+    def seed_key(self, cell: Axes) -> tuple[object, ...]:
+        return cell["n"], cell["p"]
+
+    def other_tables(self) -> tuple[str, ...]:
+        return (OBSERVED,) if self.experiment.model.data_set else ()
+
+    def other_table(self, name: str, rng: np.random.Generator) -> pd.DataFrame:
+        assert self.experiment.model.data_set is not None
+        return measure_observed(self.experiment.model.data_set, self.experiment.prior, rng)
+
+    def check(self, profile: ProfileName, seed: int) -> None:
+        check_extreme_cells(self.experiment, profile, seed)
+
+    def memory(self, profile: ProfileName, free: int) -> list[Need]:
+        return block_needs(self.experiment, profile, free)
+
+    def extra(self) -> tuple[str, str] | None:
+        return self.experiment.model.extra
+
+    def for_judging(self, table: pd.DataFrame, conditions: pd.DataFrame) -> pd.DataFrame:
+        """With one more axis, which is measured: the cell's mean p_G."""
+        axes = axes_of(conditions)
+        dimensions = conditions.groupby(axes).effective_dimension.mean().rename("p_G")
+        return table.join(dimensions, on=axes)[[*axes, "p_G", *table.columns.drop(axes)]]
+
+    def outside_theorem(self, conditions: pd.DataFrame) -> bool:
+        return Premise.LINEAR_NOISE.check(conditions) is Verdict.VIOLATED

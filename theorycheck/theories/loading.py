@@ -1,0 +1,28 @@
+"""Experiments from files, with the shipped theories at hand."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from theorycheck.engine.config.experiment import Experiment
+from theorycheck.engine.config.files import read
+from theorycheck.errors import InputError, unknown
+from theorycheck.theories.bayes.experiment import BayesExperiment
+from theorycheck.theories.catalogue import CLAIMS
+from theorycheck.theories.shipped import shipped_files
+
+
+def load_experiment(name_or_path: str | Path) -> Experiment:
+    """A shipped experiment by its name, or a TOML file by its path."""
+    shipped, path = shipped_files(), Path(name_or_path)
+    if name_or_path in shipped:
+        path = shipped[str(name_or_path)]
+        return parse_experiment(read(path), path.name, path.parent)
+    if path.suffix != ".toml" and not path.is_file():
+        raise InputError(unknown("experiment", str(name_or_path), list(shipped)))
+    return parse_experiment(read(path), str(path), path.resolve().parent)
+
+
+def parse_experiment(content: Mapping[str, Any], source: str, folder: Path) -> Experiment:
+    kind = BayesExperiment if {"model", "prior"} & content.keys() else Experiment
+    return kind.parse(content, source=source, folder=folder, shipped_claims=CLAIMS)

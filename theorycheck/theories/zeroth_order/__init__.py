@@ -1,0 +1,1 @@
+"""Random search and gradient estimators."""
