@@ -3,7 +3,7 @@ import pytest
 
 import theorycheck as tc
 from theorycheck.optimizers.weights import weighted_step
-from theorycheck.stats.sequential import median
+from theorycheck.stats.statistics import quantile
 from theorycheck.testing import assert_claim, assert_rate
 
 SIZES = [100, 1000, 10_000]
@@ -29,13 +29,14 @@ def size_of_that_error(n, rng):
 )
 def test_a_true_rate_passes(simulate, options):
     check = assert_rate(simulate, SIZES, exponent=-0.5, **options)
-    assert check.slope.value == pytest.approx(-0.5, abs=0.05)
-    assert len(check.local_slopes) == 2
+    logarithm = options.get("log_power", 0) * np.log(2) / np.log(100)
+    assert check.exponents["n"].value == pytest.approx(-0.5 + logarithm, abs=0.05)
+    assert check.verdict == "holds"
 
 
 @pytest.mark.parametrize("exponent", [-0.6, -0.4])
 def test_a_failure_shows_the_slope_its_interval_the_local_slopes_and_the_seed(exponent):
-    pattern = r"(?s)The slope is not.*slope of the mean: -0\.\d+, interval \[.*local slopes: .*, .*seed 7"
+    pattern = r"(?s)The slope is not.*slope in n: −0\.\d+ \[.*local slopes: .*, .*seed 7"
     with pytest.raises(AssertionError, match=pattern):
         assert_rate(size_of_that_error, SIZES, exponent=exponent, seed=7)
 
@@ -47,7 +48,7 @@ def test_a_missing_logarithm_is_seen():
 
 def test_one_sided_accepts_a_faster_rate_and_no_slower_one():
     assert_rate(size_of_that_error, SIZES, exponent=-0.25, one_sided=True)
-    with pytest.raises(AssertionError, match="not at most -1"):
+    with pytest.raises(AssertionError, match=r"not at most that of n\*\*-1"):
         assert_rate(size_of_that_error, SIZES, exponent=-1, one_sided=True)
 
 
@@ -94,7 +95,9 @@ def test_on_the_edge_of_the_tolerance_wrong_answers_are_no_more_frequent_than_st
 
 
 def test_the_medians_error_matches_its_spread():
-    estimates = [median(values) for values in np.random.default_rng(0).exponential(size=(500, 400))]
+    estimates = [
+        quantile(values).estimate(np.arange(400)) for values in np.random.default_rng(0).exponential(size=(500, 400))
+    ]
     assert np.mean([each.stderr for each in estimates]) == pytest.approx(
         np.std([each.value for each in estimates]), rel=0.1
     )
@@ -137,3 +140,52 @@ def test_assert_claim_takes_a_file_and_draws_more_until_it_can_tell(small_file):
 def test_assert_claim_fails_on_the_wrong_verdict():
     with pytest.raises(AssertionError, match="dimension-free is violated, not holds"):
         assert_claim("control-ridge", verdict="holds")
+
+
+def test_an_error_that_has_stopped_falling_fails_though_its_fitted_slope_is_right():
+    for seed in range(10):
+        with pytest.raises(AssertionError, match=r"(?s)local slopes: -0\.9.*not a power law on these sizes"):
+            assert_rate(lambda n, rng: abs(rng.normal()) * (10 / n + 0.1), 10 ** np.arange(5), exponent=-0.5, seed=seed)
+
+
+def test_a_rare_error_that_never_falls_is_met():
+    def sometimes_wrong(n, rng):
+        return 1 if rng.random() < 0.01 else size_of_that_error(n, rng)
+
+    for seed in range(20):
+        with pytest.raises(AssertionError):
+            assert_rate(sometimes_wrong, [10, 1000, 100_000], exponent=-0.5, seed=seed)
+
+
+def test_a_slow_term_is_told_from_a_wrong_rate():
+    with pytest.raises(AssertionError, match=r"still drifting.*raise the sizes"):
+        assert_rate(lambda n, rng: abs(rng.normal()) * (n**-0.5 + 3 / n), [10, 100, 1000], exponent=-0.5)
+    with pytest.raises(AssertionError) as raised:
+        assert_rate(lambda n, rng: n**-0.3, [10, 100, 1000], exponent=-0.5)
+    assert "drifting" not in str(raised.value)
+
+
+def test_a_gradient_of_the_expectation_that_is_wrong_only_for_batches_is_named():
+    class Spoilt(tc.Probit):
+        def expected_log_likelihood(self, truth):
+            density = super().expected_log_likelihood(truth)
+
+            class Wrong(type(density)):
+                def gradient(self, points):
+                    return super().gradient(points) * (1.1 if np.ndim(points) == 2 else 1)
+
+            return Wrong(**vars(density))
+
+    with pytest.raises(AssertionError, match="E L: the gradients at a batch disagree"):
+        tc.testing.check_model(Spoilt([[1, -1], [1, 2]], repeats=50), [0.2, 0.1])
+
+
+def test_several_axes_take_exponents_by_name_or_a_formula():
+    def squared_error(n, p, rng):
+        return rng.chisquare(p) / n
+
+    grid = {"n": [10, 1000], "p": [4, 64]}
+    for rate in ({"exponent": {"n": -1, "p": 1}}, {"formula": "p / n"}):
+        assert assert_rate(squared_error, grid, **rate).exponents["p"].value == pytest.approx(1, abs=0.05)
+    with pytest.raises(AssertionError, match="The slope is not"):
+        assert_rate(squared_error, grid, formula="sqrt(p) / n")

@@ -1,4 +1,5 @@
 from . import testing as testing
+from .api import compare as compare
 from .api import load_results as load_results
 from .api import replay as replay
 from .api import run as run
@@ -9,7 +10,10 @@ from .auditing.summary import Audit as Audit
 from .engine.cells import cells as cells
 from .engine.claim import Finding as Finding
 from .engine.config.experiment import Experiment as Experiment
-from .engine.store.comparison import compare as compare
+from .engine.formulas.bound import Bound as Bound
+from .engine.formulas.law import Law as Law
+from .engine.formulas.limit import Limit as Limit
+from .engine.formulas.rate import Rate as Rate
 from .engine.store.results import Study as Study
 from .errors import FitError as FitError
 from .errors import InputError as InputError
@@ -41,10 +45,10 @@ from .reporting.audit_page import write_audit as write_audit
 from .reporting.convergence import plot_convergence as plot_convergence
 from .reporting.figures import plot as plot
 from .stats.estimate import Estimate as Estimate
-from .stats.rates import PowerBound as PowerBound
 from .stats.verdict import Verdict as Verdict
 from .theories.bayes.claims.base import Claim as Claim
 from .theories.bayes.claims.base import Panel as Panel
+from .theories.bayes.claims.power_bound import PowerBound as PowerBound
 from .theories.bayes.claims.rate import RateClaim as RateClaim
 from .theories.loading import load_experiment as load_experiment
 from .theories.shipped import experiment_text as experiment_text

@@ -1,7 +1,7 @@
 """Running studies and writing their reports."""
 
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from operator import index
 from pathlib import Path
 
@@ -10,15 +10,15 @@ import pandas as pd
 from theorycheck.engine.cells import Value
 from theorycheck.engine.config.experiment import Experiment, ProfileName
 from theorycheck.engine.run.plan import Plan
-from theorycheck.engine.run.preflight import check_runnable
+from theorycheck.engine.run.preflight import check_plans, try_simulators
 from theorycheck.engine.run.replay import replay_failure
 from theorycheck.engine.run.runner import carry_out
-from theorycheck.engine.run.workers import start_workers, worker_count
+from theorycheck.engine.run.workers import Workers, start_workers, worker_count
+from theorycheck.engine.store import comparison
 from theorycheck.engine.store import saving as store
 from theorycheck.engine.store.folder import OutputFolder
-from theorycheck.engine.store.results import Run, Study
+from theorycheck.engine.store.results import Study
 from theorycheck.errors import InputError
-from theorycheck.reporting import report
 from theorycheck.reporting.style import DEFAULT_WIDTH, make_style
 from theorycheck.theories.loading import load_experiment, parse_experiment
 from theorycheck.theories.shipped import shipped_files
@@ -36,37 +36,49 @@ def run(
     """Run one experiment or several: objects, shipped names or files. By default, every shipped one with this profile.
 
     With `out`, the results and the report are written to that folder, and blocks that it already holds are not computed
-    again. `jobs` defaults to the number of cores. With the address of a Dask `scheduler`, its workers simulate. Neither
+    again. Its report also covers the other experiments that were run into it. `jobs` defaults to the number of cores.
+    With the address of a Dask `scheduler`, its workers simulate. Neither
     changes any result.
     """
-    chosen, seed, jobs = _chosen(experiments, profile), index(seed), worker_count(jobs)
+    chosen, jobs = _chosen(experiments, profile), worker_count(jobs)
     skipped = {each.name: reason for each in chosen if (reason := each.missing_extra())}
-    chosen = [each for each in chosen if not each.missing_extra()]
-    check_runnable(chosen, profile, seed, local_jobs=jobs if scheduler is None else 0)
-    plans = [Plan(experiment, profile, seed) for experiment in chosen]
-    if out is None:
-        return Study(_simulate(plans, jobs, scheduler), skipped)
-
-    folder, style = OutputFolder(out), make_style()
-    stored = [name for plan in plans for name in store.file_names(plan)]
-    with folder.reserved([*report.file_names(chosen, style), store.INDEX, *stored]):
-        study = Study(_simulate(plans, jobs, scheduler, folder), skipped)
-        # Together, so that an interruption cannot leave the index of one study beside the verdicts of another.
-        report.write(study, style, folder, jobs, store.index_file(plans, study))
-    return study
+    plans = [Plan(each, profile, index(seed)) for each in chosen if each.name not in skipped]
+    check_plans(plans)
+    # Processes that are kept, and this one, may hold a user's modules from before an edit.
+    fresh = any(each.references() or (jobs > 1 and each.has_user_code) for each in chosen)
+    with start_workers(jobs, scheduler, fresh=fresh) as workers:
+        try_simulators(plans, workers, jobs)
+        if out is None:
+            return Study(tuple(carry_out(plans, workers)), skipped)
+        return _run_into(OutputFolder(out), chosen, plans, skipped, workers, jobs)
 
 
-def _simulate(
-    plans: list[Plan], jobs: int, scheduler: str | None, folder: OutputFolder | None = None
-) -> tuple[Run, ...]:
-    runs, root = [], folder.root if folder else None
-    with start_workers(jobs, scheduler) as workers, closing(carry_out(plans, workers, root)) as finished:
-        for plan, each in zip(plans, finished, strict=True):
-            runs.append(each)
-            if folder:
-                store.save_run(plan, each, folder)
+def _run_into(
+    folder: OutputFolder,
+    chosen: list[Experiment],
+    plans: list[Plan],
+    skipped: dict[str, str],
+    workers: Workers,
+    jobs: int,
+) -> Study:
+    """The folder's report goes on covering the other experiments that it holds."""
+    from theorycheck.reporting import report  # matplotlib is slow to import
+
+    style, runs = make_style(), {}
+    names = [*report.file_names([plan.experiment for plan in plans], style), store.INDEX]
+    with folder.locked(names):
+        folder.make_way([store.INDEX])
+        others, skipped_before = store.other_runs(folder, chosen, parse_experiment)
+        folder.make_way([*names, *report.file_names([each.experiment for each in others.values()], style)])
+        with closing(carry_out(plans, workers, folder.root)) as finished:
+            for plan, each in zip(plans, finished, strict=True):
+                runs[store.save_run(plan, each, folder)] = each
                 _ = each.findings  # judged now, while the workers are busy with the next
-    return tuple(runs)
+        whole = Study((*others.values(), *runs.values()), skipped_before | skipped)
+        with start_workers(jobs) if workers.remote else nullcontext(workers) as drawing:
+            # Together, so that an interruption cannot leave the index of one study beside the verdicts of another.
+            report.write(whole, style, folder, drawing, store.index_file([*others, *runs], whole.skipped))
+    return Study(tuple(runs.values()), skipped) if others or skipped_before else whole
 
 
 def write_report(
@@ -82,19 +94,21 @@ def write_report(
 
     `style` is a matplotlib style file. Every figure is exactly `width` wide, and is written as PNG and as `format`.
     """
+    from theorycheck.reporting import report
+
     chosen_style, folder, jobs = make_style(style, width, format), OutputFolder(out), worker_count(jobs)
     if not isinstance(study, Study):
         store.entry_file(study)  # a mistyped folder is refused before it is made
-    with folder.reserved():
+    with folder.locked(), start_workers(jobs) as workers:
         # Read under the lock, or a run that ended just now could get the report of the one before it.
         loaded = study if isinstance(study, Study) else load_results(study)
-        with folder.reserved(report.file_names([each.experiment for each in loaded.runs], chosen_style)):
-            report.write(loaded, chosen_style, folder, jobs)
+        folder.make_way(report.file_names([each.experiment for each in loaded.runs], chosen_style))
+        report.write(loaded, chosen_style, folder, workers)
     return loaded
 
 
 def load_results(folder: str | Path) -> Study:
-    """Open the latest study in an output folder, or any one run's folder under its `results`."""
+    """Open the latest run of each experiment in an output folder, or any one run's folder under its `results`."""
     return store.load_study(folder, parse_experiment)
 
 
@@ -105,6 +119,14 @@ def replay(folder: str | Path, **place: Value | None) -> pd.DataFrame:
     that raised, or else the first that failed in another way. If it does not raise, its rows are returned.
     """
     return replay_failure(load_results(folder), {key: value for key, value in place.items() if value is not None})
+
+
+def compare(old: str | Path, new: str | Path) -> pd.DataFrame:
+    """One row for each verdict that changed or vanished, and each estimate that moved beyond its Monte Carlo error.
+
+    `old` and `new` are output folders, or their verdicts.json. What only `new` has is not a change.
+    """
+    return comparison.compare(Path(old), Path(new), load_results)
 
 
 def _chosen(

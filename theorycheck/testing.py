@@ -1,128 +1,158 @@
 """Rates, claims and models as assertions, for any pytest suite."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from math import ceil, log
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
+from theorycheck.api import run
+from theorycheck.engine.cases import conclude
+from theorycheck.engine.cells import describe
+from theorycheck.engine.claim import Finding
+from theorycheck.engine.config.experiment import Experiment, ProfileName
+from theorycheck.engine.config.grid import Grid, plain
+from theorycheck.engine.config.section import blaming
+from theorycheck.engine.config.user_code import arguments_for, is_reference
+from theorycheck.engine.formulas.rate import Rate
+from theorycheck.engine.functions import SINGLE, ReturnedValues, as_row
 from theorycheck.errors import InputError, unknown
-from theorycheck.stats.estimate import Estimate, error_rate
-from theorycheck.stats.exponents import local_slopes, slope
-from theorycheck.stats.sequential import STATISTICS, looks
-from theorycheck.stats.verdict import Verdict, at_most, jointly
+from theorycheck.stats.estimate import error_rate
+from theorycheck.stats.sequential import looks
+from theorycheck.stats.statistics import StatisticName
+from theorycheck.stats.verdict import Verdict
+from theorycheck.theories.loading import load_experiment
 
 if TYPE_CHECKING:
-    from theorycheck.engine.claim import Finding
-    from theorycheck.engine.config.experiment import Experiment, ProfileName
     from theorycheck.models.protocols import Model, Truth
 
-
-@dataclass(frozen=True)
-class RateCheck:
-    slope: Estimate
-    local_slopes: list[Estimate]
-    draws: int  # at each size
+RARE = 0.01  # by default a test draws enough to meet an event of this probability
 
 
 def assert_rate(
-    simulate: Callable[[int, np.random.Generator], float],
-    sizes: Sequence[int],
+    simulate: Callable[..., Any],
+    sizes: Sequence[float] | Mapping[str, Any],
     *,
-    exponent: float,
+    exponent: float | Mapping[str, float] | None = None,
+    formula: str | None = None,
+    column: str = SINGLE,
     tolerance: float = 0.05,
-    statistic: Literal["mean", "rms", "median"] = "mean",
+    statistic: StatisticName = "mean",
     log_power: float = 0.0,
     one_sided: bool = False,
-    min_draws: int = 128,
+    min_draws: int | None = None,
     max_draws: int = 65_536,
     false_alarm: float = 0.001,
     seed: int = 0,
-) -> RateCheck:
-    """Assert that, over `sizes`, the `statistic` of `simulate(n, rng)` over (log n)^log_power has slope `exponent`.
+) -> Finding:
+    """Assert that a statistic of a simulator has a rate, as `Rate` judges it.
 
-    With `one_sided`, a smaller slope passes too. The draws at each size double, from `min_draws` to `max_draws`, until
-    the slope's interval is inside or outside the tolerance. A wrong answer, either way, has probability at most
-    `false_alarm`, provided that `min_draws` are enough to meet any rare event that matters.
+    Parameters
+    ----------
+    simulate, sizes
+        `simulate(n, rng)` and a list of n; or a function and a grid, as `Experiment` takes them.
+    exponent, formula
+        One of them: the power of the size, or those of the axes by name; or the rate as a formula.
+    log_power
+        The rate is multiplied by the logarithm of the first axis to this power.
+    one_sided
+        A faster rate passes too.
+    min_draws, max_draws
+        The draws in each cell double from the first to the second, until the verdict is reached.
+    false_alarm
+        The most that a wrong answer can be likely, over all the doublings together.
+
+    Returns
+    -------
+    Finding
+        With the `exponents` and their errors.
+
+    Examples
+    --------
+    >>> finding = assert_rate(lambda n, rng: abs(rng.normal(size=n).mean()), [10, 100, 1000], exponent=-0.5)
     """
     __tracebackhide__ = True
-    sizes = sorted(sizes)
-    if statistic not in STATISTICS:
-        raise InputError(unknown("statistic", statistic, list(STATISTICS)))
-    if len(set(sizes)) < max(2, len(sizes)) or sizes[0] <= (1 if log_power else 0):
-        raise InputError("sizes must be two or more different positive numbers, above 1 if there is a log_power")
-    if not (tolerance > 0 and 0 < false_alarm < 1 and min(min_draws, max_draws) >= 16):
-        raise InputError("tolerance must be positive, false_alarm between 0 and 1, and the draws at least 16")
+    if not 0 < false_alarm < 1 or min(max_draws, min_draws or max_draws) < 16:
+        raise InputError("false_alarm must be between 0 and 1, and the draws at least 16")
+    first = min(min_draws or max(16, ceil(log(false_alarm) / log(1 - RARE))), max_draws)
+    function = simulate if isinstance(sizes, Mapping) else lambda n, rng: simulate(n, rng)
+    with blaming("sizes"):
+        grid = Grid(plain(sizes if isinstance(sizes, Mapping) else {"n": sizes}))
+        if len(grid.cells) < 2 or (log_power and min(map(float, next(iter(grid.listed.values())))) <= 1):
+            raise InputError("must be two or more different numbers, above 1 if there is a log_power")
+    rate = _as_formula(grid, exponent, formula, log_power)
+    claim = Rate(column, rate, "upper" if one_sided else "both", statistic, tolerance)
 
-    streams = np.random.default_rng(seed).spawn(len(sizes))
-    drawn: list[list[float]] = [[] for _ in sizes]
-    for count, alpha in looks(min(min_draws, max_draws), max_draws, false_alarm):
-        for n, rng, values in zip(sizes, streams, drawn, strict=True):
-            values += [float(simulate(n, rng)) for _ in range(count - len(values))]
-            if broken := np.count_nonzero(~np.isfinite(values)):
-                raise AssertionError(f"{broken} of {count} values at n = {n} are not finite (seed {seed})")
-        levels = [
-            STATISTICS[statistic](np.array(values)).scaled(np.log(n) ** -log_power if log_power else 1.0)
-            for n, values in zip(sizes, drawn, strict=True)
-        ]
-        check = RateCheck(slope(sizes, levels), local_slopes(sizes, levels), count)
+    streams = np.random.default_rng(seed).spawn(len(grid.cells))
+    drawn: list[list[dict[str, float]]] = [[] for _ in grid.cells]
+    for count, alpha in looks(first, max_draws, false_alarm):
+        tables = []
+        for cell, rng, rows in zip(grid.cells, streams, drawn, strict=True):
+            arguments = arguments_for(function, {**cell, "rng": rng})
+            rows += [as_row(function(**arguments), cell) for _ in range(count - len(rows))]
+            tables.append(pd.DataFrame({**cell, "block": range(count), **claim.measure(ReturnedValues(cell, rows))}))
+            if broken := np.count_nonzero(~np.isfinite(tables[-1][column])):
+                raise AssertionError(f"{broken} of {count} values at {describe(cell)} are not finite (seed {seed})")
+        table = pd.concat(tables, ignore_index=True)
         with error_rate(alpha):
-            if negative := [f"{level} at n = {n}" for n, level in zip(sizes, levels, strict=True) if level.high < 0]:
-                raise AssertionError(f"a slope needs a positive statistic, but it is {negative[0]} (seed {seed})")
-            low, high = check.slope.interval()
-        from_below = [] if one_sided else [at_most((-high, -low), tolerance - exponent)]
+            finding = conclude(claim, grid, table, table[[*grid.axes, "block"]])
+            negative = "high" in finding.points and (finding.points.high < 0).any()
         # Rare events can leave every draw the same for a while, which would pass for certainty.
-        too_soon = count < min(8 * min_draws, max_draws) and any(level.stderr == 0 for level in levels)
-        verdict = (
-            Verdict.INCONCLUSIVE if too_soon else jointly([at_most((low, high), exponent + tolerance), *from_below])
-        )
-        if verdict is Verdict.HOLDS:
-            return check
-        if verdict is Verdict.VIOLATED:
+        too_soon = count < min(8 * first, max_draws) and any(each[column].nunique() == 1 for each in tables)
+        if negative or (finding.verdict is not Verdict.INCONCLUSIVE and not too_soon):
             break
+    if finding.verdict is Verdict.HOLDS:
+        return finding
 
-    wanted = f"at most {exponent:g} + {tolerance:g}" if one_sided else f"{exponent:g} ± {tolerance:g}"
-    outcome = (
-        "The slope is not" if verdict is Verdict.VIOLATED else "The budget ran out before the slope was seen to be"
-    )
+    decided = negative or finding.verdict is Verdict.VIOLATED
     raise AssertionError(
-        f"{outcome} {wanted}.\n"
-        f"  slope of the {statistic}: {check.slope.value:.4f}, interval [{low:.4f}, {high:.4f}]\n"
-        f"  local slopes: {', '.join(map(str, check.local_slopes))}\n"
-        f"  {statistic} at n = {', '.join(map(str, sizes))}: {', '.join(map(str, levels))}\n"
-        f"  {count} draws at each size, seed {seed}"
-        + ("\n  a slope needs a positive statistic at every size" if np.isnan(check.slope.value) else "")
+        f"{'The slope is not' if decided else 'The budget ran out before the slope was seen to be'} "
+        f"{'at most ' if one_sided else ''}that of {rate}, to within {tolerance:g}.\n"
+        f"  {finding.measured}\n  {finding.reading}\n  {count} draws in each cell, seed {seed}"
     )
+
+
+def _as_formula(grid: Grid, exponent: float | Mapping[str, float] | None, formula: str | None, log_power: float) -> str:
+    first = next(iter(grid.listed))
+    if (exponent is None) == (formula is None):
+        raise InputError("give either an exponent or a formula")
+    if exponent is not None:
+        powers = exponent if isinstance(exponent, Mapping) else {first: exponent}
+        formula = " * ".join(f"{axis}**{float(power)!r}" for axis, power in powers.items())
+    return f"({formula}) * log({first})**{float(log_power)!r}" if log_power else str(formula)
 
 
 def assert_claim(
-    experiment: "Experiment | str | Path",
+    experiment: Experiment | str | Path,
     claim: str | None = None,
     *,
     verdict: Literal["holds", "violated"] | None = None,
-    profile: "ProfileName" = "quick",
+    profile: ProfileName = "quick",
     max_replicates: int | None = None,
     false_alarm: float = 0.01,
     seed: int = 0,
     jobs: int = 1,
-) -> "dict[str, Finding]":
+) -> dict[str, Finding]:
     """Assert that one claim of an experiment, or each, gets `verdict`: by default the file's, or else "holds".
 
     While a claim is inconclusive its replicates double, from the profile's up to `max_replicates` (8 times as many).
     """
     __tracebackhide__ = True
-    from theorycheck.api import run
-    from theorycheck.engine.config.experiment import Experiment
-    from theorycheck.engine.run.preflight import check_runnable
-    from theorycheck.theories.loading import load_experiment
 
     loaded = experiment if isinstance(experiment, Experiment) else load_experiment(experiment)
     if verdict not in {None, Verdict.HOLDS, Verdict.VIOLATED} or not 0 < false_alarm < 1:
         raise InputError("verdict must be 'holds' or 'violated', and false_alarm between 0 and 1")
     wanted = {name: verdict or loaded.expect.get(name, Verdict.HOLDS) for name in ([claim] if claim else loaded.claims)}
-    check_runnable([loaded.replace(claims=list(wanted))], profile, seed)
+    if profile not in loaded.profiles:
+        raise InputError(f"{loaded.source}: profiles.{profile}: is required to run that profile")
+    if reason := loaded.missing_extra():
+        raise InputError(f"{loaded.source}: {reason}")
+    for name in wanted.keys() - loaded.claims.keys() - loaded.shipped_claims.keys():
+        if not is_reference(name):
+            raise InputError(unknown("claim", name, list(loaded.claims)))
 
     findings: dict[str, Finding] = {}
     first, open_claims = loaded.profiles[profile].replicates, list(wanted)
@@ -138,7 +168,8 @@ def assert_claim(
     failures = [
         f"{name} is {finding.verdict}, not {wanted[name]}"
         + (f": the budget of {budget} replicates a cell ran out" if name in open_claims else "")
-        + f"\n  {finding.measured}\n  {finding.reading}\n  premises: {finding.premises}"
+        + f"\n  {finding.measured}\n  {finding.reading}"
+        + (f"\n  premises: {finding.premises}" if finding.premises else "")
         for name, finding in findings.items()
         if finding.verdict != wanted[name]
     ]

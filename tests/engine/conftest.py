@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 import theorycheck as tc
-from theorycheck.engine.run.blocks import Block
+from theorycheck.engine.run import runner
 from theorycheck.reporting import report
 
 MODULE = """
@@ -65,6 +65,8 @@ class MyWilks(Wilks):
             while sample.n > 2**20 and Path(gate, "closed").exists():
                 Path(gate, f"waiting-{os.getpid()}").write_text(__file__)
                 time.sleep(0.02)
+        if os.environ.get("EDIT") and sample.index == 3:
+            Path(__file__).with_name("mine_sizes.py").write_text("ROWS = 64\\n")
         fail_on(sample.replicates.data, "claim")
         return super().measure(sample)
 """
@@ -101,9 +103,16 @@ def own_file(tmp_path):
 
 @pytest.fixture
 def computed(monkeypatch):
-    """The blocks that this process has run."""
-    blocks, run = [], Block.run
-    monkeypatch.setattr(Block, "run", lambda block, experiment: blocks.append(block) or run(block, experiment))
+    """The blocks that this process has asked for, of itself or of workers."""
+    blocks, compute = [], runner._computed
+
+    def recording(work, workers):
+        with closing(compute(work, workers)) as results:
+            for plan, part, record in results:
+                blocks.append(part)
+                yield plan, part, record
+
+    monkeypatch.setattr(runner, "_computed", recording)
     return blocks
 
 

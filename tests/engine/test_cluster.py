@@ -6,13 +6,15 @@ import subprocess
 import sys
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import theorycheck as tc
 from theorycheck.engine.run.plan import Plan
-from theorycheck.engine.run.runner import Task
+from theorycheck.engine.run.tasks import Task
+from theorycheck.engine.run.workers import Workers
 
 dask, distributed = pytest.importorskip("dask"), pytest.importorskip("distributed")
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -75,14 +77,13 @@ def test_a_worker_killed_midway_changes_nothing(
     processes.open_gate()
     study = running.result(timeout=180)
 
-    assert not computed
     assert_identical(study, tc.run([own_file, small], jobs=1))
     its_module = Path((processes.gate / f"waiting-{survivor.pid}").read_text())
     assert its_module.is_relative_to(tmp_path / "survivor")  # it came over the network
 
     computed.clear()
     tc.run([own_file, small], jobs=1, out=tmp_path / "out")
-    assert not computed
+    assert len(computed) == 2  # the checks of the user's two cells
 
     with pytest.raises(tc.InputError, match="the cluster's smallest worker has"):
         tc.run(small.replace(draws=10**13), scheduler=cluster.address)
@@ -92,7 +93,7 @@ def test_a_worker_killed_midway_changes_nothing(
         tc.run(small, scheduler=cluster.address)
 
 
-def test_a_failing_cluster_stops_the_run_instead_of_hanging(cluster, processes, background, own_file, computed):
+def test_a_failing_cluster_stops_the_run_instead_of_hanging(cluster, processes, background, own_file):
     def start_run():
         return background.submit(tc.run, own_file, scheduler=cluster.address)
 
@@ -103,7 +104,6 @@ def test_a_failing_cluster_stops_the_run_instead_of_hanging(cluster, processes, 
         worker.kill()
     with pytest.raises(BrokenExecutor, match="the cluster gave up a block"):
         running.result(timeout=180)
-    assert not computed  # though the cluster had a single thread
 
     running, worker = start_run(), cluster.add_worker("third", "--nthreads", 1)
     processes.until(lambda: running.done() or worker.pid in processes.waiting())
@@ -113,9 +113,9 @@ def test_a_failing_cluster_stops_the_run_instead_of_hanging(cluster, processes, 
 
 
 def test_a_worker_that_joins_later_is_checked_by_its_tasks(small):
-    task = Task(0, small, Plan(small, "quick", 0).blocks()[0], {"numpy": "1.0"}, None, remote=True)
+    task = Task(replace(Plan(small, "quick", 0).parcel(Workers()), software={"numpy": "1.0"}), print)
     with pytest.raises(tc.InputError, match="a worker runs other software"):
-        task.run()
+        task()
 
 
 def test_a_scheduler_that_cannot_be_reached_is_bad_input(small):

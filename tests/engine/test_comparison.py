@@ -11,7 +11,7 @@ from theorycheck.cli import main
 def verdicts_of(tmp_path):
     def write(study, name):
         (tmp_path / name).mkdir()
-        (tmp_path / name / "verdicts.json").write_text(json.dumps({"format_version": 1, "verdicts": study.records}))
+        (tmp_path / name / "verdicts.json").write_text(json.dumps({"format_version": 3, "verdicts": study.records}))
         return str(tmp_path / name)
 
     return write
@@ -48,3 +48,12 @@ def test_a_changed_or_vanished_verdict_is_listed_and_a_new_one_is_not(small, sto
 
 def test_a_folder_without_verdicts_is_bad_input(stored, tmp_path):
     assert CliRunner().invoke(main, ["compare", str(stored[1]), str(tmp_path)]).exit_code == 2
+
+
+def test_errors_that_grow_at_the_same_rates_have_moved(small, verdicts_of):
+    experiment = small.replace(claims=["fisher", "wilks"], overdispersion=1)
+    old, new = (verdicts_of(tc.run(experiment.replace(overdispersion=k), jobs=1), f"k{k}") for k in (1, 9))
+    changes = tc.compare(old, new)
+    assert set(changes.claim) == {"fisher", "wilks"}
+    assert changes.what.str.contains("at n = 1,048,576, p = 4").any()
+    assert CliRunner().invoke(main, ["compare", old, new]).exit_code == 1

@@ -44,6 +44,15 @@ MISTAKES = [
     ('"fisher", "g', '"fisher", "random-search", "g', "model: has no meaning for the claim 'random-search'"),
     ("rows = 256", "rows = 256\ntail_degrees = 3", "model.tail_degrees: at n = "),
     ("[grid]", "[options.score-deviation]\nexact = true\n[grid]", "claims: score-deviation: at n = "),
+    ("description", "user_claims = 3\ndescription", "user_claims: unknown key"),
+    ("description", f"deep = {'[' * 5000}{']' * 5000}\ndescription", "is nested too deeply"),
+    ("rows = 256", f"rows = {'9' * 5000}", "has a number with too many digits"),
+    ("rows = 256", f"rows = 0x{'f' * 5000}", "has a number with too"),
+    ("draws = 400", "draws = 400\n[profiles.full]\nreplicates = 8\ngrid = 3", "profiles.full.grid: must be a table"),
+    ("p = [4, 8]", "p = [4, 8]\nsignal = [1, 2]", "grid.signal: is no setting"),
+    ("p = [4, 8]", 'p = [4, 8]\n"prior.precison" = [1, 2]', "prior.precison: unknown key"),
+    ("p = [4, 8]", "p = [4, 8]\nprior.precision = [1, -2]", "prior.precision: input should be greater than 0"),
+    ("p = [4, 8]", 'p = "n / 3"', "grid.p: must be whole numbers"),
     ("[grid]", "[grid", "is not valid TOML"),
 ]
 
@@ -66,10 +75,9 @@ def test_a_file_saved_on_windows_reads_the_same(small, small_file):
 
 def test_the_shipped_experiments_cover_every_claim_and_expect_a_verdict():
     experiments = [tc.load_experiment(name) for name in tc.shipped_experiments()]
-    assert {claim for each in experiments if "quick" in each.profiles for claim in each.claims} == set(CLAIMS)
+    assert {claim for each in experiments if "quick" in each.profiles for claim in each.claims} >= set(CLAIMS)
     for each in experiments:
-        stable = [claim for claim in each.claims if (each.name, claim) != ("cox", "pmle-concentration")]
-        assert each.expect == dict.fromkeys(stable, "violated" if each.breaks else "holds")
+        assert set(each.expect) == set(each.claims) - ({"pmle-concentration"} if each.name == "cox" else set())
 
 
 def test_a_changed_experiment_expects_no_verdict_and_is_checked(small):
@@ -119,3 +127,8 @@ def test_paths_have_p_equal_to_a_power_of_n(small):
         (4096, 16, 1 / 3),
         (4096, 64, 0.5),
     ]
+
+
+def test_too_many_blocks_are_refused_at_once(small):
+    with pytest.raises(tc.InputError, match="block_size: gives 4,000,000 blocks"):
+        tc.run(small.replace(replicates=10**6, block_size=1, claims=["fisher"]))

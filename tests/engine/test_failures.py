@@ -24,9 +24,9 @@ def test_only_the_replicates_that_raise_fail_and_many_withhold_the_verdict(own_f
     experiment = tc.load_experiment(own_file)
     healthy = tc.run(experiment, jobs=1)
     assert healthy.findings("my-wilks")["own"].verdict == "holds"
-    data = np.concatenate(
-        [experiment.simulator.simulate(block.batch(experiment)).data for block in Plan(experiment, "quick", 0).blocks()]
-    )
+    with experiment.user_code().importable():
+        batches = [block.batch(experiment) for block in Plan(experiment, "quick", 0).blocks()]
+        data = np.concatenate([experiment.simulator.simulate(batch).data for batch in batches])
     culprits = is_faulty(data, 0.04)
     assert culprits.sum() > 4
 

@@ -6,7 +6,7 @@ import pytest
 import theorycheck as tc
 from theorycheck.engine.run import memory
 from theorycheck.engine.run.plan import Plan
-from theorycheck.theories.bayes.settings import _prepare
+from theorycheck.theories.bayes.design import _prepare
 
 GIB = 2**30
 
@@ -74,3 +74,9 @@ def test_the_limit_of_a_batch_job_counts(tmp_path, monkeypatch, file):
     monkeypatch.setattr(memory, "OWN_CGROUPS", tmp_path / "own")
     monkeypatch.setattr(memory.psutil, "virtual_memory", lambda: SimpleNamespace(available=4 * GIB))
     assert memory.free_memory() == GIB
+    (tmp_path / file).with_name("memory.current" if "max" in file else "memory.usage_in_bytes").write_text(
+        f"{GIB - 9}\n"
+    )
+    assert memory.free_memory() == 9
+    (tmp_path / file).with_name("memory.stat").write_text("inactive_file 4\ntotal_inactive_file 4\n")
+    assert memory.free_memory() == 13

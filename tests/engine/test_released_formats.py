@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
@@ -9,12 +10,12 @@ import pandas as pd
 import pytest
 
 import theorycheck as tc
-from theorycheck.engine.store.migrations import migrate
+from theorycheck.engine.store.migrations import migrate_tables
 
 FORMAT_1 = Path(__file__).with_name("format_1")
 
 
-@pytest.mark.parametrize("folder", sorted(Path(__file__).parent.glob("format_*")), ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", sorted(Path(__file__).parent.glob("format_?")), ids=lambda folder: folder.name)
 def test_stored_results_give_their_stored_verdicts(folder, tmp_path):
     study = tc.load_results(folder)
     tc.write_report(study, tmp_path, format="png", jobs=1)
@@ -34,7 +35,7 @@ def test_version_1_opens_whole_and_gains_the_rounding_of_its_remainders():
 
 def test_a_run_without_a_model_gains_no_condition():
     (run,) = tc.run(tc.load_experiment("reinforce-variance").replace(replicates=8), jobs=1).runs
-    assert "remainder_rounding" not in migrate(run, 1).tables["conditions"]
+    assert "remainder_rounding" not in migrate_tables(run.tables, 1)["conditions"]
 
 
 def test_versions_compare_either_way(tmp_path):
@@ -66,3 +67,23 @@ def test_a_run_into_a_folder_of_version_1_leaves_its_results_whole(tmp_path):
     assert all(path.read_bytes() == files[path] for path in files if path.parent == earlier)
     assert tc.load_results(earlier).records == before.records
     assert tc.load_results(out).runs[0].provenance == after.runs[0].provenance != before.runs[0].provenance
+
+
+def test_version_2_opens_whole_with_paths_a_users_claim_and_no_model():
+    folder = FORMAT_1.with_name("format_2_varied")
+    study = tc.load_results(folder)
+    stored = json.loads((folder / "verdicts.json").read_text())["verdicts"]
+    assert [(each["claim"], each["verdict"]) for each in study.records] == [(e["claim"], e["verdict"]) for e in stored]
+    assert len(study.runs) == 3
+    for run in study.runs:
+        for path in folder.glob(f"results/{run.experiment.name}-*/*.csv"):
+            on_disk = pd.read_csv(path)
+            pd.testing.assert_frame_equal(run.tables[path.stem][list(on_disk)], on_disk, check_exact=True)
+    assert list(study.table("wilks-law"))[:5] == ["experiment", "n", "p", "c", "block"]
+
+
+def test_the_levels_of_an_earlier_version_are_compared_too(tmp_path):
+    (run,) = tc.load_results(FORMAT_1).runs
+    larger = run.tables["gaussian-all-sets"].assign(tv=lambda table: 10 * table.tv)
+    tc.write_report(tc.Study((replace(run, tables=run.tables | {"gaussian-all-sets": larger}),)), tmp_path, jobs=1)
+    assert set(tc.compare(FORMAT_1, tmp_path).claim) == {"gaussian-all-sets"}

@@ -1,5 +1,6 @@
 import errno
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -12,8 +13,7 @@ from click.testing import CliRunner
 
 import theorycheck as tc
 from theorycheck.cli import main
-from theorycheck.engine.run import plan
-from theorycheck.engine.run.blocks import Block
+from theorycheck.engine.run import provenance
 from theorycheck.engine.store import records
 from theorycheck.reporting import report
 
@@ -53,7 +53,7 @@ def test_an_interrupted_run_goes_on_from_where_it_was(own_file, tmp_path, proces
     if how == "Ctrl-C":
         os.killpg(first.pid, signal.SIGINT)
         message = first.communicate()[1]
-        assert (first.returncode, message) == (
+        assert (first.returncode, re.sub(r"Done \d+ of .*\n", "", message)) == (
             130,
             "The finished blocks are kept: the same command goes on from there.\n",
         )
@@ -65,7 +65,7 @@ def test_an_interrupted_run_goes_on_from_where_it_was(own_file, tmp_path, proces
         tc.load_results(out)
 
     resumed = tc.run(own_file, jobs=1, out=out)
-    assert [block.cell["n"] for block in computed] == [2**40] * 8
+    assert [block.cell["n"] for block in computed] == [2**20] + [2**40] * 8  # the first is the check of what was saved
     assert_identical(resumed, tc.run(own_file, jobs=1))
     assert_identical(resumed, tc.load_results(out))
 
@@ -184,8 +184,8 @@ def test_another_seed_or_library_reuses_nothing_even_under_the_same_file_name(ti
     (second,) = set(tmp_path.glob("checkpoints/*")) - {first}
     shutil.copy(first, second)
     tc.run(tiny, jobs=1, seed=1, out=tmp_path)
-    upgraded = plan.software() | {"numpy": "99"}
-    monkeypatch.setattr(plan, "software", lambda: upgraded)
+    upgraded = provenance.software() | {"numpy": "99"}
+    monkeypatch.setattr(provenance, "software", lambda: upgraded)
     tc.run(tiny, jobs=1, out=tmp_path)
     monkeypatch.setattr(type(tiny.model), "extra", ("some-extra", "joblib"))
     assert "joblib" in tc.run(tiny, jobs=1, out=tmp_path).runs[0].provenance
@@ -198,21 +198,14 @@ def test_a_users_code_counts_by_its_contents_and_not_its_place(own_file, tmp_pat
     first = tc.run(own_file, jobs=1, out=tmp_path / "out")
     moved = shutil.copytree(own_file.parent, tmp_path / "moved") / own_file.name
     tc.run(moved, jobs=1, out=tmp_path / "out")
-    assert len(computed) == 16
+    assert len(computed) == 16 + 2
     moved.with_name("mine_sizes.py").write_text("ROWS = 64\n")
     assert tc.run(moved, jobs=1, out=tmp_path / "out").records != first.records
-    assert (len(computed), len(list(tmp_path.glob("out/results/*/manifest.json")))) == (32, 2)
+    assert (len(computed), len(list(tmp_path.glob("out/results/*/manifest.json")))) == (34, 2)
 
 
 def test_a_block_made_while_the_users_code_was_edited_is_not_kept(own_file, tmp_path, monkeypatch):
-    run = Block.run
-
-    def run_after_an_edit(block, experiment):
-        if block.index == 3:
-            own_file.with_name("mine_sizes.py").write_text("ROWS = 64\n")
-        return run(block, experiment)
-
-    monkeypatch.setattr(Block, "run", run_after_an_edit)
+    monkeypatch.setenv("EDIT", "1")
     with pytest.raises(tc.InputError, match="has been edited since the run began"):
         tc.run(own_file, jobs=1, out=tmp_path / "out")
     assert checkpoint_count(tmp_path / "out") == 3

@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import filelock
 import pandas as pd
 import pytest
 
@@ -40,7 +41,7 @@ def test_tables_are_tidy_and_carry_their_provenance(stored):
     manifest, table = json.loads(manifest_path.read_text()), pd.read_csv(manifest_path.with_name("fisher.csv"))
     assert list(table) == ["n", "p", "block", "replicate", "status", "remainder", "scale"]
     assert len(table) == 4 * 128
-    assert (manifest["format_version"], manifest["seed"], manifest["profile"]) == (2, 0, "quick")
+    assert (manifest["format_version"], manifest["seed"], manifest["profile"]) == (3, 0, "quick")
     assert {"theorycheck", "numpy", "source_sha256", "finished"} <= set(manifest["provenance"])
 
 
@@ -129,3 +130,20 @@ def test_the_same_run_mends_damaged_files_and_keeps_them(small, stored, folder, 
     assert tc.load_results(folder).records == stored[0].records
     (kept,) = folder.glob("results/*/fisher.csv.damaged-*")
     assert kept.read_bytes() == halves[kept.with_suffix("")]
+
+
+def test_another_experiment_joins_the_report_and_displaces_nothing(small, stored, folder):
+    before = {path: path.read_bytes() for path in folder.glob("figures/*")}
+    study = tc.run(small.replace(name="other", claims=["wilks"], replicates=16), jobs=1, out=folder)
+    assert list(study.verdicts.experiment) == ["other"]
+    assert all(path.exists() for path in before)
+    assert list(tc.load_results(folder).verdicts.experiment.unique()) == ["small", "other"]
+    assert all(f"### {name}" in (folder / "report.md").read_text(encoding="utf-8") for name in ("small", "other"))
+    assert tc.compare(stored[1], folder).empty
+
+
+def test_a_lock_that_outlives_its_process_says_how_to_go_on(small, folder, monkeypatch):
+    monkeypatch.setattr("theorycheck.engine.store.folder.FileLock", filelock.SoftFileLock)
+    (folder / ".theorycheck-lock").touch()
+    with pytest.raises(tc.InputError, match=r"If none is running, delete .*\.theorycheck-lock"):
+        tc.run(small, jobs=1, out=folder)

@@ -44,7 +44,7 @@ def test_a_namesake_or_an_edit_is_never_mistaken_for_the_module(tmp_path):
 def test_a_module_that_it_imports_counts_as_its_source(tmp_path):
     (tmp_path / "constants_of_mine.py").write_text("")
     experiment = tc.load_experiment(written(tmp_path, ("import numpy", "import constants_of_mine, numpy")))
-    assert [path.name for path in experiment.user_files()] == ["constants_of_mine.py", "waiting.py", "wald.py"]
+    assert list(experiment.user_code().sources) == ["constants_of_mine", "waiting", "wald"]
     assert experiment.replace(claims=["wald"]).claim("wald").title == "Wald's statistic"
 
 
@@ -58,11 +58,11 @@ def test_a_statistic_lost_in_the_rounding_of_plain_differences_is_not_judged(tmp
     [
         ("waiting:build", "wating:build", "model.family: .*No module named 'wating'"),
         ("waiting:build", "waiting:built", "model.family: .*has no 'built'"),
-        ("waiting:build", "waiting.py:build", "model.family: .*waiting.py"),
+        ("waiting:build", "waiting.py:build", "model.family: .*waiting"),
         ("waiting:build", "__main__:build", "model.family: .*a module in a file"),
         ("chance = 0.7", "luck = 0.7", "model.family: .*cannot be called.*'luck'"),
         (", tc.Truth(np.full(p, np.log(chance)))", "", "model.family: .*must return a Model"),
-        ("def build(", "def build((", r"model.family: .*waiting.py, line \d+"),
+        ("def build(", "def build((", r"waiting.py, line \d+"),
         ("chance = 0.7", "chance = 1.5", "model.truth: .*outside the model's domain"),
         ("np.diag(self", "np.diag(2 * self", "model.family: .*the information disagrees"),
         ("wald:Wald", "wald:np", "claims: wald:np must be a subclass of Claim"),
@@ -114,3 +114,15 @@ def test_results_open_after_a_move_and_say_when_the_claim_has_changed(tmp_path, 
 def test_code_that_exits_fails_its_replicates(tmp_path):
     study = tc.run(written(tmp_path, ("wald = np", "raise SystemExit(0)\n        wald = np")), jobs=1)
     assert study.errors.status.str.contains("sys.exit(0)", regex=False).sum() == 48
+
+
+def test_a_panel_may_name_the_column_of_its_reference(small, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    example = re.search(r"import pandas as pd\n.*?(?=```)", PAGE, re.S)[0].replace(
+        '"first"))', '"first"), theory=0.25)'
+    )
+    Path("centred.py").write_text(
+        "import numpy as np, theorycheck as tc\n" + example.replace("log_y", 'reference="theory", log_y')
+    )
+    guide = tc.plot(tc.run(small.replace(claims=["centred:Centred"], replicates=16), jobs=1)).lines[-1]
+    assert list(guide.get_ydata()) == [0.25, 0.25]

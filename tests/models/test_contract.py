@@ -11,7 +11,7 @@ from theorycheck.theories.bayes.sections.catalogue import SECTIONS
 ONE_OF_EACH = {
     (each.model.family, "calmed" in each.name, "last-layer" in each.name): each
     for each in map(tc.load_experiment, reversed(tc.shipped_experiments()))
-    if each.model
+    if hasattr(each, "model")
 }
 
 
@@ -21,7 +21,7 @@ def test_every_family_has_a_shipped_experiment():
 
 @pytest.mark.parametrize("experiment", ONE_OF_EACH.values(), ids=lambda each: each.name)
 def test_a_shipped_model_passes(experiment):
-    n, p = experiment.grid.cells[0]
+    n, p, *_ = experiment.grid_of(next(iter(experiment.profiles))).cells[0].values()
     check_model(*experiment.model.build(n, p, np.random.default_rng(0)), replicates=1000)
 
 

@@ -10,11 +10,11 @@ from theorycheck.inference.distance.leading import LeadingTerms
 from theorycheck.inference.fit.estimators import NewtonEstimator
 from theorycheck.models.glm.model import GLM
 from theorycheck.optimizers.weights import weighted_step
-from theorycheck.stats.rates import PowerBound
 from theorycheck.testing import assert_claim
 from theorycheck.theories.bayes.claims.optimizer import output as optimizer_output
 from theorycheck.theories.bayes.claims.posterior.dimension_law import DISTANCES
 from theorycheck.theories.bayes.claims.posterior.gaussian_all_sets import GaussianAllSets
+from theorycheck.theories.bayes.claims.power_bound import PowerBound
 from theorycheck.theories.bayes.simulator import DataSets
 from theorycheck.theories.zeroth_order import random_search, reinforce_dimension, reinforce_variance
 

@@ -10,7 +10,13 @@ import theorycheck as tc
 @pytest.fixture(scope="module")
 def groups(small, sample_of):
     """Poisson groups under a flat prior, where the pMLE is log(y/m)."""
-    experiment = small.replace(design="groups", rows=None, truth=0.0, prior={"kind": "flat"})
+    experiment = small.replace(
+        design="groups",
+        rows=None,
+        truth=0.0,
+        prior={"kind": "flat"},
+        claims=["fisher", "wilks", "wilks-local", "leading-terms"],
+    )
     sample = sample_of(experiment, n=800, p=2, replicates=16, draws=400)
     return experiment, sample, sample.replicates.data, 400
 

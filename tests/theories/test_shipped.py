@@ -4,7 +4,7 @@ import pytest
 
 import theorycheck as tc
 from theorycheck.reporting.charts import claim_chart
-from theorycheck.stats.verdict import all_near
+from theorycheck.stats.verdict import all_within
 from theorycheck.testing import assert_claim
 from theorycheck.theories.catalogue import CLAIMS
 
@@ -12,6 +12,7 @@ from theorycheck.theories.catalogue import CLAIMS
 LARGE = {"logistic", "poisson", "distinct-rows", "distinct-rows-logistic", "critical-dimension", "optimizer-rates"}
 LARGE |= {name + kind for name in ("schrodinger", "darcy", "calderon") for kind in ("", "-calmed", "-basis")}
 LARGE |= {"calderon-reconstruction", "darcy-optimizer", "network-all-weights", "network-last-layer"}
+LARGE |= {"lasso", "sur-candes-bias", "sur-candes-ratio"}
 SMALLER = {"n": [2**21, 2**27, 2**33], "p": [8, 16], "rows": 1024, "replicates": 512, "block_size": 64}
 SLOPES = {"fisher": -1, "wilks": -0.5, "gaussian-all-sets": -0.5, "gaussian-symmetric-sets": -1, "posterior-mean": -0.5}
 
@@ -29,7 +30,7 @@ def test_the_theorems_hold_with_the_leading_terms_slopes(name):
     findings = assert_claim(tc.load_experiment(name).replace(**SMALLER))
     assert {finding.premises for finding in findings.values()} == {"met"}
     for claim, slope in SLOPES.items():
-        assert all_near([findings[claim].exponents["n"]], slope, 0.05) == "holds"
+        assert all_within([findings[claim].exponents["n"].shifted(-slope)], 0.05) == "holds"
 
 
 def test_without_skew_the_rates_double():
@@ -38,13 +39,15 @@ def test_without_skew_the_rates_double():
         tc.load_experiment("logistic").replace(**SMALLER).replace(truth=0.0, n=[2**12, 2**16, 2**20], claims=claims)
     )
     for claim, finding in assert_claim(experiment).items():
-        assert all_near([finding.exponents["n"]], 2 * SLOPES[claim], 0.05) == "holds"
+        assert all_within([finding.exponents["n"].shifted(-2 * SLOPES[claim])], 0.05) == "holds"
         assert finding.sharpness.startswith("loose in n")
 
 
 def test_the_gaussian_approximation_turns_at_the_square_root_of_n():
     experiment = tc.load_experiment("critical-dimension").replace(n=[256, 1024], c=[0.25, 0.6], draws=2000)
-    exponents = assert_claim(experiment)["critical-dimension"].exponents
+    finding = assert_claim(experiment)["critical-dimension"]
+    assert finding.measured.endswith("untested: the level at c = 1/2")
+    exponents = finding.exponents
     assert exponents["n at c = 0.25"].high < 0 < exponents["n at c = 0.6"].low
 
 

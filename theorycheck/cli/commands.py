@@ -42,7 +42,7 @@ class Commands(click.Group):
             _complain(str(error))
             ctx.exit(BAD_INPUT)
         except (MemoryError, BrokenExecutor) as error:
-            cause = "out of memory" if isinstance(error, MemoryError) else "the workers were lost, or their scheduler"
+            cause = "out of memory" if isinstance(error, MemoryError) else "a worker or its scheduler was lost"
             _complain(f"{cause}: {error}")
             _offer_to_resume(ctx)
             ctx.exit(CRASH)
@@ -66,7 +66,7 @@ def _offer_to_resume(ctx: click.Context) -> None:
 @click.group(cls=Commands)
 @click.version_option(package_name="theorycheck")
 def main() -> None:
-    """Check finite-sample Bayesian theory by simulation.
+    """Check statistical theory by simulation.
 
     Exit status: 0 all as expected, 1 a verdict is not the expected one, 2 bad input, 3 a crash.
     """
@@ -123,15 +123,16 @@ def report(folder: Path, out: Path | None, **options: Any) -> None:
 @click.option("--claim", metavar="ID")
 @click.option("--n", type=int)
 @click.option("--p", type=int)
+@click.option("--at", multiple=True, metavar="AXIS=VALUE", help="Any other axis. May be repeated.")
 @click.option("--block", type=int)
 @click.option("--replicate", type=int, help="Its number within the block.")
-def replay(folder: Path, **place: Any) -> None:
+def replay(folder: Path, at: tuple[str, ...], **place: Any) -> None:
     """Compute a failed replicate again: the first of those that match the options.
 
     If it raises, this prints the traceback and exits 3. Otherwise it prints the replicate's rows.
     """
     try:
-        rows = tc.replay(folder, **place)
+        rows = tc.replay(folder, **place | dict(each.partition("=")[::2] for each in at))
     except InputError as error:
         if not hasattr(error, "__notes__"):
             raise
@@ -145,7 +146,7 @@ def replay(folder: Path, **place: Any) -> None:
 @click.argument("old", type=click.Path(path_type=Path))
 @click.argument("new", type=click.Path(path_type=Path))
 def compare(old: Path, new: Path) -> None:
-    """List the verdicts and exponents that moved between two output folders, and exit 1 if any did."""
+    """List the verdicts and estimates that moved between two output folders, and exit 1 if any did."""
     changes = tc.compare(old, new)
     if changes.empty:
         click.echo("Nothing moved by more than its Monte Carlo error.")
@@ -155,10 +156,10 @@ def compare(old: Path, new: Path) -> None:
 
 
 def _conclude(study: "Study", results: Path, out: Path) -> None:
-    rows = []
-    for claim in study.theorems.claims:
-        findings = study.theorems.findings(claim)
-        name = study.theorems.least_favourable(claim)
+    rows, theorems = [], study.classes.theorems
+    for claim in theorems.claims:
+        findings = theorems.findings(claim)
+        name = theorems.least_favourable(claim)
         verdicts = Counter(
             f"{each.verdict}, outside the theorem" if where in study.outside_theorem else str(each.verdict)
             for where, each in findings.items()
@@ -169,7 +170,10 @@ def _conclude(study: "Study", results: Path, out: Path) -> None:
         rows.append([claim, tally, name, findings[name].measured.replace("; ", "\n"), findings[name].premises])
     if rows:
         print_table(["claim", "verdicts", "in", "measured", "premises"], rows)
-    if controls := study.controls.records:
+    if formulas := study.formulas.records:
+        columns = ["experiment", "claim", "verdict", "measured"]
+        print_table(columns, [[each[key].replace("; ", "\n") for key in columns] for each in formulas])
+    if controls := study.classes.controls.records:
         print_table(
             ["control", "claim", "verdict"], [[each["experiment"], each["claim"], each["verdict"]] for each in controls]
         )
@@ -186,6 +190,10 @@ def _conclude(study: "Study", results: Path, out: Path) -> None:
 def _point_to_errors(study: "Study", results: Path) -> None:
     for name, errors in study.errors.groupby("experiment", sort=False):
         first, count = errors.iloc[0], len(errors.drop(columns=["claim", "status"]).drop_duplicates())
-        options = [word for key, value in first.drop("status").items() for word in (f"--{key}", str(value))]
+        axes = next(run for run in study.runs if run.experiment.name == name).experiment.grid
+        options = [
+            word for key in ("experiment", "claim", "block", "replicate") for word in (f"--{key}", str(first[key]))
+        ]
+        options += [word for key in axes if key in first for word in ("--at", f"{key}={first[key]}")]
         click.echo(printable(f"Replicates that raised in {name}: {count:,}. The first {first.status}. Replay it:"))
         click.echo(printable(f"  theorycheck replay {shlex.join([str(results), *options])}"))

@@ -1,6 +1,6 @@
 """From rows of replicates to estimates, and to the points of a figure."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -57,7 +57,13 @@ def cells(table: pd.DataFrame) -> Iterator[Cell]:
 
 def describe(axes: Axes) -> str:
     def shown(value: Value) -> str:
-        return f"{value:.6g}" if isinstance(value, float) else f"{value:,}" if type(value) is int else str(value)
+        return (
+            f"{value:g}"
+            if isinstance(value, float) and float(f"{value:g}") == value
+            else f"{value:,}"
+            if type(value) is int
+            else str(value)
+        )
 
     return ", ".join(f"{name} = {shown(value)}" for name, value in axes.items())
 
@@ -88,9 +94,6 @@ def point(statistic: str, estimate: Estimate, **more: Any) -> dict[str, Any]:
         "stderr": estimate.stderr,
         "low": low,
         "high": high,
+        "degrees_of_freedom": estimate.degrees_of_freedom,
         **more,
     }
-
-
-def farthest(estimates: Iterable[Estimate], target: float) -> Estimate:
-    return max(estimates, key=lambda estimate: abs(estimate.value - target))

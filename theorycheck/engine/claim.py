@@ -1,13 +1,15 @@
 """What every claim provides, and what is done for all of them alike."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
-from theorycheck.engine.cells import axes_of
+from theorycheck.engine.cells import Axes, axes_of
+from theorycheck.engine.config.grid import Grid
 from theorycheck.engine.panels import AnyPanel
 from theorycheck.engine.simulator import OK, Columns
 from theorycheck.stats.estimate import Estimate
@@ -43,10 +45,18 @@ class Finding:
     data_sets: int = 0  # in the cell with fewest
     measurements: int = 0
     failures: int = 0
+    constant: float | None = None  # the largest statistic/bound
+    premise_state: PremiseState | None = None
+    ranges: dict[str, list[Any]] = field(default_factory=dict, repr=False)  # of each axis
+    panels: tuple[AnyPanel, ...] = field(default=(), repr=False)  # in place of the claim's own
 
 
 def undecided(reason: str) -> Finding:
     return Finding(Verdict.INCONCLUSIVE, "nothing", reading=reason)
+
+
+def worst_state(states: Iterable[PremiseState | None]) -> PremiseState | None:
+    return max(states, key=[None, "met", "unproven", "failed"].index)
 
 
 class Claim(BaseModel, ABC):
@@ -75,6 +85,22 @@ class Claim(BaseModel, ABC):
         """The state of each, by its description. None for a claim without premises."""
         return None
 
+    def at(self, cell: Axes) -> Self:
+        """The claim with any of its options that the cell sets."""
+        return self
+
+    def on(self, grid: Grid) -> Self:
+        """The claim, ready to be judged on this grid."""
+        return self
+
+    def select(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The rows of the cells that it speaks of."""
+        return table
+
+    def case_axes(self, grid: Grid, conditions: pd.DataFrame) -> list[str]:
+        """The axes for each of whose values it is judged apart."""
+        return []
+
     def is_measured(self, table: pd.DataFrame) -> "pd.Series[bool]":
         measures = table.drop(columns=[*axes_of(table), "block", "replicate", "status"])
         return measures.notna().all(axis=1) & (not measures.empty)
@@ -88,12 +114,17 @@ class Claim(BaseModel, ABC):
         blocks = usable.groupby(axes).block.nunique()
         if len(blocks) < by_cell.ngroups or blocks.min() < 2:
             finding = undecided("Some cell has too few measurements to be judged.")
+        elif conditions.columns[-1] == "block":
+            finding = self.judge(usable)
         else:
             finding = self.judge(usable.merge(conditions, on=[*axes, "block"], suffixes=("", "_condition")))
 
+        if (unmet := self.unmet_premises(conditions)) is not None:
+            finding = replace(
+                finding, premises="; ".join(unmet) or MET, premise_state=worst_state([MET, *unmet.values()])
+            )
         finding = replace(
             finding,
-            premises="; ".join(self.unmet_premises(conditions) or ()) or MET,
             data_sets=int(by_cell.size().min()),
             measurements=len(table),
             failures=int(failed.sum()),
@@ -109,7 +140,9 @@ class Claim(BaseModel, ABC):
             return replace(finding, reading=explanation)
         # Failures are the hardest data sets: what is left is a biased sample, which can break a bound or meet it.
         measured = f"{worst:.0%} of a cell failed"
-        return replace(finding, verdict=Verdict.INCONCLUSIVE, measured=measured, sharpness="", reading=explanation)
+        return replace(
+            finding, verdict=Verdict.INCONCLUSIVE, measured=measured, sharpness="", constant=None, reading=explanation
+        )
 
 
 class NamedClaim(Claim):
@@ -119,3 +152,8 @@ class NamedClaim(Claim):
     title: ClassVar[str]
     statement: ClassVar[str]  # Markdown
     formula: ClassVar[str]  # the bound alone, in TeX
+
+    def at(self, cell: Axes) -> Self:
+        start = f"options.{self.id}."
+        options = {axis.removeprefix(start): value for axis, value in cell.items() if axis.startswith(start)}
+        return self.model_validate(self.model_dump() | options) if options else self

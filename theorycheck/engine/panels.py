@@ -12,14 +12,15 @@ class Panel:
     y_label: str
     x: str
     x_label: str
-    series: str | None = None  # the column whose values each get a line
+    series: str | tuple[str, ...] | None = None  # the columns whose values each get a line
     slope: float | None = None  # the bound's, drawn as a guide
-    reference: str | None = None  # the label for a curve through the column "reference"
+    reference: str | None = None  # the label for a curve through the column of that name, or else "reference"
     reference_per_line: bool = False
     at_largest: str | None = None  # a column, of which only one end is drawn
     at_smallest: str | None = None
     log_x: bool = True
     log_y: bool = True
+    band: str | None = None  # the label for the range from minus the column "band" to plus it
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,9 @@ class Simulator:
         return Simulation(batch)
 
     def seed_key(self, cell: Axes) -> tuple[object, ...]:
-        return tuple(cell.values())
+        """The same whatever the order of the axes, and for 2 as for 2.0."""
+        values = (cell[axis] for axis in sorted(cell))
+        return tuple(int(each) if isinstance(each, float) and each.is_integer() else each for each in values)
 
     def other_tables(self) -> tuple[str, ...]:
         """The names of tables that belong to no cell."""
@@ -106,4 +108,8 @@ class Simulator:
 
     def outside_theorem(self, conditions: pd.DataFrame) -> bool:
         """Whether a condition fails without which nobody has promised any of the conclusions."""
+        return False
+
+    def is_exact(self, conditions: pd.DataFrame) -> bool:
+        """Whether the case is one in which the theory makes no approximation."""
         return False

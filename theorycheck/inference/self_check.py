@@ -51,6 +51,8 @@ class SelfCheck:
             for point in (centre, centre + steps[0] / 2, centre + far * steps[0]):
                 if np.isfinite(density(np.vstack([point + steps, point - steps]))).all() or point is centre:
                     yield from (f"{name}: {fault}" for fault in _derivatives(density, point, steps, metric))
+            for spread in (steps / 2, far * steps):
+                yield from (f"{name}: {fault}" for fault in _batch_of_points(density, centre + spread, metric))
             yield from (
                 f"{name}: {fault}" for fault in _remainder(density, centre, np.vstack([steps / 2, far * steps]))
             )
@@ -144,6 +146,21 @@ def _derivatives(density: SmoothLogDensity, point: Array, steps: Array, metric: 
         yield from compare(
             name, whiten(fourth(steps)), lambda v, u: whiten((density.derivative(v, 3) or third)(u[None])[0]), 1e-9
         )
+
+
+def _batch_of_points(density: SmoothLogDensity, points: Array, metric: Metric) -> Iterator[str]:
+    functions: dict[str, Callable[[Array], Array]] = {
+        "values": density,
+        "gradients": lambda at: metric.whiten_gradient(density.gradient(at)),
+    }
+    with np.errstate(all="ignore"):
+        inside = points[np.isfinite([density(point) for point in points])]
+    for name, function in functions.items() if len(inside) else ():
+        alone = np.array([function(point) for point in inside])
+        # Values are large, and only their differences matter.
+        allowed = 10 * ACCURACY * (1 + np.ptp(alone)) + 1e-10 * np.abs(alone).max()
+        if not np.abs(function(inside) - alone).max() <= allowed:
+            yield f"the {name} at a batch disagree with those at its points, one by one"
 
 
 def _remainder(density: SmoothLogDensity, point: Array, steps: Array) -> Iterator[str]:

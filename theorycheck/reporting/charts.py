@@ -7,25 +7,27 @@ import pandas as pd
 
 from theorycheck.engine.config.experiment import Experiment
 from theorycheck.engine.panels import AnyPanel, FieldMap, Panel, PhaseDiagram
+from theorycheck.engine.run.blocks import CONDITIONS
 from theorycheck.engine.store.results import Study
 from theorycheck.errors import InputError, unknown
 from theorycheck.theories.bayes.claims.base import SIZE_LABEL
 from theorycheck.theories.bayes.claims.rate import MEAN, RateClaim
 
-FIRST_COLUMNS = ["experiment", "statistic", "n", "p", "p_G"]
+FIRST_COLUMNS = ["experiment", "statistic"]
 MOST_LINES = 7  # of experiments, in one of the report's figures
 COLOURS = 8  # in the paper style
 MODEL_FIGURES = {False: "models", True: "models-outside"}  # by whether (E) fails
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Chart:
     name: str
     panels: tuple[AnyPanel, ...]
     points: pd.DataFrame
     experiments: tuple[str, ...]  # those that are drawn, in the order of their colours
     note: str  # what to show if there are no points
-    side_by_side: bool
+    side_by_side: bool = False
+    axes: tuple[str, ...] = ()  # those that the grids list
 
     @property
     def compares_experiments(self) -> bool:
@@ -47,31 +49,48 @@ def claim_chart(study: Study, claim: str, experiment: str | None = None) -> Char
         findings = study.theorems.findings(claim)
 
     tables = [finding.points.assign(experiment=name) for name, finding in findings.items() if len(finding.points)]
-    statement = study.statement(claim)
-    shows_one = statement.side_by_side or any(isinstance(panel, PhaseDiagram) for panel in statement.panels())
+    runs = [run for run in study.runs if run.experiment.name in findings]
+    statement = runs[0].experiment.claim(claim)
+    panels = next((each.panels for each in findings.values() if each.panels), statement.panels())
+    shows_one = statement.side_by_side or any(isinstance(panel, PhaseDiagram) for panel in panels)
     points = pd.concat([pd.DataFrame(), *tables[: 1 if shows_one else None]], ignore_index=True)
-    points = points.reindex(columns=list(dict.fromkeys([*FIRST_COLUMNS, *points]))).astype({"n": "Int64", "p": "Int64"})
+    axes = Study(tuple(runs)).axes
+    points = points.reindex(columns=list(dict.fromkeys([*FIRST_COLUMNS, *axes, *points])))
+    whole = {
+        axis for axis in axes if all(run.tables[CONDITIONS].get(axis, pd.Series([0])).dtype.kind == "i" for run in runs)
+    }
+    points = points.astype({axis: "Int64" for axis in whole if (points[axis].dropna() % 1 == 0).all()})
 
     # Experiments that ever share a figure keep their colours from one figure to the next.
     neighbours = {each for run in study.runs if run.experiment.name in findings for each in run.experiment.claims}
     order = [run.experiment.name for run in study.theorems.runs if neighbours & set(run.experiment.claims)]
     note = "measured: " + ", ".join(sorted({finding.measured for finding in findings.values()}))
     return Chart(
-        claim, statement.panels(), points, tuple(dict.fromkeys([*order, *findings])), note, statement.side_by_side
+        name=claim,
+        panels=panels,
+        points=points,
+        experiments=tuple(dict.fromkeys([*order, *findings])),
+        note=note,
+        side_by_side=statement.side_by_side,
+        axes=tuple(dict.fromkeys(axis for run in runs for axis in run.experiment.grid_of(run.profile).listed)),
     )
 
 
-def control_figure_name(experiment: Experiment) -> str:
-    return f"control-{experiment.slug}".replace("control-control-", "control-")
+def figure_name(experiment: Experiment, claim: str) -> str:
+    if not isinstance(experiment.claims[claim], str):
+        return f"{experiment.slug}.{claim}"
+    return f"control-{experiment.slug}".replace("control-control-", "control-") if experiment.breaks else claim
 
 
 def all_charts(study: Study) -> list[Chart]:
     """One for each claim, those of the models that found no room there, and one for each control's first claim."""
-    charts = [_uncrowded(claim_chart(study, claim), study) for claim in study.theorems.claims]
-    charts += _model_charts(study, {name for chart in charts for name in left_out(chart)})
-    for run in study.controls.runs:
-        chart = claim_chart(study, run.experiment.claims[0], run.experiment.name)
-        charts.append(replace(chart, name=control_figure_name(run.experiment)))
+    classes = study.classes
+    charts = [_uncrowded(claim_chart(classes, claim), classes) for claim in classes.theorems.claims]
+    charts += _model_charts(classes, {name for chart in charts for name in left_out(chart)})
+    apart = [(run, next(iter(run.experiment.claims))) for run in classes.controls.runs]
+    apart += [(run, claim) for run in study.formulas.runs for claim in run.experiment.claims]
+    for run, claim in apart:
+        charts.append(replace(claim_chart(Study((run,)), claim), name=figure_name(run.experiment, claim)))
     return [
         replace(chart, panels=tuple(each for each in chart.panels if _shows_something(each, chart)) or chart.panels[:1])
         for chart in charts
@@ -95,21 +114,21 @@ def _uncrowded(chart: Chart, study: Study) -> Chart:
 
 def _model_charts(study: Study, names: set[str]) -> Iterator[Chart]:
     """A panel for each of these experiments, with a line for each of its rates."""
-    for outside, figure_name in MODEL_FIGURES.items():
+    for outside, figure in MODEL_FIGURES.items():
         tables = [
             finding.points[finding.points.statistic == MEAN].assign(experiment=name, statistic=name, claim=claim)
             for run in study.theorems.runs
             if (name := run.experiment.name) in names and run.outside_theorem == outside
             for claim, finding in run.findings.items()
-            if issubclass(run.experiment.statement(claim), RateClaim) and len(finding.points)
+            if isinstance(run.experiment.claim(claim), RateClaim) and len(finding.points)
         ]
         if tables:
-            points = pd.concat(tables)[[*FIRST_COLUMNS, "claim", "value", "stderr", "low", "high"]]
+            points = pd.concat(tables)[[*FIRST_COLUMNS, "n", "p", "p_G", "claim", "value", "stderr", "low", "high"]]
             shown = tuple(dict.fromkeys(points.experiment))
             panels = (
                 Panel(name, name.replace("$", r"\$"), "n", SIZE_LABEL, series="claim", at_largest="p") for name in shown
             )
-            yield Chart(figure_name, tuple(panels), points, shown, "", side_by_side=False)
+            yield Chart(name=figure, panels=tuple(panels), points=points, experiments=shown, note="")
 
 
 def _shows_something(panel: AnyPanel, chart: Chart) -> bool:

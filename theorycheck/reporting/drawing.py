@@ -12,7 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
+from theorycheck.engine.formulas.typesetting import symbol
 from theorycheck.engine.panels import AnyPanel, FieldMap, Panel, PhaseDiagram
+from theorycheck.errors import InputError, unknown
 from theorycheck.reporting.charts import Chart
 from theorycheck.reporting.field_maps import draw_field_map
 from theorycheck.reporting.phase_diagram import draw_phase_diagram
@@ -33,7 +35,14 @@ def draw_panel(ax: Axes, chart: Chart, panel: AnyPanel, colours: dict[str, int])
     """`colours` numbers the labels met so far in this figure, and gains the new ones."""
     points, key = chart.points[chart.points.statistic == panel.statistic], Key({}, {})
     if points.empty:
-        ax.text(0.5, 0.5, chart.note if chart.points.empty else "no points", ha="center", transform=ax.transAxes)
+        ax.text(
+            0.5,
+            0.5,
+            chart.note if chart.points.empty else "no points",
+            parse_math=False,
+            ha="center",
+            transform=ax.transAxes,
+        )
         ax.set(xticks=[], yticks=[], ylabel=panel.y_label if isinstance(panel, Panel) else "")
         return key
 
@@ -42,8 +51,15 @@ def draw_panel(ax: Axes, chart: Chart, panel: AnyPanel, colours: dict[str, int])
     elif isinstance(panel, PhaseDiagram):
         draw_phase_diagram(ax, points, panel)
     else:
+        if missing := [name for name in (panel.x, *np.atleast_1d(panel.series or [])) if name not in points]:
+            raise InputError(f"in the figure of {chart.name}, {unknown('column', str(missing[0]), list(points))}")
         ax.set(xlabel=panel.x_label, ylabel=panel.y_label)
         ax.set(xscale="log" if panel.log_x else "linear", yscale="log" if panel.log_y else "linear")
+        if points[panel.x].dtype.kind not in "iuf":
+            places, labels = pd.factorize(points[panel.x])
+            points = points.assign(**{panel.x: places})
+            ax.set_xticks(range(len(labels)), list(map(str, labels)), parse_math=False)
+            ax.set_xlim(-0.5, len(labels) - 0.5)
         lines = dict(_lines(chart, panel, points.sort_values(panel.x, kind="stable")))
         if chart.compares_experiments and panel.slope is not None:  # a lone point says nothing of a slope
             lines = {label: rows for label, rows in lines.items() if len(rows) > 1} or lines
@@ -69,19 +85,46 @@ def _lines(chart: Chart, panel: Panel, points: pd.DataFrame) -> Iterator[tuple[s
             points = points[points[column] == points.groupby("experiment")[column].transform(end)]
     if chart.compares_experiments:
         for name in filter(set(points.experiment).__contains__, chart.experiments):
-            rows = points[points.experiment == name]
-            yield name, rows if panel.series is None else rows[rows[panel.series] == rows[panel.series].max()]
-    elif panel.series is None:
-        yield "", points
+            yield name, list(_series(points[points.experiment == name], panel, chart.axes).values())[-1]
     else:
-        for value, rows in points.groupby(panel.series):
-            yield value if isinstance(value, str) else f"${panel.series} = {_number(value)}$", rows
+        yield from _series(points, panel, chart.axes).items()
+
+
+def _series(points: pd.DataFrame, panel: Panel, axes: tuple[str, ...]) -> dict[str, pd.DataFrame]:
+    """By their labels. Beside the panel's own series, any axis splits a line that would double back."""
+    columns = [panel.series] if isinstance(panel.series, str) else list(panel.series or ())
+    if panel.x in axes and points[panel.x].nunique() > 1:  # a series that follows from x would leave lone points
+        columns = [each for each in columns if points[each].nunique() == 1 or not _is_constant(points, each, panel.x)]
+    known = points.dropna(axis="columns")
+    if "case" in known and points.case.nunique() > 1:
+        columns += [axis for axis in axes if axis in known and axis != panel.x and _is_constant(points, axis, "case")]
+    for axis in axes:
+        if axis in known and points.duplicated([panel.x, *columns]).any() and not _is_constant(points, axis, panel.x):
+            columns.append(axis)
+    columns = [each for each in dict.fromkeys(columns) if each == panel.series or points[each].nunique() > 1]
+    if not columns:
+        return {"": points}
+    return {", ".join(map(_label, columns, values)): rows for values, rows in points.groupby(columns, dropna=False)}
+
+
+def _is_constant(points: pd.DataFrame, column: str, within: str) -> bool:
+    return bool(points.groupby(within)[column].nunique().max() <= 1)
+
+
+def _label(column: str, value: Any) -> str:
+    if isinstance(value, str):
+        return value.replace("$", r"\$")
+    return (
+        f"${symbol(column)}$ = {value}"
+        if isinstance(value, bool | np.bool_)
+        else f"${symbol(column)} = {_number(value)}$"
+    )
 
 
 def _draw_line(ax: Axes, panel: Panel, rows: pd.DataFrame, index: int) -> Any:
     x, y, low, high = rows[[panel.x, "value", "low", "high"]].to_numpy(float).T
     seen = y > 0 if panel.log_y else np.isfinite(y)
-    if not seen.all():
+    if panel.log_y and not seen.all():
         ax.plot(x[~seen], high[~seen], "v", color=f"C{index}", markerfacecolor="none")
     errors = np.abs([y - low, high - y])[:, seen]
     marker = MARKERS[index % len(MARKERS)]
@@ -98,10 +141,14 @@ def _draw_guides(ax: Axes, panel: Panel, lines: list[pd.DataFrame]) -> Iterator[
         height = GUIDE_CLEARANCE * (starts.value / starts[panel.x].to_numpy(float) ** panel.slope).max()
         slope = str(Fraction(panel.slope).limit_denominator(100)).replace("-", "−")
         yield f"bound's slope, {slope}", ax.plot(ends, height * ends**panel.slope, "--", color=ink)[0]
-    if panel.reference is None:
+    if panel.band is not None:
+        width = shown.band.min()
+        yield panel.band, ax.axhspan(-width, width, color=ink, alpha=0.1, linewidth=0)
+    column = panel.reference if panel.reference in shown else "reference"
+    if panel.reference is None or column not in shown:
         return
     for rows in lines if panel.reference_per_line else [shown]:
-        curve = rows.reference.groupby(rows[panel.x].to_numpy(float)).mean()
+        curve = rows[column].groupby(rows[panel.x].to_numpy(float)).mean()
         style = "_" if len(curve) == 1 else "--" if panel.slope is None and not panel.reference_per_line else ":"
         yield panel.reference, ax.plot(curve.index, curve, style, color=ink, markersize=12, zorder=3)[0]
 
@@ -119,7 +166,7 @@ def _label_sparsely(axis: Axis, most: int) -> None:
 
 
 def _number(value: float) -> str:
-    if value < 10_000:
+    if not value >= 10_000:
         return f"{value:g}"
     for base in (2, 10):
         if base ** (power := round(np.log(value) / np.log(base))) == value:

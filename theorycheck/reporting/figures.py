@@ -1,6 +1,7 @@
 """Whole figures: for the report's files, and for a notebook."""
 
 import re
+from dataclasses import replace
 from io import BytesIO
 from math import ceil
 from typing import Any
@@ -9,7 +10,8 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from theorycheck.engine.panels import FieldMap
+from theorycheck.engine.formulas.typesetting import symbol
+from theorycheck.engine.panels import AnyPanel, FieldMap, Panel
 from theorycheck.engine.store.results import Study
 from theorycheck.errors import InputError
 from theorycheck.reporting.axes import new_axes
@@ -69,13 +71,42 @@ def _compose(chart: Chart, width: float) -> Figure:
     return figure
 
 
-def plot(study: Study, claim: str, *, ax: Axes | None = None, experiment: str | None = None, panel: int = 0) -> Axes:
-    """Draw one panel of a claim's figure on `ax`, or on new Axes, in the current rcParams."""
+def plot(
+    study: Study,
+    claim: str | None = None,
+    *,
+    ax: Axes | None = None,
+    experiment: str | None = None,
+    panel: int = 0,
+    x: str | None = None,
+    series: str | None = None,
+) -> Axes:
+    """Draw one panel of a claim's figure on `ax`, or on new Axes, in the current rcParams.
+
+    `claim` is by default the first. `x` puts another axis along the bottom, and `series` draws a line for each value.
+    """
+    claim = claim or next(iter(study.claims), "")
     chart = claim_chart(study, claim, experiment)
     if not 0 <= panel < len(chart.panels):
-        raise InputError(f"panel is {panel}, but those of {claim!r} are numbered 0 to {len(chart.panels) - 1}")
+        raise InputError(f"panel is {panel}, but {claim!r} has {len(chart.panels)}, numbered from 0")
     ax = ax or new_axes()
-    key = draw_panel(ax, chart, chart.panels[panel], {})
+    key = draw_panel(ax, chart, _rearranged(chart.panels[panel], chart, x, series), {})
     if entries := key.lines | key.guides:
         ax.legend(entries.values(), entries)
     return ax
+
+
+def _rearranged(panel: AnyPanel, chart: Chart, x: str | None, series: str | None) -> AnyPanel:
+    if x is None and series is None:
+        return panel
+    if not isinstance(panel, Panel):
+        raise InputError(f"this panel of {chart.name!r} is a map, whose axes are fixed")
+    shown = chart.points[chart.points.statistic == panel.statistic]
+    if x not in {None, panel.x}:
+        positive = x in shown and shown[x].dtype.kind in "if" and (shown[x] > 0).all()
+        label = f"${symbol(x or '')}$"
+        panel = replace(
+            panel, x=x or "", x_label=label, log_x=positive, series=None, slope=None, reference_per_line=True
+        )
+    ends = {end: None for end in ("at_largest", "at_smallest") if getattr(panel, end) in {x, series}}
+    return replace(panel, series=series or panel.series, **ends)  # type: ignore[arg-type]

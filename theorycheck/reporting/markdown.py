@@ -9,12 +9,13 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from theorycheck.engine.cells import Axes, cells, describe
 from theorycheck.engine.claim import MET, Finding, Looseness
+from theorycheck.engine.judges import DIMENSION_MARGIN, MARGIN
 from theorycheck.engine.run.blocks import CONDITIONS
 from theorycheck.engine.store.results import Run, Study
-from theorycheck.reporting.charts import MODEL_FIGURES, Chart, control_figure_name, left_out
+from theorycheck.reporting.charts import MODEL_FIGURES, Chart, figure_name, left_out
 from theorycheck.reporting.model_table import ModelTable
-from theorycheck.stats.rates import DIMENSION_MARGIN, SIZE_MARGIN
 from theorycheck.stats.verdict import Verdict
 from theorycheck.theories.bayes.observed import OBSERVED
 from theorycheck.theories.bayes.premises import STATE_OF_PREMISE, Premise
@@ -27,8 +28,13 @@ def report_markdown(study: Study, charts: Iterable[Chart]) -> str:
         loader=TEMPLATES, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
     environment.filters |= {"text": as_text, "symbols": with_symbols, "count": "{:,}".format, "rough": _rough}
+    whole, study = study, study.classes
     return environment.get_template("report.md.jinja").render(
+        whole=whole,
         study=study,
+        formulas=whole.formulas.runs,
+        has_models=any(run.experiment.simulator.key == "model" for run in whole.runs),
+        grid_rows=_grid_rows,
         tally=Counter(record["verdict"] for record in study.theorems.records if not record["outside_theorem"]),
         outside_tally=Counter(record["verdict"] for record in study.theorems.records if record["outside_theorem"]),
         models=ModelTable.of(study),
@@ -36,11 +42,11 @@ def report_markdown(study: Study, charts: Iterable[Chart]) -> str:
         left_out=left_out,
         claims=[_claim_section(study.theorems, claim) for claim in study.theorems.claims],
         charts={chart.name: chart for chart in charts},
-        control_figure_name=control_figure_name,
+        figure_name=figure_name,
         looseness=_looseness(study.theorems),
-        observed=[(run, run.tables[OBSERVED].iloc[0]) for run in study.runs if OBSERVED in run.tables],
+        observed=[(run, run.tables[OBSERVED].iloc[0]) for run in whole.runs if OBSERVED in run.tables],
         condition_rows=_condition_rows,
-        margins=(SIZE_MARGIN, DIMENSION_MARGIN),
+        margins=(MARGIN, DIMENSION_MARGIN),
     )
 
 
@@ -51,9 +57,20 @@ def as_text(text: str) -> str:
 
 
 def with_symbols(text: str) -> str:
-    """Our own plain text, with subscripts and exponents set as such."""
-    text = re.sub(r"\b([prD])_G", r"\1<sub>G</sub>", text).replace("ν0", "ν<sub>0</sub>")
-    return re.sub(r"\^([\d.]*\d)", r"<sup>\1</sup>", text)
+    """Our own plain text, with subscripts and exponents set as such. What is quoted as code stays as it is."""
+
+    def set_as_such(found: re.Match[str]) -> str:
+        if found["fence"]:
+            return found[0]
+        return f"<sup>{found[0][1:]}</sup>" if found[0][0] == "^" else f"{found[0][0]}<sub>{found[0][-1]}</sub>"
+
+    return re.sub(r"(?P<fence>`+).+?(?P=fence)|\b[prD]_G|ν0|\^[\d.]*\d", set_as_such, text)
+
+
+def _grid_rows(run: Run) -> list[tuple[str, str]]:
+    grid = run.experiment.grid_of(run.profile)
+    listed = {axis: ", ".join(map(str, values)) for axis, values in grid.listed.items()}
+    return [(axis, listed.get(axis) or grid.derived[axis].text) for axis in grid.axes]
 
 
 def _claim_section(study: Study, claim: str) -> dict[str, Any]:
@@ -89,8 +106,8 @@ def _rough(number: float) -> str:
 
 
 def _premises_summary(findings: list[Finding]) -> str:
-    if len(findings) == 1:
-        return findings[0].premises
+    if len(findings) == 1 or not findings[0].premises:
+        return findings[0].premises or "–"
     return f"{MET} {sum(finding.premises == MET for finding in findings)}/{len(findings)}"
 
 
@@ -101,12 +118,13 @@ def _condition_rows(run: Run) -> list[list[str]]:
         low, high = (f"{cell[f'{name}_{end}{suffix}'].max():.{digits}g}" for end in ("low", "high"))
         return low if low == high else f"{low} to {high}"
 
-    def row(n: int, p: int, cell: pd.DataFrame) -> list[str]:
+    def row(axes: Axes, cell: pd.DataFrame) -> list[str]:
+        n, others = int(axes["n"]), {axis: value for axis, value in axes.items() if axis not in {"n", "p", "c"}}
         p_g, states = cell.effective_dimension.mean(), {premise: premise.check(cell) for premise in Premise}
         unmet = [f"{premise} {STATE_OF_PREMISE[state]}" for premise, state in states.items() if state != Verdict.HOLDS]
         return [
             f"{n:,}",
-            str(p),
+            f"{axes['p']}" + (f" ({as_text(describe(others))})" if others else ""),
             f"{p_g:.1f}",
             ", ".join(f"{p_g**power / n:.1e}" for power in (1, 2, 3)),
             f"{cell.score_trace.max():.1f}, {cell.score_norm.max():.2f}",
@@ -121,4 +139,4 @@ def _condition_rows(run: Run) -> list[list[str]]:
             "; ".join(unmet) or MET,
         ]
 
-    return [row(int(n), int(p), cell) for (n, p), cell in run.tables[CONDITIONS].groupby(["n", "p"])]
+    return [row(cell.axes, cell.rows) for cell in cells(run.tables[CONDITIONS])]

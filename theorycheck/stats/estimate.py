@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import special
@@ -11,6 +11,7 @@ from scipy import special
 from theorycheck.arrays import Array
 
 _ERROR_RATE = ContextVar("error_rate", default=0.05)
+MOST_GROUPS = 128  # that a jackknife leaves out in turn
 
 
 @contextmanager
@@ -21,6 +22,10 @@ def error_rate(alpha: float) -> Iterator[None]:
         yield
     finally:
         _ERROR_RATE.reset(token)
+
+
+def current_error_rate() -> float:
+    return _ERROR_RATE.get()
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,9 @@ class Estimate:
     def scaled(self, factor: float) -> "Estimate":
         return Estimate(float(factor * self.value), float(abs(factor) * self.stderr), self.degrees_of_freedom)
 
+    def shifted(self, amount: float) -> "Estimate":
+        return Estimate(float(self.value + amount), self.stderr, self.degrees_of_freedom)
+
     def __str__(self) -> str:
         """With the digits that the error leaves meaningful."""
         known = 0 < self.stderr < np.inf and 0 < abs(self.value) < np.inf
@@ -61,7 +69,7 @@ def with_influence(value: float, influence: Array) -> Estimate:
 
 def combination(weights: Array, estimates: Sequence[Estimate], constant: float = 0.0) -> Estimate:
     """constant + Σ weight × estimate, for independent estimates, with Satterthwaite's degrees of freedom."""
-    values, errors, freedoms = np.array([astuple(estimate) for estimate in estimates]).T
+    values, errors, freedoms = np.array([(each.value, each.stderr, each.degrees_of_freedom) for each in estimates]).T
     parts = (weights * errors) ** 2
     scatter = np.sum(parts**2 / freedoms)
     freedom = parts.sum() ** 2 / scatter if scatter > 0 else np.inf
@@ -78,8 +86,10 @@ def square_root(square: Estimate) -> Estimate:
 def jackknife(statistic: Callable[..., float], *columns: Array, blocks: Array) -> Estimate:
     """`statistic(*columns)`, with an error from leaving out one block at a time.
 
-    Rows of one block may be dependent, as replicates on one random design are.
+    Rows of one block may be dependent, as replicates on one random design are. Many blocks are pooled into groups,
+    which keeps the cost linear in the rows.
     """
+    blocks = np.unique(blocks, return_inverse=True)[1] % MOST_GROUPS
     labels = np.unique(blocks)
     if len(labels) < 2:
         return Estimate(float(statistic(*columns)) if len(labels) else np.nan, np.nan)
@@ -98,7 +108,12 @@ def root_mean(squares: Array) -> float:
 
 def binomial_interval(successes: int, trials: int, among: int = 1) -> tuple[float, float]:
     """The exact (Clopper-Pearson) interval for a probability."""
-    alpha = _ERROR_RATE.get() / among
-    low = special.betaincinv(successes, trials - successes + 1, alpha / 2) if successes else 0.0
-    high = special.betaincinv(successes + 1, trials - successes, 1 - alpha / 2) if successes < trials else 1.0
+    low, high = binomial_limits(np.asarray(successes), trials, among)
     return float(low), float(high)
+
+
+def binomial_limits(successes: Array, trials: int, among: int = 1) -> tuple[Array, Array]:
+    tail = _ERROR_RATE.get() / among / 2
+    low = special.betaincinv(np.maximum(successes, 1), trials - successes + 1, tail)
+    high = special.betaincinv(successes + 1, np.maximum(trials - successes, 1), 1 - tail)
+    return np.where(successes > 0, low, 0.0), np.where(successes < trials, high, 1.0)

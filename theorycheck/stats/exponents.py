@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
+from theorycheck.arrays import Array
 from theorycheck.stats.estimate import Estimate, combination
 
 
@@ -36,9 +37,29 @@ def logarithm(estimate: Estimate) -> Estimate:
     return Estimate(np.log(estimate.value), estimate.stderr / estimate.value, estimate.degrees_of_freedom)
 
 
-def local_slopes(sizes: Sequence[float], levels: Sequence[Estimate]) -> list[Estimate]:
-    """The exponent between each pair of neighbouring sizes. They differ where the power law bends."""
-    return [slope(*pairs) for pairs in zip(pairwise(sizes), pairwise(levels), strict=True)]
+def identifiable(sizes: Mapping[str, Array]) -> dict[str, Array]:
+    """Those that vary apart from the ones before them."""
+    kept: dict[str, Array] = {}
+    for name, values in sizes.items():
+        logs = np.log([*kept.values(), values])
+        if np.linalg.matrix_rank(logs - logs[:, :1], tol=1e-9) > len(kept):
+            kept[name] = values
+    return kept
+
+
+def local_exponents(axis: str, sizes: Mapping[str, Array], estimates: Sequence[Estimate]) -> list[list[Estimate]]:
+    """The exponents between neighbouring values of `axis`, which differ where the power law bends.
+
+    Each line of the grid along that axis has a list. If they are several and alike, their mean comes first.
+    """
+    lines: dict[tuple[float, ...], dict[float, Estimate]] = {}
+    for row in np.argsort(sizes[axis], kind="stable"):
+        others = tuple(values[row] for name, values in sizes.items() if name != axis)
+        lines.setdefault(others, {})[sizes[axis][row]] = estimates[row]
+    levels = [line for line in lines.values() if len(line) > 1]
+    if len(levels) > 1 and all(line.keys() == levels[0].keys() for line in levels):
+        levels.insert(0, {size: geometric_mean([line[size] for line in levels]) for size in levels[0]})
+    return [[slope(*pairs) for pairs in zip(pairwise(line), pairwise(line.values()), strict=True)] for line in levels]
 
 
 def geometric_mean(estimates: Sequence[Estimate]) -> Estimate:

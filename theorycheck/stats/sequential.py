@@ -1,30 +1,6 @@
-"""Drawing more until a slope is seen to be inside or outside its tolerance."""
+"""Drawing more until a verdict is reached."""
 
-from collections.abc import Callable, Iterator
-
-import numpy as np
-from scipy import special
-
-from theorycheck.arrays import Array
-from theorycheck.stats.estimate import Estimate, square_root, with_influence
-
-
-def mean(values: Array) -> Estimate:
-    return with_influence(values.mean(), values)
-
-
-def root_mean_square(values: Array) -> Estimate:
-    return square_root(mean(values**2))
-
-
-def median(values: Array) -> Estimate:
-    """Its error is read from the order statistics that bound a 99% interval."""
-    reach = float(special.ndtri(0.995))
-    low, middle, high = np.quantile(values, 0.5 + np.array([-1, 0, 1]) * reach / 2 / np.sqrt(len(values)))
-    return Estimate(float(middle), float(high - low) / (2 * reach), np.sqrt(len(values)))
-
-
-STATISTICS: dict[str, Callable[[Array], Estimate]] = {"mean": mean, "rms": root_mean_square, "median": median}
+from collections.abc import Iterator
 
 
 def looks(first: int, budget: int, false_alarm: float) -> Iterator[tuple[int, float]]:

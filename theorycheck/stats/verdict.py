@@ -1,13 +1,16 @@
 """Three-valued verdicts, read from intervals."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from enum import StrEnum
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from theorycheck.stats.estimate import Estimate, binomial_interval
+
+Side: TypeAlias = Literal["both", "upper", "lower"]
+NEARLY_ATTAINED = 0.75
 
 
 class Verdict(StrEnum):
@@ -46,7 +49,17 @@ def all_shares_at_most(tests: Sequence[tuple[ArrayLike, float]]) -> Verdict:
     )
 
 
-def all_near(estimates: Sequence[Estimate], target: float, tolerance: float) -> Verdict:
-    """Is every one of these within `tolerance` of `target`?"""
-    sides = [replace(each, value=sign * (each.value - target)) for each in estimates for sign in (1, -1)]
-    return all_at_most(sides, tolerance)
+def all_within(gaps: Sequence[Estimate], tolerance: float, side: Side = "both") -> Verdict:
+    """Is none of these above `tolerance` ("upper"), below minus that ("lower"), or either?"""
+    signs = {"both": (1, -1), "upper": (1,), "lower": (-1,)}[side]
+    return all_at_most([each.scaled(sign) for each in gaps for sign in signs], tolerance)
+
+
+def sharpness(verdict: Verdict, interval: tuple[float, float], attained_from: float = NEARLY_ATTAINED) -> str:
+    """Does a bound that was judged so leave room? By default the interval is that of statistic/bound."""
+    low, high = interval
+    if verdict is Verdict.VIOLATED:
+        return "too strong"
+    if high < attained_from:
+        return "loose"
+    return "sharp" if low >= attained_from and verdict is Verdict.HOLDS else "unresolved"

@@ -18,7 +18,7 @@ from theorycheck.theories.bayes.claims.posterior.critical_dimension import Criti
 from theorycheck.theories.bayes.claims.posterior.dimension_law import DimensionLaw
 from theorycheck.theories.bayes.claims.posterior.gaussian_all_sets import GaussianAllSets
 from theorycheck.theories.bayes.claims.posterior.gaussian_symmetric_sets import GaussianSymmetricSets
-from theorycheck.theories.bayes.claims.posterior.leading_terms import LeadingTerms
+from theorycheck.theories.bayes.claims.posterior.leading_terms import LeadingTermsClaim
 from theorycheck.theories.bayes.claims.posterior.mean import PosteriorMean
 from theorycheck.theories.bayes.claims.posterior.skew_modal import SkewModal
 from theorycheck.theories.bayes.claims.prior.credible_coverage import CredibleCoverage
@@ -50,7 +50,7 @@ _IN_ORDER: tuple[type[NamedClaim], ...] = (
     PriorImpact,
     PriorSelection,
     WilksLaw,
-    LeadingTerms,
+    LeadingTermsClaim,
     ExactInequalities,
     SkewModal,
     NonlinearNoise,

@@ -7,8 +7,6 @@ from typing import Any
 from theorycheck.engine.config.experiment import Experiment
 from theorycheck.engine.config.files import read
 from theorycheck.errors import InputError, unknown
-from theorycheck.theories.bayes.experiment import BayesExperiment
-from theorycheck.theories.catalogue import CLAIMS
 from theorycheck.theories.shipped import shipped_files
 
 
@@ -24,5 +22,13 @@ def load_experiment(name_or_path: str | Path) -> Experiment:
 
 
 def parse_experiment(content: Mapping[str, Any], source: str, folder: Path) -> Experiment:
+    if "simulate" in content and not {"model", "prior"} & content.keys():
+        return Experiment.parse(content, source=source, folder=folder, shipped_claims={})
+    # Imported late: a user's own theorem needs no model.
+    from theorycheck.theories.bayes.experiment import BayesExperiment
+    from theorycheck.theories.catalogue import CLAIMS
+
+    if "simulate" in content:
+        raise InputError(f"{source}: simulate: has no meaning beside a model")
     kind = BayesExperiment if {"model", "prior"} & content.keys() else Experiment
     return kind.parse(content, source=source, folder=folder, shipped_claims=CLAIMS)

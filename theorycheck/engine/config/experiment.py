@@ -1,21 +1,33 @@
 """An experiment: a simulator, a grid, and the claims to check on it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias, get_args
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    InstanceOf,
+    SerializeAsAny,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
-from theorycheck.engine.claim import NamedClaim
-from theorycheck.engine.config import plugins
-from theorycheck.engine.config.grid import Grid, plain
+from theorycheck.engine.cells import Value
+from theorycheck.engine.claim import Claim, NamedClaim
+from theorycheck.engine.config.claims import Definition, definitions, user_claim
+from theorycheck.engine.config.grid import WHERE, Grid, plain
 from theorycheck.engine.config.section import ConfigError, Section, blaming
-from theorycheck.engine.config.user_claims import user_claim
+from theorycheck.engine.config.user_code import UserCode, is_reference, reference_to
+from theorycheck.engine.formulas.claim import FormulaClaim
+from theorycheck.engine.functions import FunctionSimulator
 from theorycheck.engine.simulator import Simulator
-from theorycheck.errors import InputError, unknown
+from theorycheck.errors import InputError
 from theorycheck.stats.verdict import Verdict
 
 ProfileName: TypeAlias = Literal["quick", "full"]
@@ -24,16 +36,42 @@ LEAST_BLOCKS = 8  # errors come from the spread between blocks
 
 
 class Profile(Section):
-    replicates: int = Field(ge=LEAST_BLOCKS)
-    draws: int = Field(1000, ge=200)
+    replicates: int = Field(ge=LEAST_BLOCKS, le=2**50)
+    draws: int = Field(1000, ge=200, le=2**50)
     grid: GridTable | None = None  # in place of the experiment's
 
 
 class Experiment(Section):
+    """A simulator, a grid, and the claims to check on it. It takes the keys of an experiment file.
+
+    Parameters
+    ----------
+    simulate
+        A function that takes axes by name and a generator `rng`, and returns a dict of numbers or one number. Or its
+        reference, "module:function".
+    grid
+        For each axis, a list of numbers or of labels, or a formula in the other axes.
+    claims
+        A list of `Rate`, `Bound`, `Limit` and `Law`.
+    replicates
+        Calls of the function in each cell; at least 8.
+    name
+        Labels the results and keys the seeds. By default, the function's.
+
+    Examples
+    --------
+    >>> experiment = Experiment(
+    ...     simulate=lambda n, rng: rng.normal(size=n).mean() ** 2,
+    ...     grid={"n": [10, 100, 1000]},
+    ...     claims=[Rate("value", "1 / n")],
+    ...     replicates=1000,
+    ... )
+    """
+
     name: str
     description: str = ""
-    claims: tuple[str, ...] = Field(min_length=1)
-    user_claims: dict[str, str] | None = None  # the "module:Class" of each claim that is not shipped, by its id
+    simulate: Any = None
+    claims: dict[str, SerializeAsAny[InstanceOf[FormulaClaim]] | str] = Field(min_length=1)  # by id
     expect: dict[str, Verdict] = Field(default_factory=dict)
     breaks: str | None = None  # the premise that a control breaks
     block_size: int = Field(32, ge=1)
@@ -45,14 +83,32 @@ class Experiment(Section):
     folder: Path = Field(exclude=True, repr=False)  # the file's, where a user's modules are looked for first
     shipped_claims: dict[str, type[NamedClaim]] = Field(default_factory=dict, exclude=True, repr=False)
 
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            simulate: Callable[..., Any] | str,
+            grid: Mapping[str, Iterable[Value] | str],
+            claims: Sequence[FormulaClaim],
+            replicates: int = ...,
+            name: str = ...,
+            **more: Any,
+        ) -> None: ...
+
+    else:
+
+        def __init__(self, /, **content: Any) -> None:
+            with blaming("", content):
+                super().__init__(**_spelt_out(content))
+
     @classmethod
     def parse(cls, content: Mapping[str, Any], **origin: Any) -> Self:
         """Raises InputError for the first fault in `content`. `origin` has the fields that no file may set."""
         try:
-            with blaming("", content):
-                for key in origin.keys() & content.keys():
-                    raise ConfigError(key, "unknown key")
-                return cls.model_validate({**content, **origin})
+            for key in origin.keys() & content.keys():
+                raise ConfigError(key, "unknown key")
+            return cls(**content, **origin)
         except ConfigError as error:
             raise InputError(f"{origin['source']}: {error}") from None
 
@@ -61,16 +117,23 @@ class Experiment(Section):
 
         Takes the file's top-level keys, and by their own names those of its grid, model and profiles.
         """
-        content = self.model_dump(exclude={"expect", "breaks"}, exclude_none=True)
+        content = self.model_dump(exclude={"expect", "breaks", "claims", "simulate"}, exclude_none=True)
+        content |= {"claims": self.claims, "simulate": self.simulate}
+        if isinstance(claims := changes.get("claims"), list | tuple):
+            changes["claims"] = [self._definition(each) if isinstance(each, str) else each for each in claims]
         for key, value in changes.items():
             for table in self._tables_with(key, content):
                 table[key] = value
         if "grid" in changes:
             for profile in content["profiles"].values():
                 profile.pop("grid", None)
-        if "claims" in changes and "options" not in changes:
-            content["options"] = {claim: given for claim, given in self.options.items() if claim in changes["claims"]}
+        if isinstance(claims, list | tuple) and "options" not in changes:
+            content["options"] = {claim: given for claim, given in self.options.items() if claim in claims}
         return self.parse(content, source=self.source, folder=self.folder, shipped_claims=self.shipped_claims)
+
+    def _definition(self, claim_id: str) -> Definition:
+        found = self.claims.get(claim_id, claim_id)
+        return found if isinstance(found, str) else found.model_copy(update={"name": claim_id})
 
     def _tables_with(self, key: str, content: dict[str, Any]) -> list[dict[str, Any]]:
         """Where `replace` puts this key."""
@@ -80,11 +143,11 @@ class Experiment(Section):
         return profiles if key in {"replicates", "draws"} else [content]
 
     def _is_axis(self, key: str) -> bool:
-        return key in self.grid
+        return key == WHERE or (key in self.grid and key not in type(self).model_fields)
 
     @property
     def simulator(self) -> Simulator:
-        return Simulator(self)
+        return Simulator(self) if self.simulate is None else FunctionSimulator(self)
 
     @property
     def slug(self) -> str:
@@ -103,19 +166,31 @@ class Experiment(Section):
     def _make_grid(self, table: dict[str, Any]) -> Grid:
         return Grid(table)
 
-    def claim(self, claim_id: str) -> NamedClaim:
-        return self.statement(claim_id).model_validate(self.options.get(claim_id, {}))
+    def claim(self, claim_id: str) -> Claim:
+        if not isinstance(found := self.claims[claim_id], str):
+            return found
+        with self.user_code().importable() if is_reference(found) else nullcontext():
+            kind = user_claim(found, self.shipped_claims) if is_reference(found) else self.shipped_claims[found]
+        return kind.model_validate(self.options.get(claim_id, {}))
 
-    def statement(self, claim_id: str) -> type[NamedClaim]:
-        reference = (self.user_claims or {}).get(claim_id)
-        return user_claim(reference, self.folder, self.shipped_claims) if reference else self.shipped_claims[claim_id]
+    def _users_own(self) -> list[Any]:
+        """Functions and references."""
+        claims = self.claims.values()
+        formulas = [function for each in claims if isinstance(each, FormulaClaim) for function in each.functions()]
+        return [*filter(is_reference, claims), *formulas, *([] if self.simulate is None else [self.simulate])]
+
+    @property
+    def has_user_code(self) -> bool:
+        return bool(self._users_own())
 
     def references(self) -> list[str]:
-        """To the user's own code."""
-        return list((self.user_claims or {}).values())
+        return [each for each in self._users_own() if isinstance(each, str)]
 
-    def user_files(self) -> list[Path]:
-        return sorted({path for each in self.references() for path in plugins.source_files(each, self.folder)})
+    def user_functions(self) -> list[Any]:
+        return [each for each in self._users_own() if not isinstance(each, str)]
+
+    def user_code(self) -> UserCode:
+        return UserCode.of(self.references(), self.folder)
 
     def missing_extra(self) -> str | None:
         """What to install, if the experiment cannot run without it."""
@@ -134,23 +209,16 @@ class Experiment(Section):
         # A lowered size is a power of two, so that most additions of replicates keep it, and reuse its blocks.
         return self.block_size if self.block_size <= largest else 1 << largest.bit_length() - 1
 
-    @model_validator(mode="before")
+    @field_validator("simulate")
     @classmethod
-    def _spell_out_claims(cls, content: dict[str, Any]) -> dict[str, Any]:
-        """A user's claims go by their ids from here on, and a single expected verdict applies to every claim."""
-        if not isinstance(content.get("claims"), list | tuple):
-            return content
-        claims, references = list(content["claims"]), dict(content.get("user_claims") or {})
-        for place, claim in enumerate(claims):
-            if isinstance(claim, str) and plugins.is_reference(reference := references.get(claim, claim)):
-                with blaming("claims"):
-                    claims[place] = user_claim(reference, content["folder"], content["shipped_claims"]).id
-                references[claims[place]] = reference
-        used = {claim: reference for claim, reference in references.items() if claim in claims}
-        content = {**content, "claims": claims, "user_claims": used or None}
-        if isinstance(content.get("expect"), str):
-            content["expect"] = {str(claim): content["expect"] for claim in claims}
-        return content
+    def _is_a_function(cls, simulate: Any) -> Any:
+        if not (simulate is None or callable(simulate) or is_reference(simulate)):
+            raise ValueError('must be a function, or its reference "module:function"')
+        return simulate
+
+    @field_serializer("simulate", when_used="json-unless-none")
+    def _reference(self, simulate: Any) -> str:
+        return reference_to(simulate)
 
     @field_validator("name")
     @classmethod
@@ -163,16 +231,15 @@ class Experiment(Section):
     @model_validator(mode="after")
     def _check_claims(self) -> Self:
         for name in self.claims:
-            if name not in self.shipped_claims and name not in (self.user_claims or {}):
-                raise ConfigError("claims", unknown("claim", name, list(self.shipped_claims)))
-            if self.claims.count(name) > 1:
-                raise ConfigError("claims", f"lists {name!r} twice")
             with blaming(f"options.{name}", self.options.get(name)):
                 claim = self.claim(name)
             if (given := self.simulator.key) not in claim.simulators:
                 fault = "has no meaning" if given else "is required"
                 raise ConfigError(given or claim.simulators[0] or "", f"{fault} for the claim {name!r}")
             for grid in self._grids.values():
+                if isinstance(claim, FormulaClaim):
+                    with blaming(f"claims.{name}"):
+                        claim.check_grid(grid)
                 for axis, least in claim.needs.items():
                     if len(grid.values(axis)) < least:
                         raise ConfigError(f"grid.{axis}", f"needs {least} or more values for the claim {name!r}")
@@ -181,3 +248,26 @@ class Experiment(Section):
                 if name not in self.claims:
                     raise ConfigError(f"{table}.{name}", "is not among this experiment's claims")
         return self
+
+
+def _spelt_out(content: dict[str, Any]) -> dict[str, Any]:
+    """With the defaults of a call from Python, each claim under its id, and the short forms in full."""
+    content = {"folder": Path.cwd(), **content}
+    if "name" not in content:
+        own_name = reference_to(content.get("simulate", "")).rpartition(":")[2].rpartition(".")[2].strip("_")
+        content["name"] = own_name if own_name.isidentifier() else "experiment"
+    content.setdefault("source", str(content["name"]))
+    if "replicates" in content:
+        if "profiles" in content:
+            raise ConfigError("replicates", "has no meaning beside profiles, which have their own")
+        with blaming("", size := {"replicates": content.pop("replicates")}):
+            content["profiles"] = dict.fromkeys(get_args(ProfileName), Profile(**size))
+    elif "profiles" not in content and "simulate" in content:
+        raise ConfigError("replicates", "is required")
+    if "claims" in content:
+        with blaming("claims"):
+            claims, expected = definitions(content["claims"], content["folder"], content.get("shipped_claims", {}))
+        common = content.get("expect", {})
+        common = dict.fromkeys(claims, common) if isinstance(common, str) else common
+        content |= {"claims": claims, "expect": common | expected if isinstance(common, dict) else common}
+    return content

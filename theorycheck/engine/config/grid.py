@@ -10,13 +10,25 @@ import numpy as np
 
 from theorycheck.engine.cells import POINT_COLUMNS, Axes, Value, describe
 from theorycheck.engine.config.section import ConfigError, blaming
-from theorycheck.engine.formulas import Formula
+from theorycheck.engine.formulas.expressions import Formula
 from theorycheck.errors import InputError
 
 WHERE = "where"  # the key of a condition that the cells must meet
 MOST_CELLS = 10_000
 LARGEST = 1e300
-RESERVED = {"block", "replicate", "status", "experiment", "claim", "case", "rng", *POINT_COLUMNS}
+RESERVED = {
+    "block",
+    "replicate",
+    "status",
+    "experiment",
+    "claim",
+    "case",
+    "rng",
+    "formula",
+    "probability",
+    "band",
+    *POINT_COLUMNS,
+}
 
 
 class Grid:

@@ -1,72 +1,141 @@
-"""A user's source files as they were when the run began, and how every worker comes to run exactly those."""
+"""A user's own code: a function, or a reference "module:name" to one.
 
+The module is beside the experiment file, in the working folder, or installed.
+"""
+
+import ast
 import hashlib
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
+from importlib import import_module, invalidate_caches
+from importlib.util import cache_from_source, resolve_name
+from inspect import Parameter, signature
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Self
+from typing import Any, ClassVar, Self
 
-from theorycheck.engine.config.experiment import Experiment
 from theorycheck.errors import InputError
 
 
 @dataclass(frozen=True)
 class UserCode:
-    digest: str
-    files: tuple[tuple[str, bytes], ...]  # each with the path under which it is imported
-    working_folder: str
+    """The modules that some references name, with those that they import from their own folder, as they are now."""
+
+    homes: tuple[Path, ...]  # where modules are looked for first
+    sources: dict[str, tuple[Path, bytes]]  # by the module's name
+
+    _imported: ClassVar["UserCode | None"] = None
 
     @classmethod
-    def of(cls, experiment: Experiment) -> Self | None:
-        paths = experiment.user_files()
-        if not paths:
-            return None
-        # A module of an installed package does not travel: the workers need the package.
-        named = {path.name: path for path in paths if not path.with_name("__init__.py").exists()}
-        for home in (Path.cwd(), experiment.folder):
-            named |= {path.relative_to(home).as_posix(): path for path in paths if path.is_relative_to(home)}
-        return cls(_digest(paths), tuple((name, path.read_bytes()) for name, path in named.items()), str(Path.cwd()))
+    def of(cls, references: Iterable[str], folder: Path) -> Self:
+        names = [reference.partition(":")[0] for reference in references]
+        homes = tuple(dict.fromkeys([folder, Path.cwd()])) if names else ()
+        sources: dict[str, tuple[Path, bytes]] = {}
+        while names:
+            name = names.pop()
+            if name not in sources and (path := _file_of(name, homes)):
+                sources[name] = path, path.read_bytes()
+                package = name if path.name == "__init__.py" else name.rpartition(".")[0]
+                names += [name.rpartition(".")[0], *_imports(*sources[name], package)]
+        return cls(homes, dict(sorted(sources.items())))
+
+    @property
+    def digest(self) -> str:
+        """It does not change when the files are moved together."""
+        return hashlib.sha256(repr([(name, text) for name, (_, text) in self.sources.items()]).encode()).hexdigest()
+
+    def copy_to(self, folder: Path) -> None:
+        for name, (path, text) in self.sources.items():
+            copy = folder.joinpath(*name.split(".")[: None if path.name == "__init__.py" else -1], path.name)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(text)
 
     @contextmanager
-    def in_use(self, experiment: Experiment, remote: bool) -> Iterator[Experiment]:
-        """On a worker: the experiment, bound to this code. What is computed with any other code is refused."""
-        if remote:
-            content = experiment.model_dump(exclude_none=True)
-            experiment = experiment.parse(
-                content,
-                source=experiment.source,
-                folder=Path(_unpacked(self.files).name),
-                shipped_claims=experiment.shipped_claims,
-            )
-        else:
-            os.chdir(self.working_folder)  # a worker that is kept from an earlier run may have been started elsewhere
-        self._check(experiment)
-        yield experiment
-        self._check(experiment)
-
-    def _check(self, experiment: Experiment) -> None:
-        if _digest(paths := experiment.user_files()) != self.digest:
-            raise InputError(
-                f"{experiment.source}: the code in {', '.join(path.name for path in paths)} has been edited since the "
-                "run began, or a worker has another version of it installed; run the same command again"
-            )
+    def importable(self) -> Iterator[None]:
+        """Within this context an import gives these very sources: no namesake, and no version from before an edit."""
+        if self.homes and self != (earlier := UserCode._imported):
+            for name, (path, _) in ((earlier.sources if earlier else {}) | self.sources).items():
+                sys.modules.pop(name, None)
+                with suppress(OSError):  # bytecode misses an edit within the second
+                    Path(cache_from_source(path)).unlink()
+            invalidate_caches()
+            UserCode._imported = self
+        sys.path[:0] = entries = list(map(str, self.homes))
+        try:
+            yield
+        finally:
+            for entry in entries:
+                with suppress(ValueError):
+                    sys.path.remove(entry)
 
 
-def _digest(paths: list[Path]) -> str:
-    """It does not change when the files are moved together."""
-    entries = sorted((path.name, hashlib.sha256(path.read_bytes()).hexdigest()) for path in paths)
-    return hashlib.sha256(repr(entries).encode()).hexdigest()
+def is_reference(given: object) -> bool:
+    return isinstance(given, str) and ":" in given
 
 
-@cache  # which keeps the folder until the process ends
-def _unpacked(files: tuple[tuple[str, bytes], ...]) -> TemporaryDirectory[str]:
-    folder = TemporaryDirectory(prefix="theorycheck-")
-    for name, content in files:
-        path = Path(folder.name, name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-    return folder
+def reference_to(given: Any) -> str:
+    named = given if hasattr(given, "__qualname__") else getattr(given, "func", type(given))
+    return given if isinstance(given, str) else f"{named.__module__}:{getattr(named, '__qualname__', 'function')}"
+
+
+def load(given: Any) -> Any:
+    """What a reference names. Anything else stands for itself."""
+    if not isinstance(given, str):
+        return given
+    name, _, attribute = given.partition(":")
+    if not all(part.isidentifier() for part in [*name.split("."), attribute]):
+        raise InputError(f"{given!r} must be module:name, for a module in a file that workers can import")
+    try:
+        module = import_module(name)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{error} beside the experiment, in the working folder or among the installed packages"
+        ) from None
+    if not hasattr(module, attribute):
+        hint = "; it must be a module in a file that workers can import" if name == "__main__" else ""
+        raise InputError(f"the module {name!r} has no {attribute!r}{hint}")
+    return getattr(module, attribute)
+
+
+def arguments_for(function: Callable[..., Any], offered: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the `offered` that it takes, by name."""
+    if not callable(function):
+        raise InputError(f"must be a function, not {function!r}")
+    parameters = signature(function).parameters
+    takes_all = any(each.kind == Parameter.VAR_KEYWORD for each in parameters.values())
+    arguments = {name: value for name, value in offered.items() if takes_all or name in parameters}
+    try:
+        signature(function).bind(**arguments)
+    except TypeError as error:
+        raise InputError(f"{reference_to(function)} cannot be called with {', '.join(offered)}: {error}") from None
+    return arguments
+
+
+def _file_of(name: str, homes: tuple[Path, ...]) -> Path | None:
+    parts = name.split(".")
+    if parts[0] in {*sys.stdlib_module_names, "theorycheck", "__main__"} or not all(map(str.isidentifier, parts)):
+        return None
+    stems = (home.joinpath(*parts) for home in homes)
+    return next(
+        (path for stem in stems for path in (stem / "__init__.py", stem.with_suffix(".py")) if path.is_file()), None
+    )
+
+
+@lru_cache(maxsize=256)
+def _imports(path: Path, text: bytes, package: str) -> list[str]:
+    """Whatever may be a module among the names that it imports, also inside its functions."""
+    try:
+        tree = ast.parse(text)
+    except SyntaxError as error:
+        raise InputError(f"{path}, line {error.lineno}: {error.msg}") from None
+    names = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            with suppress(ImportError):
+                start = resolve_name("." * node.level + (node.module or ""), package)
+                names += [start, *(f"{start}.{alias.name}" for alias in node.names)]
+    return names

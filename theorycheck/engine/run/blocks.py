@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 from theorycheck.engine.cells import Axes, describe
 from theorycheck.engine.claim import Claim
 from theorycheck.engine.config.experiment import Experiment
+from theorycheck.engine.config.section import ConfigError
 from theorycheck.engine.run.failures import Measured, all_failed, attempt, measure_apart
 from theorycheck.engine.simulator import Batch, Simulation, keyed_generator
 from theorycheck.errors import FitError
@@ -50,6 +51,10 @@ class Block:
         fields = {**self.cell, "block": self.index, "replicates": self.replicates, "draws": self.draws}
         return ",".join(f"{name}={value!a}" for name, value in fields.items()).replace(" ", r"\x20")
 
+    @property
+    def cell_key(self) -> object:
+        return tuple(self.cell.values())
+
     def __str__(self) -> str:
         return f"{describe(self.cell)}, block {self.index}"
 
@@ -60,17 +65,17 @@ class Block:
     def run(self, experiment: Experiment) -> dict[str, pd.DataFrame]:
         """A table for each claim, and one row of conditions."""
         conditions, measured = self.measure(experiment)
-        path = {"c": self.cell["c"]} if "c" in self.cell else {}
         tables = {claim: self.placed(each.table) for claim, each in measured.items()}
-        return {CONDITIONS: self.placed(pd.DataFrame([path | conditions])), **tables}
+        return {CONDITIONS: self.placed(pd.DataFrame([conditions])), **tables}
 
     def placed(self, table: pd.DataFrame) -> pd.DataFrame:
-        axes = {name: value for name, value in self.cell.items() if name != "c"}
-        return pd.DataFrame({**axes, "block": self.index, **table}, index=table.index)
+        for name in self.cell.keys() & set(table):
+            raise ConfigError(f"grid.{name}", "is also the name of a measured column")
+        return pd.DataFrame({**self.cell, "block": self.index, **table}, index=table.index)
 
     def measure(self, experiment: Experiment) -> tuple[dict[str, float], dict[str, Measured]]:
         """The conditions, and what each claim measured or raised."""
-        claims = {name: experiment.claim(name) for name in experiment.claims}
+        claims = {name: experiment.claim(name).at(self.cell) for name in experiment.claims}
 
         def measure_all() -> tuple[dict[str, float], dict[str, Measured]]:
             simulation = experiment.simulator.simulate(self.batch(experiment))
@@ -95,6 +100,10 @@ class OtherTable:
 
     seed: int
     key: str
+
+    @property
+    def cell_key(self) -> object:
+        return self.key
 
     def __str__(self) -> str:
         return f"the table {self.key}"

@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 
 from theorycheck.arrays import Array
+from theorycheck.engine.config.section import ConfigError
 from theorycheck.engine.simulator import Errors
 
 RAISED = "raised "
 LONGEST_MESSAGE = 300
 HOPELESS = 8  # if so many replicates raise before one does not, the fault is not in the data
-# These tell of the machine or the process, and not of the replicate. Stored, they would outlive their cause.
-NOT_RESULTS = (MemoryError, OSError, ImportError, Warning)
+# These tell of the machine or the experiment, and not of the replicate. Stored, they would outlive their cause.
+NOT_RESULTS = (MemoryError, OSError, ImportError, Warning, ConfigError)
 
 Value = TypeVar("Value")
 
@@ -70,6 +71,8 @@ def simulate_apart(
 
 def measure_apart(measure: Callable[[tuple[int, ...]], pd.DataFrame], count: int, known: Errors) -> Measured:
     """`measure` makes a claim's table from the data sets with these numbers. Those in `known` have failed already."""
+    if len(known) == count:
+        return Measured(_blanked(all_failed(count, known[0]).table, known), known)
     errors, table = known, attempt(measure, _stand_ins(count, known))
     if isinstance(table, Exception):
         errors = dict(known)

@@ -2,52 +2,63 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import psutil
 
 from theorycheck.engine.config.experiment import Experiment, ProfileName
+from theorycheck.engine.run.plan import Plan
+from theorycheck.engine.run.workers import Workers
 from theorycheck.engine.simulator import Need
 from theorycheck.errors import InputError
 
 PROCESS = 150 * 2**20  # bytes, for Python and the libraries
 RESULT = 200  # for one replicate of one claim: its row, and the copies made to store and judge it
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+# For each version of cgroups: its folder, the limit, the use, and the part of that which is a cache and can be freed.
+CGROUP_FILES = (
+    ("", "memory.max", "memory.current", "inactive_file"),
+    ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+)
 
 
-def check_memory(experiments: Sequence[Experiment], profile: ProfileName, jobs: int) -> None:
-    """For this machine, with `jobs` blocks at a time. With none, it still holds the results."""
-    free, results = free_memory(), 0
-    for experiment in experiments:
-        own_results = _results(experiment, profile)
-        results += own_results.size
-        if results > free:
-            raise _too_large(experiment, results, f"{_gib(free)} are free", [own_results])
-        needs = experiment.simulator.memory(profile, free) if jobs else []
-        each = _total(needs) + (PROCESS if jobs > 1 else 0)
-        if (total := results + max(jobs, 1) * each) > free:
-            fitting = (free - results) // each
-            advice = f"; with jobs = {fitting} it would fit" if fitting else ""
-            split = f" ({_gib(each)} for each of {jobs} jobs)" if jobs > 1 else ""
-            raise _too_large(experiment, total, f"{_gib(free)} are free", needs, split, advice)
+def room_beside_results(plans: Sequence[Plan]) -> int:
+    """What is free once this process holds all their tables."""
+    free, total = free_memory(), 0
+    for plan in plans:
+        need = _results(plan.experiment, plan.profile)
+        if (total := total + need.size) > free:
+            raise _too_large(plan.experiment, total, f"{_gib(free)} are free", [need])
+    return free - total
 
 
-def check_worker_memory(experiment: Experiment, profile: ProfileName, limit: int) -> None:
-    needs = experiment.simulator.memory(profile, limit)
-    if (total := PROCESS + _total(needs)) > limit:
-        raise _too_large(experiment, total, f"the cluster's smallest worker has {_gib(limit)}", needs)
+def check_blocks(experiment: Experiment, needs: list[Need], workers: Workers, jobs: int, room: int) -> None:
+    """`needs` are those of one block. On this machine `jobs` blocks are computed at a time, within `room`."""
+    if not needs:
+        return
+    each = _total(needs) + (PROCESS if workers.executor else 0)
+    if workers.remote:
+        if workers.memory_limit and each > workers.memory_limit:
+            raise _too_large(experiment, each, f"the cluster's smallest worker has {_gib(workers.memory_limit)}", needs)
+    elif jobs * each > room:
+        advice = f"; with jobs = {room // each} it would fit" if room >= each else ""
+        split = f" ({_gib(each)} for each of {jobs} jobs)" if jobs > 1 else ""
+        raise _too_large(experiment, jobs * each, f"{_gib(room)} are free", needs, split, advice)
 
 
 def free_memory() -> int:
-    """A container or a batch job may be allowed less than the machine has."""
-    limits = [psutil.virtual_memory().available]
+    """A container or a batch job may have less left than the machine has."""
+    free = [psutil.virtual_memory().available]
     for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else []:
         own = Path(line.split(":", 2)[-1].lstrip("/"))
-        for group in (own, *own.parents):
-            for path in (CGROUPS / group / "memory.max", CGROUPS / "memory" / group / "memory.limit_in_bytes"):
-                with suppress(OSError, ValueError):  # no such group, or no limit
-                    limits.append(int(path.read_text()))
-    return int(min(limits))
+        for group, (root, limit, use, cache) in product((own, *own.parents), CGROUP_FILES):
+            folder = CGROUPS / root / group
+            with suppress(OSError, ValueError):  # no such group, or no limit
+                free.append(int((folder / limit).read_text()))
+                free[-1] -= int((folder / use).read_text())
+                free[-1] += int(dict(map(str.split, (folder / "memory.stat").read_text().splitlines())).get(cache, 0))
+    return max(0, int(min(free)))
 
 
 def _results(experiment: Experiment, profile: ProfileName) -> Need:

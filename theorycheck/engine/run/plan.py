@@ -5,11 +5,15 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
+from uuid import uuid4
 
 from theorycheck.engine.config.experiment import Experiment, ProfileName
 from theorycheck.engine.config.user_code import UserCode
 from theorycheck.engine.run.blocks import Block, OtherTable
-from theorycheck.engine.run.provenance import software, version_of
+from theorycheck.engine.run.provenance import software_for
+from theorycheck.engine.run.tasks import Parcel, functions_digest, pickled
+from theorycheck.engine.run.workers import Workers
+from theorycheck.errors import InputError
 
 # The keys that only label an experiment, or say which blocks it has. Every other key counts, as will any new one.
 NO_EFFECT_ON_A_BLOCK = {"description", "expect", "breaks", "grid", "profiles", "block_size"}
@@ -25,12 +29,27 @@ class Plan:
     seed: int
 
     @cached_property
-    def user_code(self) -> UserCode | None:
-        return UserCode.of(self.experiment)
+    def code(self) -> UserCode:
+        """As it is when the run begins."""
+        try:
+            return self.experiment.user_code()
+        except InputError as error:
+            raise InputError(f"{self.experiment.source}: {error}") from None
 
     @cached_property
     def made_by(self) -> dict[str, str]:
-        return software_for(self.experiment) | ({"user_source_sha256": self.user_code.digest} if self.user_code else {})
+        own = {"user_source_sha256": self.code.digest} if self.code.homes else {}
+        if functions := self.experiment.user_functions():
+            own["user_function_sha256"] = functions_digest(functions)
+        return software_for(self.experiment) | own
+
+    def parcel(self, workers: Workers) -> Parcel:
+        return Parcel(
+            experiment=pickled(self.experiment) if workers.executor else self.experiment,
+            code=self.code,
+            software=software_for(self.experiment),
+            remote_run=uuid4().hex if workers.remote else None,
+        )
 
     @cached_property
     def run_digest(self) -> str:
@@ -50,15 +69,10 @@ class Plan:
             for index, size in enumerate(self.experiment.block_sizes(self.profile))
         ]
 
+    @cached_property
     def parts(self) -> list[Part]:
         """All the work, in the order of its rows."""
         return [*self.blocks(), *(OtherTable(self.seed, name) for name in self.experiment.simulator.other_tables())]
-
-
-def software_for(experiment: Experiment) -> dict[str, str]:
-    """What this process would run it with."""
-    extra = experiment.simulator.extra()
-    return software() | ({extra[1]: version_of(extra[1])} if extra else {})
 
 
 def _digest(*content: object) -> str:

@@ -8,6 +8,7 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
+from theorycheck.engine.config.experiment import Experiment
 from theorycheck.errors import InputError
 
 PACKAGES = ("theorycheck", "numpy", "scipy", "numba", "pandas", "statsmodels")
@@ -29,6 +30,12 @@ def software() -> dict[str, str]:
         "python": platform.python_version(),
         "platform": f"{platform.system()} {platform.machine()}",
     }
+
+
+def software_for(experiment: Experiment) -> dict[str, str]:
+    """What this process would run it with."""
+    extra = experiment.simulator.extra()
+    return software() | ({extra[1]: version_of(extra[1])} if extra else {})
 
 
 def version_of(module: str) -> str:

@@ -1,57 +1,94 @@
-"""Who does the work: processes on this machine, or a cluster."""
+"""Who does the work: this process, others on this machine, or a cluster."""
 
 import os
 import signal
-import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Mapping
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from queue import SimpleQueue
+from typing import TypeVar
 
 import psutil
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
+from joblib.externals.loky import ProcessPoolExecutor
 
+from theorycheck.engine.run.progress import Remaining, shown
 from theorycheck.errors import InputError
 
-# Blocks take from milliseconds to minutes. joblib's own batching would bundle many slow ones after some quick ones,
-# and none of them would be saved until all were done.
-ONE_BY_ONE: dict[str, Any] = {"batch_size": 1, "return_as": "generator_unordered"}
+IDLE_SECONDS = 300
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 
 Result = TypeVar("Result")
+_idle: dict[int, ProcessPoolExecutor] = {}  # by the number of processes
 
 
 @dataclass(frozen=True)
 class Workers:
-    parallel: Parallel
+    executor: Executor | None = None  # None for this process
+    under_way: int = 1  # tasks that it holds at a time
     remote: bool = False
     memory_limit: int | None = None  # in bytes, of a cluster's smallest worker
 
-    @contextmanager
-    def doing(self, tasks: Iterable[Callable[[], Result]]) -> Iterator[Iterator[Result]]:
-        """The results, in the order in which they finish. Leaving the context abandons the other tasks."""
-        with warnings.catch_warnings():
-            # joblib warns of abandoned tasks, and of replacing a worker that has grown, as one does on a large design.
-            warnings.filterwarnings("ignore", r"\d+ tasks (have been|which were)|A worker stopped while")
-            with closing(self.parallel(delayed(task)() for task in tasks)) as results:
-                yield results
+    def results(self, tasks: Mapping[str, Callable[[], Result]]) -> Generator[tuple[str, Result], None, None]:
+        """Each task's name and result, in the order in which they finish."""
+        remaining = Remaining(tasks)
+        finished = self._submitted(tasks) if self.executor else ((name, task()) for name, task in tasks.items())
+        with shown(remaining), closing(finished), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "A worker stopped while")  # one that has grown is replaced
+            try:
+                for name, result in finished:
+                    remaining.finish(name)
+                    yield name, result
+            except (BrokenExecutor, CancelledError) as error:
+                cause = " ".join(str(error).split()) or "lost the connection"
+                raise BrokenExecutor(f"while waiting for {remaining.first}: {cause}") from error
+
+    def _submitted(self, tasks: Mapping[str, Callable[[], Result]]) -> Generator[tuple[str, Result], None, None]:
+        """Each task that ends starts the next, so the workers go on while this process judges."""
+        waiting = deque(tasks.items())
+        done: SimpleQueue[tuple[str, Future[Result]]] = SimpleQueue()
+
+        def start_next() -> None:
+            assert self.executor is not None
+            with suppress(IndexError):  # none is left
+                name, task = waiting.popleft()
+                try:
+                    self.executor.submit(task).add_done_callback(partial(finish, name))
+                except RuntimeError as error:  # the executor has broken or closed
+                    (failed := Future[Result]()).set_exception(BrokenExecutor(str(error)))
+                    done.put((name, failed))
+
+        def finish(name: str, future: Future[Result]) -> None:
+            done.put((name, future))
+            if not future.cancelled() and future.exception() is None:
+                start_next()
+
+        try:
+            for _ in range(self.under_way):
+                start_next()
+            for _ in tasks:
+                name, future = done.get()
+                yield name, future.result()
+        finally:
+            waiting.clear()
 
 
-def start_workers(jobs: int, scheduler: str | None = None) -> AbstractContextManager[Workers]:
+def start_workers(jobs: int, scheduler: str | None = None, *, fresh: bool = False) -> AbstractContextManager[Workers]:
+    """`fresh` processes have imported nothing yet, and serve even for one job. Others are kept from run to run."""
     if scheduler is None:
-        return nullcontext(Workers(local_workers(jobs, **ONE_BY_ONE)))
+        return _local_workers(jobs, fresh) if jobs > 1 or fresh else nullcontext(Workers())
     if find_spec("distributed") is None:
         raise InputError("a scheduler needs the extra 'cluster'; in theorycheck's folder: pip install '.[cluster]'")
     from theorycheck.engine.run.cluster import cluster_workers
 
     return cluster_workers(scheduler)
-
-
-def notify(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
 
 
 def worker_count(jobs: int | None) -> int:
@@ -60,10 +97,20 @@ def worker_count(jobs: int | None) -> int:
     return jobs or cpu_count()
 
 
-def local_workers(jobs: int, **options: Any) -> Parallel:
-    """joblib keeps the processes from one call to the next. With one job, the work is done in this process."""
-    # pre_dispatch stays at its default: with a longer queue, loky prints a traceback when a run is abandoned.
-    return Parallel(jobs, backend="loky", initializer=_follow, initargs=(os.getpid(),), **options)
+@contextmanager
+def _local_workers(jobs: int, fresh: bool) -> Iterator[Workers]:
+    pool = None if fresh else _idle.pop(jobs, None)
+    while _idle:
+        _idle.popitem()[1].shutdown(kill_workers=True)
+    pool = pool or ProcessPoolExecutor(
+        jobs, timeout=IDLE_SECONDS, initializer=_follow, initargs=(os.getpid(),), env=ONE_THREAD
+    )
+    try:
+        yield Workers(pool, under_way=2 * jobs)  # with a longer queue, loky prints a traceback when it is stopped
+    except BaseException:
+        pool.shutdown(kill_workers=True)
+        raise
+    _idle[jobs] = pool
 
 
 def _follow(parent: int) -> None:

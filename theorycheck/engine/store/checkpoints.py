@@ -48,6 +48,11 @@ class Checkpoints:
             raise InputError(f"{self._path} was changed during the run; run the same command again")
         return entry[1]
 
+    def clear(self) -> None:
+        with accessing(self._path):
+            self._path.unlink()
+        self._positions.clear()
+
     def _checksum(self, entry: bytes) -> bytes:
         return hashlib.sha256(self._digest + entry).hexdigest()[:16].encode()
 

@@ -1,33 +1,35 @@
 """What moved between two studies, by the verdicts that each of them stored."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from theorycheck.engine.store.saving import VERDICTS, read_versioned
+from theorycheck.engine.store.results import Study
+from theorycheck.engine.store.saving import INDEX, VERDICTS, read_versioned
+from theorycheck.engine.store.verdicts import estimates_of
 from theorycheck.errors import InputError
 from theorycheck.stats.estimate import Estimate, combination, error_rate
+from theorycheck.stats.exponents import logarithm
 from theorycheck.stats.verdict import Verdict
 
-FALSE_ALARM = 0.01  # for all the exponents together
-ROUNDING = 1e-6  # an exponent without Monte Carlo error may still differ by this much between machines
+FALSE_ALARM = 0.01  # for all the estimates together
+ROUNDING = 1e-6  # an estimate without Monte Carlo error may still differ by this much between machines
+CLEAR = 2  # standard errors
+FIRST_WITH_LEVELS = 3  # of the format's versions; before it they are taken from the tables
 ABSENT, SKIPPED = "absent", "skipped"
 COLUMNS = ["claim", "experiment", "what", "old", "new"]
 
 Records: TypeAlias = dict[tuple[str, str], dict[str, Any]]
 
 
-def compare(old: str | Path, new: str | Path) -> pd.DataFrame:
-    """One row for each verdict that changed or vanished, and each exponent that moved beyond its Monte Carlo error.
-
-    `old` and `new` are output folders, or their verdicts.json. What only `new` has is not a change.
-    """
+def compare(old: Path, new: Path, open_results: Callable[[Path], Study]) -> pd.DataFrame:
     try:
-        before, after = _stored(Path(old)), _stored(Path(new))
-        return _changes(_records(before), _records(after), after.get("skipped", {}))
+        before, after = _stored(old), _stored(new)
+        records = _records(before, old, open_results), _records(after, new, open_results)
+        return _changes(*records, after.get("skipped", {}))
     except (KeyError, TypeError) as error:
         raise InputError(f"the verdicts in {old} or {new} are incomplete: {error!r}") from error
 
@@ -38,17 +40,22 @@ def _changes(before: Records, after: Records, skipped: Container[str]) -> pd.Dat
         now = after.get(key, {"verdict": SKIPPED if record["experiment"] in skipped else ABSENT})
         if _verdict_moved(record, now):
             changes.append([*key, "verdict", record["verdict"], now["verdict"]])
-        for name, exponent in record.get("exponents", {}).items():
-            if name in now.get("exponents", {}):
-                pairs.append((key, name, _estimate(exponent), _estimate(now["exponents"][name])))
-            elif key in after:
-                changes.append([*key, f"exponent {name}", str(_estimate(exponent)), ABSENT])
-    with error_rate(FALSE_ALARM):
-        for key, name, first, second in pairs:
-            low, high = combination(np.array([-1, 1]), [first, second]).interval(among=len(pairs))
-            if low > ROUNDING or high < -ROUNDING:
-                changes.append([*key, f"exponent {name}", str(first), str(second)])
+        later = estimates_of(now)
+        for name, estimate in estimates_of(record).items():
+            if name in later:
+                pairs.append((key, name, estimate, later[name]))
+            elif key in after and name.startswith("exponent "):
+                changes.append([*key, name, str(estimate), ABSENT])
+    with error_rate(FALSE_ALARM / max(1, len(pairs))):
+        changes += [[*key, name, str(old), str(new)] for key, name, old, new in pairs if _differ(name, old, new)]
     return pd.DataFrame(changes, columns=COLUMNS)
+
+
+def _differ(name: str, old: Estimate, new: Estimate) -> bool:
+    """The error of a level grows with it, so where both are clear of 0 their logarithms are compared."""
+    in_logs = not name.startswith("exponent ") and all(0 <= CLEAR * each.stderr < each.value for each in (old, new))
+    low, high = combination(np.array([-1, 1]), [logarithm(each) if in_logs else each for each in (old, new)]).interval()
+    return low > ROUNDING or high < -ROUNDING
 
 
 def _verdict_moved(old: dict[str, Any], new: dict[str, Any]) -> bool:
@@ -63,9 +70,9 @@ def _stored(path: Path) -> dict[str, Any]:
     return read_versioned(path / VERDICTS if path.is_dir() else path, "verdicts")
 
 
-def _records(stored: dict[str, Any]) -> Records:
-    return {(record["claim"], record["experiment"]): record for record in stored["verdicts"]}
-
-
-def _estimate(exponent: dict[str, float]) -> Estimate:
-    return Estimate(exponent["estimate"], exponent["stderr"], exponent["degrees_of_freedom"])
+def _records(stored: dict[str, Any], path: Path, open_results: Callable[[Path], Study]) -> Records:
+    records = {(record["claim"], record["experiment"]): record for record in stored["verdicts"]}
+    if stored["format_version"] < FIRST_WITH_LEVELS and (path / INDEX).exists():
+        for each in open_results(path).records:
+            records.get((each["claim"], each["experiment"]), {})["levels"] = each["levels"]
+    return records

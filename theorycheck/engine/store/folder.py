@@ -27,44 +27,55 @@ class OutputFolder:
         self._lock = FileLock(self.root / LOCK, timeout=0)
 
     @contextmanager
-    def reserved(self, names: Collection[str] = ()) -> Iterator[None]:
+    def locked(self, names: Collection[str] = ()) -> Iterator[None]:
         """Keep all other writers out. Raises unless every one of these files could be written."""
         if not (self.root / LOCK).exists():
-            self._damaged(names)  # before anything is put in a folder that we must then refuse
+            self._damaged(self._digests(names))  # before anything is put in a folder that we must then refuse
         _make_folder(self.root)
         with accessing(self.root / LOCK):
             try:
                 self._lock.acquire()
             except Timeout:
                 raise InputError(
-                    f"another theorycheck is writing to {self.root}; wait for it, or choose another folder"
+                    f"another theorycheck is writing to {self.root}; wait for it, or choose another folder. "
+                    f"If none is running, delete {self.root / LOCK}"
                 ) from None
         try:
-            for name in self._damaged(names):
-                with accessing(path := self.root / name):
-                    path.replace(path.with_name(f"{path.name}.damaged-{digest(path.read_bytes())[:8]}"))
-            for folder in sorted({(self.root / name).parent for name in names}):
-                _make_folder(folder)
             yield
         finally:
             self._lock.release()
 
+    def make_way(self, names: Collection[str]) -> dict[str, str]:
+        """Under the lock: set damaged files aside, or raise as `locked` does. Returns the digests of the others."""
+        present = self._digests(names)
+        for name in self._damaged(present):
+            with accessing(path := self.root / name):
+                path.replace(path.with_name(f"{path.name}.damaged-{present.pop(name)[:8]}"))
+        for folder in sorted({(self.root / name).parent for name in names}):
+            _make_folder(folder)
+        return present
+
     def write(self, files: Mapping[str, bytes]) -> None:
-        with self.reserved(files):
+        with self.locked(files):
+            present, ledger = self.make_way(files), self._ledger() or {}
             # The ledger goes first and keeps the last digest, so that after an interruption either version is ours.
-            ledger = self._ledger() or {}
             for name, content in files.items():
-                current = [digest((self.root / name).read_bytes())] if (self.root / name).exists() else []
-                ledger[name] = sorted({*current, digest(content)})
+                ledger[name] = sorted({digest(content), *([present[name]] if name in present else [])})
             _replace({self.root / name: content for name, content in {LEDGER: to_json(ledger), **files}.items()})
 
     def prune(self, folder: str, keep: Iterable[str]) -> None:
-        """Remove our own unedited files in `folder`, but for those in `keep`."""
-        with self.reserved():
-            ledger = self._ledger() or {}
-            for name in {f"{folder}/{path.name}" for path in (self.root / folder).glob("*")} - set(keep):
-                if name in ledger and self._is_ours(name, ledger):
-                    (self.root / name).unlink()
+        """Under the lock: remove our own unedited files in `folder`, but for those in `keep`."""
+        ledger = self._ledger() or {}
+        for name, found in self._digests(
+            {name for name in ledger if name.startswith(f"{folder}/")} - set(keep)
+        ).items():
+            if found in ledger[name]:
+                (self.root / name).unlink()
+
+    def _digests(self, names: Iterable[str]) -> dict[str, str]:
+        """Of those that exist. Whatever is not a file has none."""
+        paths = {name: self.root / name for name in names if os.path.lexists(self.root / name)}
+        return {name: digest(path.read_bytes()) if path.is_file() else "" for name, path in paths.items()}
 
     def _ledger(self) -> dict[str, list[str]] | None:
         """None if it is damaged."""
@@ -73,10 +84,10 @@ class OutputFolder:
         except InputError:
             return None
 
-    def _damaged(self, names: Iterable[str]) -> list[str]:
+    def _damaged(self, present: Mapping[str, str]) -> list[str]:
         """The files among these that must be set aside. Raises if any may be the user's own work."""
         ledger = self._ledger()
-        in_the_way = [each for each in names if os.path.lexists(self.root / each) and not self._is_ours(each, ledger)]
+        in_the_way = [name for name, found in present.items() if found not in (ledger or {}).get(name, [])]
         if ledger is None:
             return in_the_way
         if foreign := [name for name in in_the_way if not (name in ledger and name.startswith(f"{RESULTS}/"))]:
@@ -87,10 +98,6 @@ class OutputFolder:
                 f"move {'them' if others else 'it'}, or choose another folder"
             )
         return in_the_way
-
-    def _is_ours(self, name: str, ledger: dict[str, list[str]] | None) -> bool:
-        path = self.root / name
-        return path.is_file() and digest(path.read_bytes()) in (ledger or {}).get(name, [])
 
 
 @contextmanager

@@ -1,18 +1,22 @@
 """Tables of replicates, and the verdicts that follow from them."""
 
-from dataclasses import dataclass, field
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from theorycheck.engine.cases import conclude
 from theorycheck.engine.cells import axes_of
-from theorycheck.engine.claim import Finding, NamedClaim
+from theorycheck.engine.claim import Claim, Finding
 from theorycheck.engine.config.experiment import Experiment, ProfileName
+from theorycheck.engine.config.user_code import is_reference
+from theorycheck.engine.formulas.claim import FormulaClaim
 from theorycheck.engine.run.blocks import CONDITIONS
 from theorycheck.engine.run.failures import RAISED
 from theorycheck.engine.simulator import OK
+from theorycheck.engine.store.verdicts import finding_record
 from theorycheck.errors import InputError, unknown
 from theorycheck.stats.verdict import Verdict
 
@@ -20,7 +24,7 @@ PLACE = ["block", "replicate", "status"]
 SUMMARY = ["claim", "experiment", "verdict", "measured"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Run:
     """One experiment, run once."""
 
@@ -36,12 +40,29 @@ class Run:
 
     @cached_property
     def findings(self) -> dict[str, Finding]:
-        conditions = self.tables[CONDITIONS]
-        prepared = partial(self.experiment.simulator.for_judging, conditions=conditions)
-        return {
-            claim: self.experiment.claim(claim).conclude(prepared(self.tables[claim]), prepared(conditions))
-            for claim in self.experiment.claims
-        }
+        experiment, grid = self.experiment, self.experiment.grid_of(self.profile)
+        prepared = partial(experiment.simulator.for_judging, conditions=self.tables[CONDITIONS])
+        conditions, findings = prepared(self.tables[CONDITIONS]), {}
+        for name, definition in experiment.claims.items():
+            with experiment.user_code().importable() if is_reference(definition) else nullcontext():
+                findings[name] = conclude(experiment.claim(name), grid, prepared(self.tables[name]), conditions)
+        return findings
+
+    def role(self, claim: str) -> str:
+        if self.breaks(claim):
+            return "control"
+        return "exact" if self.experiment.simulator.is_exact(self.tables[CONDITIONS]) else "evidence"
+
+    def breaks(self, claim: str) -> str | None:
+        """The fault that was planted, in the experiment or in this claim."""
+        return self.experiment.breaks or getattr(self.experiment.claims[claim], "breaks", None)
+
+    def with_claims_of(self, kind: type) -> "Run":
+        """Only those whose definition is of this type."""
+        claims = {name: each for name, each in self.experiment.claims.items() if isinstance(each, kind)}
+        part = replace(self, experiment=self.experiment.model_copy(update={"claims": claims}))
+        vars(part)["findings"] = {name: self.findings[name] for name in claims}
+        return part
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,6 +85,16 @@ class Study:
     def controls(self) -> "Study":
         return Study(tuple(run for run in self.runs if run.experiment.breaks))
 
+    @cached_property
+    def classes(self) -> "Study":
+        """Of the claims that are classes. Each is the same statement in every experiment."""
+        return Study(tuple(part for run in self.runs if (part := run.with_claims_of(str)).experiment.claims))
+
+    @cached_property
+    def formulas(self) -> "Study":
+        """Of the claims that are formulas. Each belongs to its own experiment."""
+        return Study(tuple(part for run in self.runs if (part := run.with_claims_of(FormulaClaim)).experiment.claims))
+
     @property
     def claims(self) -> list[str]:
         shipped = [claim for run in self.runs for claim in run.experiment.shipped_claims]
@@ -74,8 +105,8 @@ class Study:
     def axes(self) -> list[str]:
         return list(dict.fromkeys(axis for run in self.runs for axis in axes_of(run.tables[CONDITIONS])))
 
-    def statement(self, claim: str) -> type[NamedClaim]:
-        return next(run.experiment.statement(claim) for run in self.runs if claim in run.experiment.claims)
+    def statement(self, claim: str) -> Claim:
+        return next(run.experiment.claim(claim) for run in self.runs if claim in run.experiment.claims)
 
     def findings(self, claim: str) -> dict[str, Finding]:
         """What each experiment found about `claim`, by the experiment's name."""
@@ -103,7 +134,12 @@ class Study:
         tables = {run.experiment.name: run.tables[name] for run in self.runs if name in run.tables}
         if not tables:
             raise InputError(unknown("table", name, sorted({each for run in self.runs for each in run.tables})))
-        return pd.concat(tables, names=["experiment"]).reset_index(level=0).reset_index(drop=True)
+        table = pd.concat(tables, names=["experiment"]).reset_index(level=0).reset_index(drop=True)
+        first = [
+            "experiment",
+            *dict.fromkeys(axis for each in tables.values() if "block" in each for axis in axes_of(each)),
+        ]
+        return table[[*first, *table.columns.drop(first)]]
 
     @cached_property
     def failures(self) -> pd.DataFrame:
@@ -131,12 +167,16 @@ class Study:
     @cached_property
     def records(self) -> list[dict[str, Any]]:
         """The verdicts as plain data."""
-        return [_record(run, claim) for claim in self.claims for run in self.runs if claim in run.experiment.claims]
+        classes = self.classes
+        pairs = [(run, claim) for claim in classes.claims for run in classes.runs if claim in run.experiment.claims]
+        pairs += [(run, claim) for run in self.formulas.runs for claim in run.experiment.claims]
+        return [_record(run, claim) for run, claim in pairs]
 
     @property
     def verdicts(self) -> pd.DataFrame:
         """One row per claim and experiment. Exponents are in columns such as `n_estimate`, `n_low` and `n_high`."""
-        table = pd.json_normalize(self.records, sep="_") if self.runs else pd.DataFrame(columns=[*SUMMARY, "expected"])
+        records = [{key: value for key, value in each.items() if key != "levels"} for each in self.records]
+        table = pd.json_normalize(records, sep="_") if self.runs else pd.DataFrame(columns=[*SUMMARY, "expected"])
         return table.rename(columns=lambda column: column.removeprefix("exponents_"))
 
     @property
@@ -146,23 +186,13 @@ class Study:
 
 def _record(run: Run, claim: str) -> dict[str, Any]:
     finding, expected = run.findings[claim], run.experiment.expect.get(claim)
-    record = {
+    return {
         "claim": claim,
         "experiment": run.experiment.name,
         "verdict": str(finding.verdict),
         "expected": expected and str(expected),
-        "breaks": run.experiment.breaks,
+        "role": run.role(claim),
+        "breaks": run.breaks(claim),
         "outside_theorem": run.outside_theorem,
-        "premises": finding.premises,
-        "sharpness": finding.sharpness,
-        "measured": finding.measured,
-        "measurements": finding.measurements,
-        "failures": finding.failures,
+        **finding_record(finding, axes_of(run.tables[CONDITIONS])),
     }
-    exponents = {
-        name: {"estimate": each.value, "stderr": each.stderr, "low": each.low, "high": each.high}
-        | {"degrees_of_freedom": min(each.degrees_of_freedom, 1e6)}  # JSON has no infinity
-        for name, each in finding.exponents.items()
-        if np.isfinite(each.low)
-    }
-    return {**record, "exponents": exponents} if exponents else record

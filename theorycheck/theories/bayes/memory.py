@@ -20,10 +20,13 @@ FLOAT = 8  # bytes
 
 def block_needs(experiment: "BayesExperiment", profile: ProfileName, free: int) -> list[Need]:
     """Of one worker, in the cell that needs most."""
-    model, cells = experiment.model, [(int(cell["n"]), int(cell["p"])) for cell in experiment.grid_of(profile).cells]
+    sizes: dict[str, tuple[ModelSection, set[tuple[int, int]]]] = {}
+    for cell in experiment.grid_of(profile).cells:
+        model = experiment.settings(cell).model
+        sizes.setdefault(repr(model), (model, set()))[1].add((int(cell["n"]), int(cell["p"])))
     replicates, draws = experiment.size_of_a_block(profile), experiment.profiles[profile].draws
 
-    def in_cell(n: int, p: int, rows: int, entries: int) -> list[Need]:
+    def in_cell(model: ModelSection, n: int, p: int, rows: int, entries: int) -> list[Need]:
         # Outside the GLM families each data set has its own information matrix, and weighted copies of the design.
         own_copies = 0 if model.family in FAMILIES else 2 * (entries + p * p + 6 * rows)
         at = f"at n = {n:,}, p = {p:,}"
@@ -37,11 +40,12 @@ def block_needs(experiment: "BayesExperiment", profile: ProfileName, free: int) 
         ]
 
     return max(
-        (in_cell(*each) for each in _shapes(model, cells, free)), key=lambda needs: sum(each.size for each in needs)
+        (in_cell(model, *each) for model, cells in sizes.values() for each in _shapes(model, cells, free)),
+        key=lambda needs: sum(each.size for each in needs),
     )
 
 
-def _shapes(section: ModelSection, cells: list[tuple[int, int]], free: int) -> Iterator[tuple[int, int, int, int]]:
+def _shapes(section: ModelSection, cells: set[tuple[int, int]], free: int) -> Iterator[tuple[int, int, int, int]]:
     """n, p and `_shape`, from the smallest cell up. A model that may have to be built is not, once it would not fit."""
     size, entries, growth = 1, 0, 0.0
     for n, p in sorted(cells, key=prod):

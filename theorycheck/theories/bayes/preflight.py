@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from theorycheck.engine.cells import describe
+from theorycheck.engine.cells import Axes, describe
 from theorycheck.engine.config.experiment import LEAST_BLOCKS, ProfileName
 from theorycheck.engine.config.section import ConfigError
 from theorycheck.engine.run.blocks import Block
@@ -18,18 +18,22 @@ from theorycheck.inference.fit.fitting import fit_expected
 from theorycheck.inference.self_check import DIRECTIONS, SelfCheck
 from theorycheck.models.protocols import Model, Truth
 from theorycheck.theories.bayes.claims.base import Claim
+from theorycheck.theories.bayes.design import Recipe
+from theorycheck.theories.bayes.sections.settings import is_setting
 from theorycheck.theories.bayes.sections.user import UserSection
-from theorycheck.theories.bayes.settings import Recipe
 
 if TYPE_CHECKING:
     from theorycheck.theories.bayes.experiment import BayesExperiment
 
 
 def check_extreme_cells(experiment: "BayesExperiment", profile: ProfileName, seed: int) -> None:
-    """Those with the fewest observations for each parameter, and the most."""
-    cells = sorted(experiment.grid_of(profile).cells, key=lambda cell: int(cell["n"]) / int(cell["p"]))
-    for cell in cells[:: max(1, len(cells) - 1)]:
-        _try(experiment, Block(seed=seed, cell=cell, index=0, replicates=1, draws=0).batch(experiment))
+    """For each setting, those with the fewest observations for each parameter, and the most."""
+    by_setting: dict[object, list[Axes]] = {}
+    for cell in sorted(experiment.grid_of(profile).cells, key=lambda cell: int(cell["n"]) / int(cell["p"])):
+        by_setting.setdefault(tuple(value for axis, value in cell.items() if is_setting(axis)), []).append(cell)
+    for cells in by_setting.values():
+        for cell in cells[:: max(1, len(cells) - 1)]:
+            _try(experiment, Block(seed=seed, cell=cell, index=0, replicates=1, draws=0).batch(experiment))
 
 
 def _try(experiment: "BayesExperiment", batch: Batch) -> None:
@@ -48,7 +52,7 @@ def _try(experiment: "BayesExperiment", batch: Batch) -> None:
         penalty = recipe.penalty(model.dimension)
     with blaming("model.truth"):
         model.check_truth(truth)
-    if isinstance(experiment.model, UserSection):
+    if isinstance(recipe.model, UserSection):
         with blaming("model.family"):
             _check_derivatives(model, truth, batch.stream("self-check"))
     with blaming("model.tail_degrees"):
@@ -59,7 +63,7 @@ def _try(experiment: "BayesExperiment", batch: Batch) -> None:
             raise trial
     for name in experiment.claims:
         with blaming(f"claims: {name}"):
-            if isinstance(claim := experiment.claim(name), Claim):
+            if isinstance(claim := experiment.claim(name).at(batch.cell), Claim):
                 claim.check(model, truth, penalty)
     with blaming("prior.kind"):
         # One singular random design is bad luck, which the run will count. So many in a row are a mistake.

@@ -6,15 +6,17 @@ from enum import StrEnum
 import numpy as np
 import pandas as pd
 
+from theorycheck.arrays import Array
 from theorycheck.engine.cells import axes_of, cells
 from theorycheck.engine.claim import PremiseState
+from theorycheck.engine.judges import DIMENSION_MARGIN, MARGIN
 from theorycheck.stats.estimate import Estimate
 from theorycheck.stats.exponents import PowerLaw
-from theorycheck.stats.rates import DIMENSION_MARGIN, SIZE_MARGIN, varied_sizes
 from theorycheck.stats.verdict import Verdict, at_most, jointly
 
 ROUNDING_MARGIN = 100  # rounding errors add up over rows and coordinates
 NEGLIGIBLE_SKEW = 1e-8
+LEAST_SPREAD = 0.05  # of log p_G at fixed n, for its exponent to be fitted
 
 
 class Premise(StrEnum):
@@ -50,6 +52,12 @@ FOR_THE_ESTIMATE = (*FOR_THE_SCORE, Premise.CONCAVITY, Premise.SMOOTHNESS)
 FOR_THE_POSTERIOR = (*FOR_THE_ESTIMATE, Premise.UNPENALISED_SMOOTHNESS)
 
 
+def varied_sizes(n: Array, effective_dimension: Array) -> dict[str, Array]:
+    """n if it varies, and p_G if it varies at a fixed n."""
+    spread = np.mean([np.std(np.log(effective_dimension[n == value])) for value in np.unique(n)])
+    return ({"n": n} if np.ptp(n) else {}) | ({"p_G": effective_dimension} if spread >= LEAST_SPREAD else {})
+
+
 def scaled_smoothness_growth(conditions: pd.DataFrame) -> str | None:
     """The talk's rates assume that τ√n stays bounded. Says how it grows across the grid, if it does."""
     means = conditions.groupby(axes_of(conditions), as_index=False)[["tau_low", "effective_dimension"]].mean()
@@ -58,7 +66,7 @@ def scaled_smoothness_growth(conditions: pd.DataFrame) -> str | None:
         return None
     sizes = varied_sizes(means.n.to_numpy(), means.effective_dimension.to_numpy())
     exponents = PowerLaw(sizes, [Estimate(value, 0.0) for value in scaled]).exponents
-    margins = {"n": SIZE_MARGIN, "p_G": DIMENSION_MARGIN}
+    margins = {"n": MARGIN, "p_G": DIMENSION_MARGIN}
     growth = [f"{name}^{each.value:.2f}" for name, each in exponents.items() if each.value > margins[name]]
     return f"τ√n grows as {' '.join(growth)}" if growth else None
 

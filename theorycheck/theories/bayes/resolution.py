@@ -20,7 +20,7 @@ def precision_resolution(rows: pd.DataFrame) -> float:
 
 def is_quadratic(table: pd.DataFrame) -> bool:
     """Only then is there no remainder. Any other log-likelihood has one, however small at this n."""
-    return not table.curvature_rate.any()
+    return bool(table.curvature_rate.notna().any() and not table.curvature_rate.any())
 
 
 def exactly_zero(largest: float, floor: float) -> Finding:

@@ -12,7 +12,6 @@ from theorycheck.engine.simulator import OK, Batch, Columns
 from theorycheck.inference.conditions import Conditions, deviation_radius, tested_nu0
 from theorycheck.inference.distance.draws import PosteriorDraws, is_covered
 from theorycheck.inference.distance.laplace import LaplaceError, error_from
-from theorycheck.inference.distance.leading import LeadingTerms
 from theorycheck.inference.distance.weighted import WeightedPoints
 from theorycheck.inference.fit.estimators import Estimator
 from theorycheck.inference.fit.fitting import Fit
@@ -20,6 +19,15 @@ from theorycheck.models.protocols import Replicates, Truth
 from theorycheck.models.scores import ScoreLaw
 
 UNRELIABLE = "the posterior could not be sampled reliably"
+
+OF_THE_POSTERIOR = ("tv", "tv_symmetric", "mean_shift")
+OF_EACH_FIT: dict[str, Callable[["Sample"], Array]] = {
+    "squared_score": lambda sample: sample.squared_score,
+    "squared_error": lambda sample: row_dot(sample.whitened_error, sample.whitened_error),
+    "excess": lambda sample: sample.excess(sample.whitened_error),
+    "fisher_remainder": lambda sample: sample.fisher_remainder(),
+    "wilks_remainder": lambda sample: np.abs(sample.wilks_remainder()),
+}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -105,8 +113,13 @@ class Sample(Batch):
         gradients = self.replicates.gradient(points, slice(len(points)))
         return 2 * self.target.metric.whiten_gradient(gradients - self.target.penalty.gradient(points))
 
-    def leading_terms(self, fit: Fit) -> LeadingTerms:
-        return LeadingTerms(fit)
+    def fisher_remainder(self, whitened: Array | None = None) -> Array:
+        """‖u - ξ‖², for the pMLE or for other whitened estimates u."""
+        return np.sum(((self.whitened_error if whitened is None else whitened) - self.whitened_score) ** 2, axis=1)
+
+    def wilks_remainder(self, whitened: Array | None = None) -> Array:
+        """The excess less ‖ξ‖², likewise."""
+        return self.excess(self.whitened_error if whitened is None else whitened) - self.squared_score
 
     # The posterior
 
@@ -126,6 +139,48 @@ class Sample(Batch):
         if self.estimator.failure(0):
             return None
         return MeasuredPosterior(self.estimator.posterior(0), self.draws, self.stream("laplace"))
+
+    def of_first(self, measure: Callable[["MeasuredPosterior"], Columns], count: int | None = 1) -> Columns:
+        """The table of a claim that needs the first posterior. If that fit failed, so have all `count` rows."""
+        if self.first is None:
+            return self.rows(count, status=self.estimator.failure(0) or OK)
+        return self.rows(count, **measure(self.first))
+
+    def laplace_row(self, *names: str) -> Columns:
+        """The table of a claim about estimates in `LaplaceError`."""
+        parts = {"": "value", "_stderr": "stderr"}
+        return self.of_first(
+            lambda first: (
+                {"status": first.status}
+                | {
+                    name + end: getattr(getattr(first.error, name), part)
+                    for name in names
+                    for end, part in parts.items()
+                }
+            )
+        )
+
+    # For a claim that is a formula
+
+    @property
+    def axis_names(self) -> list[str]:
+        return [*self.cell, "p_G"]
+
+    @property
+    def column_names(self) -> list[str]:
+        return [*OF_EACH_FIT, *OF_THE_POSTERIOR, *vars(self.conditions)]
+
+    def table(self, needed: list[str]) -> Columns:
+        """Only the columns that are needed. One about the posterior leaves only the first replicate."""
+        of_posterior = [name for name in needed if name in OF_THE_POSTERIOR]
+        table = self.laplace_row(*of_posterior) if of_posterior else self.rows()
+        for name in needed:
+            values = OF_EACH_FIT[name](self) if name in OF_EACH_FIT else vars(self.conditions).get(name)
+            if values is not None or name in OF_THE_POSTERIOR:
+                table.setdefault(
+                    name, np.broadcast_to(np.asarray(values, float), self.count)[: 1 if of_posterior else None]
+                )
+        return table
 
 
 class MeasuredPosterior:
@@ -152,16 +207,3 @@ class MeasuredPosterior:
     def draws_status(self) -> str:
         """For a claim that weights the draws itself, with no MCMC to fall back on."""
         return OK if is_covered(self.draws.posterior) else UNRELIABLE
-
-
-def laplace_row(sample: Sample, *names: str) -> Columns:
-    """The table of a claim about estimates in `LaplaceError`."""
-    if sample.first is None:
-        return sample.rows(1)
-    estimates = {name: getattr(sample.first.error, name) for name in names}
-    columns = {
-        name + suffix: number
-        for name, each in estimates.items()
-        for suffix, number in (("", each.value), ("_stderr", each.stderr))
-    }
-    return sample.rows(1, status=sample.first.status, **columns)

@@ -14,12 +14,14 @@ from theorycheck.engine.simulator import Batch, Need, Simulation, Simulator
 from theorycheck.inference.conditions import Conditions
 from theorycheck.inference.fit.estimators import Estimator, NewtonEstimator, OptimizerEstimator
 from theorycheck.stats.verdict import Verdict
+from theorycheck.theories.bayes.design import Design, Recipe, prepare
 from theorycheck.theories.bayes.memory import block_needs
 from theorycheck.theories.bayes.observed import OBSERVED, measure_observed
 from theorycheck.theories.bayes.preflight import check_extreme_cells
 from theorycheck.theories.bayes.premises import Premise
+from theorycheck.theories.bayes.resolution import is_quadratic
 from theorycheck.theories.bayes.sample import Sample
-from theorycheck.theories.bayes.settings import Recipe, Setting, prepare
+from theorycheck.theories.bayes.sections.settings import Settings, is_setting
 
 if TYPE_CHECKING:
     from theorycheck.theories.bayes.experiment import BayesExperiment
@@ -29,8 +31,8 @@ if TYPE_CHECKING:
 class DataSets(Simulation):
     """A block's data sets, on one design."""
 
-    experiment: "BayesExperiment"
-    setting: Setting
+    settings: Settings
+    design: Design
     data: Array
     _shared: dict[tuple[int, ...], Sample] = field(default_factory=dict)
 
@@ -38,23 +40,23 @@ class DataSets(Simulation):
         """Samples of the block's full size are kept, so that the claims share their fits."""
         if chosen in self._shared:
             return self._shared[chosen]
-        batch, setting = self.batch, self.setting
+        batch, design = self.batch, self.design
         data = self.data if chosen == tuple(range(batch.count)) else self.data[list(chosen)]
-        replicates = setting.model.replicates(data)
-        estimator: Estimator = NewtonEstimator(replicates, setting.target)
-        if self.experiment.estimator == "optimizer":
-            estimator = OptimizerEstimator(replicates, setting.target.penalty, batch.stream)
+        replicates = design.model.replicates(data)
+        estimator: Estimator = NewtonEstimator(replicates, design.target)
+        if self.settings.estimator == "optimizer":
+            estimator = OptimizerEstimator(replicates, design.target.penalty, batch.stream)
         sample = Sample(
             **vars(replace(batch, count=len(chosen))),
             n=int(batch.cell["n"]),
-            p=setting.model.dimension,
+            p=design.model.dimension,
             replicates=replicates,
             estimator=estimator,
-            truth=setting.truth,
-            target=setting.target,
-            conditions=setting.conditions,
-            skew_directions=setting.skew_directions,
-            x=self.experiment.x,
+            truth=design.truth,
+            target=design.target,
+            conditions=design.conditions,
+            skew_directions=design.skew_directions,
+            x=self.settings.x,
         )
         if len(chosen) == batch.count:
             self._shared[chosen] = sample
@@ -62,7 +64,7 @@ class DataSets(Simulation):
 
     def conditions(self) -> dict[str, float]:
         of_fits = [sample.estimator.errors() for sample in self._shared.values()] or [{}]
-        return asdict(self.setting.conditions) | {name: max(each[name] for each in of_fits) for name in of_fits[0]}
+        return asdict(self.design.conditions) | {name: max(each[name] for each in of_fits) for name in of_fits[0]}
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,16 +75,16 @@ class ModelSimulator(Simulator):
     condition_names = tuple(each.name for each in fields(Conditions))
 
     def simulate(self, batch: Batch) -> DataSets:
-        setting = prepare(Recipe.of(self.experiment, batch))
+        design = prepare(Recipe.of(self.experiment, batch))
         data, errors = simulate_apart(
-            lambda count, rng: setting.model.simulate(setting.truth, count, rng=rng),
+            lambda count, rng: design.model.simulate(design.truth, count, rng=rng),
             batch.count,
             lambda: batch.stream("data"),
         )
-        return DataSets(batch, errors=errors, experiment=self.experiment, setting=setting, data=data)
+        return DataSets(batch, errors=errors, settings=self.experiment.settings(batch.cell), design=design, data=data)
 
     def seed_key(self, cell: Axes) -> tuple[object, ...]:
-        return cell["n"], cell["p"]
+        return cell["n"], cell["p"], *super().seed_key({axis: cell[axis] for axis in cell if is_setting(axis)})
 
     def other_tables(self) -> tuple[str, ...]:
         return (OBSERVED,) if self.experiment.model.data_set else ()
@@ -98,7 +100,9 @@ class ModelSimulator(Simulator):
         return block_needs(self.experiment, profile, free)
 
     def extra(self) -> tuple[str, str] | None:
-        return self.experiment.model.extra
+        grids = map(self.experiment.grid_of, self.experiment.profiles)
+        extras = (self.experiment.settings(cell).model.extra for grid in grids for cell in grid.cells)
+        return next(filter(None, extras), None)
 
     def for_judging(self, table: pd.DataFrame, conditions: pd.DataFrame) -> pd.DataFrame:
         """With one more axis, which is measured: the cell's mean p_G."""
@@ -108,3 +112,6 @@ class ModelSimulator(Simulator):
 
     def outside_theorem(self, conditions: pd.DataFrame) -> bool:
         return Premise.LINEAR_NOISE.check(conditions) is Verdict.VIOLATED
+
+    def is_exact(self, conditions: pd.DataFrame) -> bool:
+        return is_quadratic(conditions)

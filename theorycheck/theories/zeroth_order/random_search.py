@@ -6,13 +6,16 @@ import pandas as pd
 from theorycheck.arrays import Array
 from theorycheck.engine.cells import at_largest, cells
 from theorycheck.engine.claim import Finding, NamedClaim
+from theorycheck.engine.judges import (
+    DIMENSION_MARGIN,
+    combine,
+    judge_bound,
+    judge_exponent,
+)
 from theorycheck.engine.panels import Panel
 from theorycheck.engine.simulator import OK, Batch, Columns
-from theorycheck.engine.wording import with_interval
 from theorycheck.optimizers.random_search import random_search_steps, safe_step_size, smoothing_bias
 from theorycheck.stats.exponents import slope
-from theorycheck.stats.rates import DIMENSION_MARGIN, Edge
-from theorycheck.stats.verdict import all_at_most, jointly
 
 SMOOTHINGS = (0.3, 0.6, 1.2, 2.4)
 SEARCH_SMOOTHING = 1e-5
@@ -76,19 +79,14 @@ quadratic: the bias at its maximum, and the evaluations that cut the gap to that
             for mu in SMOOTHINGS
         }
         costs = [cell.estimate(np.mean, "evaluations") for cell in grid]
-        growth, closest = (
-            slope([cell.p + 4 for cell in grid], costs),
-            max(shares.values(), key=lambda share: share.value),
-        )
-        edge = Edge.below(growth, 1, DIMENSION_MARGIN)
         points = [cell.point("bias", share, mu=mu, reference=1.0) for (cell, mu), share in shares.items()]
         points += [cell.point("cost", cost, **{"p + 4": cell.p + 4}) for cell, cost in zip(grid, costs, strict=True)]
-        return Finding(
-            jointly([edge.verdict, all_at_most(list(shares.values()), 1)]),
-            f"bias over bound: {with_interval(closest, 3)}; slope of cost: {with_interval(growth, 3)}",
-            f"{edge.sharpness} in p",
-            f"The cost rises from {costs[0].value:,.0f} evaluations at p = {grid[0].p} to {costs[-1].value:,.0f} at "
-            f"p = {grid[-1].p}.",
-            pd.DataFrame(points),
-            {"p": growth},
+        cost = judge_exponent("p", [slope([cell.p + 4 for cell in grid], costs)], 1, margin=DIMENSION_MARGIN)
+        return combine(
+            judge_bound("bias over bound", list(shares.values()), 1),
+            cost,
+            sharpness=cost.sharpness,
+            reading=f"The cost rises from {costs[0].value:,.0f} evaluations at p = {grid[0].p} to "
+            f"{costs[-1].value:,.0f} at p = {grid[-1].p}.",
+            points=points,
         )

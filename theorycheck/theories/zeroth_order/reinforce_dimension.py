@@ -2,14 +2,17 @@ import numpy as np
 import pandas as pd
 
 from theorycheck.arrays import Array
-from theorycheck.engine.cells import at_largest, cells, farthest
+from theorycheck.engine.cells import at_largest, cells
 from theorycheck.engine.claim import Finding, NamedClaim
+from theorycheck.engine.judges import (
+    combine,
+    judge_limit,
+)
 from theorycheck.engine.panels import Panel
 from theorycheck.engine.simulator import OK, Batch, Columns
 from theorycheck.engine.wording import with_interval
 from theorycheck.optimizers.gradient_estimators import per_coordinate, reinforce
 from theorycheck.stats.exponents import slope
-from theorycheck.stats.verdict import all_near
 
 TERM_VARIANCE = 6  # of x² - 2, for x = 1 + ε
 OWN_VARIANCE = 18  # of ε(x² - 2)
@@ -63,12 +66,10 @@ for $f_i = x_i^2 - 2$ at $\mu = 1$, which must be within 5% of $6(d - 1) + 18$ a
                 formula = growth * (cell.p - 1) + OWN_VARIANCE
                 ratios.append(variance.scaled(1 / formula))
                 points.append(cell.point("variance", variance, estimator=name, reference=formula))
-        return Finding(
-            all_near(ratios, 1, TOLERANCE),
-            f"variance over formula: {with_interval(farthest(ratios, 1), 3)}",
-            "",
-            f"Between the two largest d the slope is {with_interval(exponents['p_reinforce'])} for REINFORCE, and "
-            f"{with_interval(exponents['p_per_coordinate'])} per coordinate.",
-            pd.DataFrame(points),
-            exponents,
+        return combine(
+            judge_limit("variance over formula", ratios, 1, TOLERANCE),
+            reading=f"Between the two largest d the slope is {with_interval(exponents['p_reinforce'])} for REINFORCE, "
+            f"and {with_interval(exponents['p_per_coordinate'])} per coordinate.",
+            points=points,
+            exponents=exponents,
         )

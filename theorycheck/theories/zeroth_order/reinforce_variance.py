@@ -5,14 +5,16 @@ import numpy as np
 import pandas as pd
 
 from theorycheck.arrays import Array
-from theorycheck.engine.cells import farthest, point, pooled
+from theorycheck.engine.cells import point, pooled
 from theorycheck.engine.claim import Finding, NamedClaim
+from theorycheck.engine.judges import (
+    combine,
+    judge_limit,
+)
 from theorycheck.engine.panels import Panel
 from theorycheck.engine.simulator import OK, Batch, Columns
-from theorycheck.engine.wording import with_interval
 from theorycheck.optimizers.gradient_estimators import best_baseline, reinforce, reinforce_with_baseline, reparametrized
 from theorycheck.stats.estimate import ratio_of_means
-from theorycheck.stats.verdict import all_near, jointly
 
 MEANS = (0.0, 0.5, 1.0, 2.0, 3.0)
 BASELINES = (-8.0, -6.0, -4.0, -2.0, 0.0)  # tried at μ = 1
@@ -69,13 +71,11 @@ variance, which must be within 5% of its formula, and each bias. The best baseli
             biases.append(pooled(rows, np.mean, "bias"))
             place = {"estimator": name, "mu": mu, "baseline": baseline, "reference": rows.formula.mean()}
             points.append(point(GIVEN if name == GIVEN else "variance", pooled(rows, np.mean, "variance"), **place))
-        return Finding(
-            jointly([all_near(ratios, 1, TOLERANCE), all_near(biases, 0, TOLERANCE)]),
-            f"variance over formula: {with_interval(farthest(ratios, 1), 3)}",
-            "",
-            f"That is the farthest from 1 of {len(ratios)} ratios. The largest bias is "
-            f"{with_interval(farthest(biases, 0), 4)} standard deviations.",
-            pd.DataFrame(points),
+        return combine(
+            judge_limit("variance over formula", ratios, 1, TOLERANCE),
+            judge_limit("bias in sds", biases, 0, TOLERANCE),
+            reading=f"These are the farthest from the formula of {len(ratios)} estimators.",
+            points=points,
         )
 
 

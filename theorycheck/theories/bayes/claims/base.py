@@ -8,11 +8,13 @@ import pandas as pd
 
 from theorycheck.engine import panels
 from theorycheck.engine.claim import NamedClaim, PremiseState
+from theorycheck.engine.config.grid import Grid
 from theorycheck.engine.simulator import Columns
 from theorycheck.models.priors import Penalty
 from theorycheck.models.protocols import Model, Truth
 from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR, Premise, unmet_among
 from theorycheck.theories.bayes.sample import Sample
+from theorycheck.theories.bayes.sections.settings import SIZES
 
 SIZE_LABEL, DIMENSION_LABEL = "sample size $n$", "effective dimension $p_G$"
 
@@ -23,7 +25,7 @@ class Panel(panels.Panel):
 
     x: str = "n"
     x_label: str = SIZE_LABEL
-    series: str | None = "p"
+    series: str | tuple[str, ...] | None = "p"
 
 
 class Claim(NamedClaim):
@@ -37,6 +39,10 @@ class Claim(NamedClaim):
 
     def check(self, model: Model, truth: Truth, prior: Penalty) -> None:
         """Raise InputError, before any work, if the claim cannot be measured on such a model."""
+
+    def case_axes(self, grid: Grid, conditions: pd.DataFrame) -> list[str]:
+        """A claim speaks of the sizes. Every other setting makes another case."""
+        return [axis for axis in grid.listed if axis not in grid.inputs(SIZES)]
 
     def own_premises(self, conditions: pd.DataFrame) -> dict[str, bool]:
         """Whether each premise beyond the named conditions fails, by the words that say so."""

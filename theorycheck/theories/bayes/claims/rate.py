@@ -1,6 +1,7 @@
 """Claims of the form statistic ≲ (p_G^k/n)^s."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -9,19 +10,19 @@ import pandas as pd
 from theorycheck.arrays import Array
 from theorycheck.engine.cells import Cell, cells
 from theorycheck.engine.claim import Finding, Looseness
-from theorycheck.engine.wording import signed, with_interval
+from theorycheck.engine.config.grid import Grid
+from theorycheck.engine.wording import signed
 from theorycheck.errors import InputError
 from theorycheck.stats.estimate import Estimate, ratio_of_means
-from theorycheck.stats.exponents import geometric_mean, local_slopes
-from theorycheck.stats.rates import PowerBound, Rate, judge_rate
+from theorycheck.stats.exponents import identifiable, local_exponents
 from theorycheck.stats.verdict import Verdict, jointly
 from theorycheck.theories.bayes.claims.base import DIMENSION_LABEL, Claim, Panel
+from theorycheck.theories.bayes.claims.power_bound import PowerBound
 from theorycheck.theories.bayes.premises import scaled_smoothness_growth
 from theorycheck.theories.bayes.resolution import exactly_zero, is_quadratic, resolution
 
 MEAN = "mean"
 UPPER_QUANTILE = "90% quantile"
-NOTABLE_DRIFT = 0.02  # of p_G with n
 
 
 class RateClaim(Claim):
@@ -55,6 +56,11 @@ class RateClaim(Claim):
         k, s = cls.bound.dimension_power, cls.bound.exponent
         return Panel(MEAN, cls.y_label, slope=-s), Panel(MEAN, cls.y_label, "p_G", DIMENSION_LABEL, "n", slope=k * s)
 
+    def case_axes(self, grid: Grid, conditions: pd.DataFrame) -> list[str]:
+        """The prior's strength enters the bound through p_G."""
+        strength = grid.inputs(["prior.precision", "prior.smoothness"])
+        return [axis for axis in super().case_axes(grid, conditions) if axis not in strength]
+
     def own_premises(self, conditions: pd.DataFrame) -> dict[str, bool]:
         growth = scaled_smoothness_growth(conditions)
         return {growth: True} if growth else {}
@@ -79,47 +85,28 @@ class RateClaim(Claim):
             for statistics, floor in zip(measured, floors, strict=True)
         )
         if unresolved:
-            reading = f"It is lost in numerical error or noise in {unresolved} cells: lower n, or draw more."
-            return Finding(Verdict.INCONCLUSIVE, "no power law", "", reading, points)
+            explanation = f"It is lost in numerical error or noise in {unresolved} cells: lower n, or draw more."
+            return Finding(Verdict.INCONCLUSIVE, "no power law", "", explanation, points)
 
         n, p_g = np.array([[cell.n, cell.p_G] for cell in grid]).T
-        rates = {name: judge_rate(self.bound, n, p_g, [each[name] for each in measured]) for name in measured[0]}
-        sentences = [self._edges(rates), _local_slopes(grid, means, rates[MEAN]), *self.remarks(points)]
-        slopes = [f"slope in {name}: {with_interval(each, 3)}" for name, each in rates[MEAN].exponents.items()]
-        doubtful = [
-            f"{name}: {rate.verdict}" for name, rate in rates.items() if rate.verdict is not rates[MEAN].verdict
+        parts = {name: self.bound.judge(n, p_g, [each[name] for each in measured]) for name in measured[0]}
+        main, others = parts[MEAN], {name: part for name, part in parts.items() if name != MEAN}
+        growths = [main.reading, *(f"{part.reading} for the {name}" for name, part in others.items())]
+        sentences = [
+            f"Divided by the bound, it grows with exponent {'; '.join(growths)}.",
+            "" if "p_G" in main.exponents else "This grid cannot test the dependence on p_G.",
+            _local_slopes(grid, means),
+            *self.remarks(points),
         ]
-        return Finding(
-            jointly(rate.verdict for rate in rates.values()),
-            "; ".join([*slopes, *doubtful]),
-            self._sharpness(rates[MEAN]),
-            " ".join(sentences),
-            points,
-            rates[MEAN].exponents,
-            self.looseness(grid[-1]),
+        differing = [f"{name}: {part.verdict}" for name, part in others.items() if part.verdict is not main.verdict]
+        return replace(
+            main,
+            verdict=jointly(part.verdict for part in parts.values()),
+            measured="; ".join([main.measured, *differing]),
+            reading=" ".join(filter(None, sentences)),
+            points=points,
+            looseness=self.looseness(grid[-1]),
         )
-
-    @property
-    def _diagonal(self) -> str:
-        return f"n = p_G^{self.bound.dimension_power:g}".removesuffix("^1").replace("^2", "²").replace("^3", "³")
-
-    def _edges(self, rates: dict[str, Rate]) -> str:
-        parts = []
-        for name, rate in rates.items():
-            part = f"{with_interval(rate.size_edge.growth, 3)} in n"
-            if rate.dimension_edge:
-                part += f" and {with_interval(rate.dimension_edge.growth)} along {self._diagonal}"
-            parts.append(part if name == MEAN else f"{part} for the {name}")
-        untested = "" if rates[MEAN].dimension_edge else " This grid cannot test the dependence on p_G."
-        return f"Divided by the bound, it grows with exponent {'; '.join(parts)}.{untested}"
-
-    def _sharpness(self, rate: Rate) -> str:
-        in_size = rate.size_edge.sharpness
-        if rate.dimension_edge is None:
-            return f"{in_size} " + ("in n" if abs(rate.drift) < NOTABLE_DRIFT else f"along p_G ∝ n^{rate.drift:.2f}")
-        # Only where the exponent of n is attained is the second edge a statement about p_G alone.
-        where = "in p_G" if in_size == "sharp" else f"along {self._diagonal}"
-        return f"{in_size} in n, {rate.dimension_edge.sharpness} {where}"
 
 
 class RemainderClaim(RateClaim):
@@ -144,16 +131,12 @@ def _upper_quantile(remainder: Array, scale: Array) -> float:
     return float(np.quantile(np.abs(remainder) / np.where(scale > 0, scale, np.inf), 0.9))
 
 
-def _local_slopes(grid: list[Cell], means: list[Estimate], rate: Rate) -> str:
-    if len(grid) < len({cell.n for cell in grid}) * len({cell.p for cell in grid}):
-        return ""  # along paths, averages over p are not comparable from one n to the next
-    parts = []
-    for size in ("n", "p")[: len(rate.exponents)]:
-        sizes = sorted({getattr(cell, size) for cell in grid})
-        levels = [
-            geometric_mean([mean for cell, mean in zip(grid, means, strict=True) if getattr(cell, size) == value])
-            for value in sizes
-        ]
-        slopes = ", ".join(f"{signed(slope.value, 3)} ± {slope.stderr:.3f}" for slope in local_slopes(sizes, levels))
-        parts.append(f"in {size}: {slopes}")
-    return f"Local slopes {'; '.join(parts)}."
+def _local_slopes(grid: list[Cell], means: list[Estimate]) -> str:
+    axes = pd.DataFrame(cell.axes for cell in grid).drop(columns="p_G").select_dtypes("number")
+    sizes = identifiable({axis: values.to_numpy(float) for axis, values in axes.items() if (values > 0).all()})
+    parts = [
+        f"in {axis}: " + ", ".join(f"{signed(each.value, 3)} ± {each.stderr:.3f}" for each in lines[0])
+        for axis in sizes
+        if (lines := local_exponents(axis, sizes, means))
+    ]
+    return f"Local slopes {'; '.join(parts)}." if parts else ""

@@ -1,10 +1,9 @@
 """Which table [model] each family has."""
 
-from pathlib import Path
 from typing import Any
 
-from theorycheck.engine.config.plugins import is_reference
 from theorycheck.engine.config.section import ConfigError
+from theorycheck.engine.config.user_code import is_reference
 from theorycheck.errors import unknown
 from theorycheck.models.glm.model import FAMILIES
 from theorycheck.models.inverse.problems import PROBLEMS
@@ -26,13 +25,12 @@ SECTIONS: dict[str, type[ModelSection]] = {
 MODEL_KEYS = set(UserSection.model_fields).union(*(section.model_fields for section in SECTIONS.values()))
 
 
-def model_section(table: Any, folder: Path) -> ModelSection:
-    """`folder` is where a user's module is looked for first."""
+def model_section(table: Any) -> ModelSection:
     family = table.get("family") if isinstance(table, dict) else None
     if not isinstance(family, str):
         return RegressionSection.model_validate(table)  # which names the mistake
     if is_reference(family):
-        return UserSection.model_validate({**table, "folder": folder})
+        return UserSection.model_validate(table)
     if family not in SECTIONS:
         raise ConfigError("family", unknown("family", family, list(SECTIONS)))
     return SECTIONS[family].model_validate(table)

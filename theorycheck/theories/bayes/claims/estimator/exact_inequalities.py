@@ -3,13 +3,13 @@ import pandas as pd
 
 from theorycheck.engine.cells import cells, pooled
 from theorycheck.engine.claim import Finding, undecided
+from theorycheck.engine.judges import (
+    combine,
+    judge_every,
+)
 from theorycheck.engine.simulator import Columns
-from theorycheck.engine.wording import count_outside
 from theorycheck.stats.estimate import ratio_of_means
-from theorycheck.stats.verdict import Verdict
 from theorycheck.theories.bayes.claims.base import Claim, Panel
-from theorycheck.theories.bayes.claims.estimator.fisher import fisher_remainder
-from theorycheck.theories.bayes.claims.estimator.wilks import wilks_remainder
 from theorycheck.theories.bayes.claims.looseness import corner, looseness, size_where
 from theorycheck.theories.bayes.premises import Premise
 from theorycheck.theories.bayes.resolution import resolution
@@ -17,7 +17,6 @@ from theorycheck.theories.bayes.sample import Sample
 
 PREMISE = 4 / 9  # on τ‖ξ‖
 LARGEST_RATE = 0.2883  # k‖ξ‖ at which τ‖ξ‖ = k‖ξ‖ exp(1.5 k‖ξ‖) reaches the premise
-NEARLY_ATTAINED = 0.75
 BOUNDS = {"distance": "distance", "fisher": "Fisher remainder", "wilks": "Wilks remainder"}
 
 
@@ -41,8 +40,8 @@ One exception is a violation. The figure shows the share of each remainder's bou
         return sample.rows(
             score_length=np.sqrt(sample.squared_score),
             distance=np.linalg.norm(sample.whitened_error, axis=1),
-            fisher=np.sqrt(fisher_remainder(sample, sample.whitened_error)),
-            wilks=wilks_remainder(sample, sample.whitened_error),
+            fisher=np.sqrt(sample.fisher_remainder()),
+            wilks=sample.wilks_remainder(),
         )
 
     @classmethod
@@ -82,11 +81,11 @@ One exception is a violation. The figure shows the share of each remainder's bou
             start = size_where(rows, rows.curvature_rate * rows.score_length, LARGEST_RATE)
             loose.append(looseness(f"{label}, for one data set", rows, factor, start))
         used = ", ".join(f"{share:.2g} for the {label}" for label, share in shares.items())
-        return Finding(
-            Verdict.VIOLATED if broken.any() else Verdict.HOLDS,
-            count_outside(int(broken.sum()), len(covered)),
-            "sharp" if min(shares.values(), default=0) >= NEARLY_ATTAINED else "loose",
-            f"The premise covers {len(covered):,} of {len(table):,} replicates. The largest shares used are {used}.",
-            pd.DataFrame(points),
+        return combine(
+            judge_every(broken, min(shares.values(), default=0)),  # sharp only if all three are
+            reading=f"The premise covers {len(covered):,} of {len(table):,} replicates. "
+            f"The largest shares used are {used}.",
+            points=points,
             looseness=tuple(loose),
+            constant=max(shares.values(), default=None),
         )

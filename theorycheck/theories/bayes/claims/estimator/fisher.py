@@ -1,7 +1,5 @@
-import numpy as np
 import pandas as pd
 
-from theorycheck.arrays import Array
 from theorycheck.engine.simulator import Columns
 from theorycheck.theories.bayes.claims.rate import RemainderClaim
 from theorycheck.theories.bayes.premises import FOR_THE_ESTIMATE
@@ -27,11 +25,7 @@ $p_G \le n$, so a slope in $p_G$ above $1/2$ does not break it where the slope i
     y_label = r"Fisher remainder / $\|\xi\|^2$"
 
     def measure(self, sample: Sample) -> Columns:
-        return sample.rows(remainder=fisher_remainder(sample, sample.whitened_error), scale=sample.squared_score)
+        return sample.rows(remainder=sample.fisher_remainder(), scale=sample.squared_score)
 
     def floor(self, rows: pd.DataFrame) -> float:
         return resolution(rows) ** 2
-
-
-def fisher_remainder(sample: Sample, whitened_estimates: Array) -> Array:
-    return np.sum((whitened_estimates - sample.whitened_score) ** 2, axis=1)

@@ -3,18 +3,18 @@ import pandas as pd
 
 from theorycheck.engine.cells import cells, pooled
 from theorycheck.engine.claim import Finding, Looseness, undecided
+from theorycheck.engine.judges import (
+    combine,
+    judge_every,
+)
 from theorycheck.engine.simulator import Columns
-from theorycheck.engine.wording import count_outside
 from theorycheck.inference.conditions import concavity_constant
 from theorycheck.stats.estimate import ratio_of_means
-from theorycheck.stats.verdict import Verdict
 from theorycheck.theories.bayes.claims.base import Claim, Panel
 from theorycheck.theories.bayes.claims.looseness import SMOOTH_ENOUGH, corner, looseness, size_where
 from theorycheck.theories.bayes.premises import FOR_THE_ESTIMATE
 from theorycheck.theories.bayes.resolution import resolution
 from theorycheck.theories.bayes.sample import Sample
-
-NEARLY_ATTAINED = 0.75
 
 
 class PmleConcentration(Claim):
@@ -55,10 +55,9 @@ $D_G^2$ would break. Both are checked on every replicate, and one exception is a
 
     def judge(self, table: pd.DataFrame) -> Finding:
         radius = np.minimum(table.common_radius, table.own_radius)
-        covered = int(np.isfinite(radius).sum())
-        if not covered:
+        if not (covered := np.isfinite(radius)).any():
             return undecided("The theorem covers none of the replicates.")
-        outside = int((table.distance > radius + resolution(table)).sum())
+        outside = (table.distance > radius + resolution(table))[covered]
         table = table.assign(share=table.distance / table.common_radius, room=1 - table.distance / table.own_radius)
 
         points = [
@@ -69,20 +68,14 @@ $D_G^2$ would break. Both are checked on every replicate, and one exception is a
         points += [
             cell.point("room left", cell.estimate(np.mean, "room")) for cell in cells(with_own[with_own.tau_high > 0])
         ]
-        reading = f"The farthest estimate is at {table.share.max():.2f} r_G."
+        explanation = f"The farthest estimate is at {table.share.max():.2f} r_G."
         if len(with_own):
-            reading += f" The data set's own radius applies to {len(with_own):,} replicates, and the farthest"
-            reading += f" is at {1 - with_own.room.min():.7f} of it."
-        if outside and not (table.distance > table.common_radius).any():
-            reading += " No estimate is outside r_G: only the data set's own radius fails."
-        return Finding(
-            Verdict.VIOLATED if outside else Verdict.HOLDS,
-            count_outside(outside, covered),
-            "sharp" if table.share.max() >= NEARLY_ATTAINED else "loose",
-            reading,
-            pd.DataFrame(points),
-            looseness=_looseness(corner(table[np.isfinite(table.common_radius)])),
-        )
+            explanation += f" The data set's own radius applies to {len(with_own):,} replicates, and the farthest"
+            explanation += f" is at {1 - with_own.room.min():.7f} of it."
+        if outside.any() and not (table.distance > table.common_radius).any():
+            explanation += " No estimate is outside r_G: only the data set's own radius fails."
+        loose = _looseness(corner(table[np.isfinite(table.common_radius)]))
+        return combine(judge_every(outside, table.share.max()), reading=explanation, points=points, looseness=loose)
 
 
 def _looseness(rows: pd.DataFrame) -> tuple[Looseness, ...]:

@@ -6,12 +6,16 @@ from pydantic import Field
 
 from theorycheck.engine.cells import cells
 from theorycheck.engine.claim import Finding, Looseness, undecided
+from theorycheck.engine.judges import (
+    combine,
+    judge_bound,
+    judge_probability,
+)
 from theorycheck.engine.simulator import OK, Columns
 from theorycheck.inference.conditions import deviation_radius, tested_nu0
 from theorycheck.models.priors import Penalty
 from theorycheck.models.protocols import Model, Truth
 from theorycheck.stats.estimate import Estimate
-from theorycheck.stats.verdict import all_shares_at_most, at_most, jointly
 from theorycheck.theories.bayes.claims.base import Claim, Panel
 from theorycheck.theories.bayes.claims.looseness import looseness
 from theorycheck.theories.bayes.premises import FOR_THE_SCORE
@@ -76,52 +80,38 @@ upper limit for a count of zero.
 
         if self.exact:
             tails = [(cell, x, rows["tail"].max()) for cell in cells(table) for x, rows in cell.rows.groupby("x")]
-            verdict = jointly(at_most((tail, tail), np.exp(-x)) for _, x, tail in tails)
+            finding = judge_bound(
+                "largest tail over bound", [Estimate(tail * np.exp(x), 0.0) for _, x, tail in tails], 1
+            )
             rows = [cell.point("exceedances", Estimate(tail, 0.0), x=x) for cell, x, tail in tails]
         else:
             tests = [
-                (
-                    cell,
-                    x,
-                    cell.rows.score_length
-                    > cell.rows.nu0 * deviation_radius(cell.rows.score_trace, cell.rows.score_norm, x),
-                )
+                (cell, x, _exceeds(cell.rows, x))
                 for cell in cells(table)
                 for x in self.levels
                 if len(cell.rows) * np.exp(-x) >= LEAST_EXPECTED
             ]
-            verdict = all_shares_at_most([(exceeds, np.exp(-x)) for _, x, exceeds in tests])
+            if not tests:
+                return undecided("There are too few replicates to resolve any x.")
+            finding = judge_probability("closest", [(exceeds, np.exp(-x)) for _, x, exceeds in tests])
             rows = [cell.share("exceedances", exceeds, x=x) for cell, x, exceeds in tests]
-        if not rows:
-            return undecided("There are too few replicates to resolve any x.")
 
         points = pd.DataFrame(rows).assign(reference=lambda frame: np.exp(-frame.x))
         closest = points.loc[(points.value / points.reference).idxmax()]
-        return Finding(
-            verdict,
-            f"closest: {closest.value:.2g} [{closest.low:.2g}, {closest.high:.2g}] against {closest.reference:.2g}",
-            "too strong"
-            if closest.low > closest.reference
-            else "sharp"
-            if closest.high >= closest.reference
-            else "loose",
-            f"Over {len(points)} tests up to x = {points.x.max():g}, exceedances reach "
-            f"{closest.value / closest.reference:.2g} times the bound, at x = {closest.x:g}, n = {closest.n:,} and "
-            f"p = {closest.p}. ν0 is at most {table.nu0.max():.3f}.",
-            points,
-            looseness=_looseness(points),
+        explanation = (
+            f"Over {len(points)} tests up to x = {points.x.max():g}, exceedances reach {finding.constant:.2g} times "
+            f"the bound, at x = {closest.x:g}, n = {closest.n:,} and p = {closest.p}. "
+            f"ν0 is at most {table.nu0.max():.3f}."
         )
+        return combine(finding, reading=explanation, points=points, looseness=_looseness(points))
+
+
+def _exceeds(rows: pd.DataFrame, x: float) -> "pd.Series[bool]":
+    return rows.score_length > rows.nu0 * deviation_radius(rows.score_trace, rows.score_norm, x)
 
 
 def _looseness(points: pd.DataFrame) -> tuple[Looseness, ...]:
     """At x = 1, where there are still exceedances to count."""
     corner = points[(points.x == 1) & (points.p == points.p.max()) & (points.value > 0)].nlargest(1, "n")
-    return tuple(
-        looseness(
-            "probability, at x = 1",
-            corner,
-            Estimate(row.reference / row.value, row.reference * row.stderr / row.value**2),
-            0,
-        )
-        for row in corner.itertuples()
-    )
+    factors = (Estimate(row.value, row.stderr).scaled(row.reference / row.value**2) for row in corner.itertuples())
+    return tuple(looseness("probability, at x = 1", corner, factor, 0) for factor in factors)

@@ -1,4 +1,3 @@
-from theorycheck.arrays import Array
 from theorycheck.engine.simulator import Columns
 from theorycheck.theories.bayes.claims.rate import RemainderClaim
 from theorycheck.theories.bayes.premises import FOR_THE_ESTIMATE
@@ -22,8 +21,4 @@ Measured: the mean absolute remainder over the mean of $\|\xi\|^2$, and the 90% 
     y_label = r"Wilks remainder / $\|\xi\|^2$"
 
     def measure(self, sample: Sample) -> Columns:
-        return sample.rows(remainder=wilks_remainder(sample, sample.whitened_error), scale=sample.squared_score)
-
-
-def wilks_remainder(sample: Sample, whitened_estimates: Array) -> Array:
-    return sample.excess(whitened_estimates) - sample.squared_score
+        return sample.rows(remainder=sample.wilks_remainder(), scale=sample.squared_score)

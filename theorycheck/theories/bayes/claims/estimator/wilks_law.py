@@ -4,12 +4,17 @@ import pandas as pd
 from theorycheck.arrays import Array
 from theorycheck.engine.cells import Cell, at_largest, cells, cells_by
 from theorycheck.engine.claim import Finding
+from theorycheck.engine.judges import (
+    DIMENSION_MARGIN,
+    MARGIN,
+    combine,
+    judge_exponent,
+)
 from theorycheck.engine.simulator import Columns
-from theorycheck.engine.wording import signed, with_interval
+from theorycheck.engine.wording import signed
 from theorycheck.stats.estimate import Estimate
 from theorycheck.stats.exponents import slope
-from theorycheck.stats.rates import DIMENSION_MARGIN, SIZE_MARGIN, Edge
-from theorycheck.stats.verdict import all_at_most, jointly
+from theorycheck.stats.verdict import all_at_most
 from theorycheck.theories.bayes.claims.base import Claim, Panel
 from theorycheck.theories.bayes.premises import Premise
 from theorycheck.theories.bayes.resolution import is_quadratic, zero_distance
@@ -70,19 +75,18 @@ standard deviations of $\|\xi\|^2$ from its mean.
                 for level in LEVELS
             ]
         # Along a path both sizes grow, so both margins count.
-        edges = {c: Edge.below(each, 1.5 * c - 1, SIZE_MARGIN + c * DIMENSION_MARGIN) for c, each in slopes.items()}
-        return Finding(
-            jointly([all_at_most(list(slopes.values()), 0), *(edge.verdict for edge in edges.values())]),
-            "; ".join(f"slope at c = {c:g}: {with_interval(each)}" for c, each in slopes.items()),
-            ", ".join(f"{edge.sharpness} at c = {c:g}" for c, edge in edges.items() if c < CRITICAL_POWER),
-            " ".join(
-                f"At c = {c:g} the bound's slope is {signed(1.5 * c - 1)}"
-                + (", and the shift does not vanish." if each.low > 0 else ".")
-                for c, each in slopes.items()
-            ),
-            pd.DataFrame(points),
-            {f"n at c = {c:g}": each for c, each in slopes.items()},
+        edges = [
+            judge_exponent(f"n at c = {c:g}", [each], 1.5 * c - 1, margin=MARGIN + c * DIMENSION_MARGIN)
+            for c, each in slopes.items()
+        ]
+        falls = Finding(all_at_most(list(slopes.values()), 0), "")
+        explanation = " ".join(
+            f"At c = {c:g} the bound's slope is {signed(1.5 * c - 1)}"
+            + (", and the shift does not vanish." if each.low > 0 else ".")
+            for c, each in slopes.items()
         )
+        sharpness = ", ".join(edge.sharpness for c, edge in zip(slopes, edges, strict=True) if c < CRITICAL_POWER)
+        return combine(falls, *edges, reading=explanation, sharpness=sharpness, points=points)
 
 
 def _shift(excess: Array, squared_score: Array) -> float:

@@ -4,11 +4,15 @@ from pydantic import Field
 
 from theorycheck.engine.cells import Cell, cells, cells_by
 from theorycheck.engine.claim import Finding, undecided
+from theorycheck.engine.judges import (
+    combine,
+    judge_bound,
+)
 from theorycheck.engine.simulator import Columns
 from theorycheck.engine.wording import with_interval
 from theorycheck.inference.fit.fitting import Fit
 from theorycheck.stats.estimate import Estimate, combination
-from theorycheck.stats.verdict import Verdict, all_at_most
+from theorycheck.stats.verdict import Verdict
 from theorycheck.theories.bayes.claims.base import Panel
 from theorycheck.theories.bayes.claims.optimizer.schedule import ScheduleClaim
 from theorycheck.theories.bayes.premises import Premise
@@ -62,22 +66,24 @@ in the lower half. A run that stalls is a violation.
         points = [cell.point("steps", cell.estimate(np.mean, "steps")) for cell in cells(arrived)]
         points += [cell.share("stalls", np.isinf(cell.rows.steps)) for cell in cells(table)]
         if stalls := len(table) - len(arrived):
-            reading = f"The first stall is at n = {table.n[np.isinf(table.steps)].min():,}."
+            explanation = f"The first stall is at n = {table.n[np.isinf(table.steps)].min():,}."
             return Finding(
-                Verdict.VIOLATED, f"{stalls:,} of {len(table):,} runs stalled", "", reading, pd.DataFrame(points)
+                Verdict.VIOLATED,
+                f"{stalls:,} of {len(table):,} runs stalled",
+                reading=explanation,
+                points=pd.DataFrame(points),
             )
 
         if table.groupby(["n", "p"]).steps.mean().min() < 1:
             return undecided("In some cell the start is at the pMLE already, so there are no steps to count.")
         halves = [_steps_per_decade(grid) for _, grid in cells_by("p", table)]
         lower, upper, _ = max(halves, key=lambda half: half[2].value)
-        return Finding(
-            all_at_most([excess for *_, excess in halves], 0),
-            f"steps a decade: {with_interval(lower)}, then {with_interval(upper)}",
-            "",
-            f"None of {len(table):,} runs stalled. Keeping pace with a posterior that narrows as n^-0.5 takes "
+        return combine(
+            judge_bound("", [excess for *_, excess in halves], 0),
+            measured=f"steps a decade: {with_interval(lower)}, then {with_interval(upper)}",
+            reading=f"None of {len(table):,} runs stalled. Keeping pace with a posterior that narrows as n^-0.5 takes "
             f"{np.log(10) / -2 / np.log(self.shrink):.2f} steps a decade.",
-            pd.DataFrame(points),
+            points=points,
         )
 
 

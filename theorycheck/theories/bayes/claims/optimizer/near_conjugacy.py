@@ -2,16 +2,19 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from theorycheck.engine.cells import Cell, cells, farthest
+from theorycheck.engine.cells import Cell, cells
 from theorycheck.engine.claim import Finding
+from theorycheck.engine.judges import (
+    combine,
+    judge_exponent,
+    judge_limit,
+)
 from theorycheck.engine.simulator import Columns
-from theorycheck.engine.wording import with_interval
+from theorycheck.inference.distance.leading import LeadingTerms
 from theorycheck.inference.fit.fitting import Fit
 from theorycheck.optimizers.weights import weighted_step
 from theorycheck.stats.estimate import ratio_of_means
 from theorycheck.stats.exponents import slope
-from theorycheck.stats.rates import SIZE_MARGIN
-from theorycheck.stats.verdict import all_near, jointly
 from theorycheck.theories.bayes.claims.base import Panel
 from theorycheck.theories.bayes.claims.optimizer.schedule import ScheduleClaim, step_posterior
 from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR
@@ -51,16 +54,9 @@ $T_k$ is the third derivative, whitened by that posterior's precision. The prior
             while not rows or rho > LAST_SCALE / np.sqrt(sample.n):
                 sd = np.full(sample.p, rho)
                 step = MeasuredPosterior(step_posterior(fit, mean, sd), sample.draws, rng)
-                leading, share = sample.leading_terms(step.fit).tv(step.draws), step.fit.effective_dimension / sample.p
-                rows.append(
-                    {
-                        "status": step.status,
-                        "rho": rho,
-                        "data_share": share,
-                        "tv": step.error.tv.value,
-                        "leading": leading,
-                    }
-                )
+                leading, share = LeadingTerms(step.fit).tv(step.draws), step.fit.effective_dimension / sample.p
+                measured = {"rho": rho, "data_share": share, "tv": step.error.tv.value, "leading": leading}
+                rows.append({"status": step.status, **measured})
                 mean, rho = weighted_step(fit.log_posterior, mean, sd, self.draws, rng).mean, self.shrink * rho
             return rows
 
@@ -68,14 +64,12 @@ $T_k$ is the third derivative, whitened by that posterior's precision. The prior
 
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
-        label = r"prior sd $\rho_k$"
+        against = "rho", r"prior sd $\rho_k$", "n"
         return (
             Panel(
                 "tv",
                 "distance to the Gaussian",
-                "rho",
-                label,
-                "n",
+                *against,
                 reference="leading term",
                 reference_per_line=True,
                 at_largest="p",
@@ -97,13 +91,10 @@ $T_k$ is the third derivative, whitened by that posterior's precision. The prior
                 if rows.data_share.mean() < PRIOR_DOMINATES:
                     dominated[rho] = distance
             slopes.append(slope(list(dominated), list(dominated.values())))
-        exponent = farthest(slopes, 3)
-        return Finding(
-            jointly([all_near(ratios, 1, TOLERANCE), all_near(slopes, 3, SIZE_MARGIN)]),
-            f"slope in ρ: {with_interval(exponent, 3)}; ratio: {with_interval(farthest(ratios, 1), 3)}",
-            "",
-            f"These are the farthest from 3 of {len(slopes)} slopes, and from 1 of {len(ratios)} ratios. The distance "
-            f"falls from {table.tv.max():.2g} to {table.tv.min():.2g}.",
-            pd.DataFrame(points),
-            {"rho": exponent},
+        return combine(
+            judge_exponent("rho", slopes, 3, side="both"),
+            judge_limit("ratio", ratios, 1, TOLERANCE),
+            reading=f"These are the farthest from 3 of {len(slopes)} slopes, and from 1 of {len(ratios)} ratios. The "
+            f"distance falls from {table.tv.max():.2g} to {table.tv.min():.2g}.",
+            points=points,
         )

@@ -7,22 +7,23 @@ from pydantic import Field
 from theorycheck.arrays import Array
 from theorycheck.engine.cells import Cell, at_largest, cells, point, pooled
 from theorycheck.engine.claim import Finding
+from theorycheck.engine.judges import (
+    combine,
+    judge_bound,
+    judge_exponent,
+)
 from theorycheck.engine.simulator import Columns
 from theorycheck.engine.wording import with_interval
 from theorycheck.inference.distance.laplace import laplace_error
 from theorycheck.optimizers.weights import weighted_step
 from theorycheck.stats.estimate import Estimate, ratio_of_means
-from theorycheck.stats.exponents import PowerLaw, slope
-from theorycheck.stats.rates import SIZE_MARGIN, Edge
-from theorycheck.stats.verdict import all_at_most, jointly
+from theorycheck.stats.exponents import slope
 from theorycheck.theories.bayes.claims.base import Panel
-from theorycheck.theories.bayes.claims.estimator.fisher import fisher_remainder
-from theorycheck.theories.bayes.claims.estimator.wilks import wilks_remainder
 from theorycheck.theories.bayes.claims.optimizer.schedule import DrawCounts, ScheduleClaim, step_posterior
 from theorycheck.theories.bayes.premises import FOR_THE_ESTIMATE
 from theorycheck.theories.bayes.sample import Sample
 
-REMAINDERS = {"fisher": fisher_remainder, "wilks": wilks_remainder}
+REMAINDERS = {"fisher": Sample.fisher_remainder, "wilks": Sample.wilks_remainder}
 # The output aims at a posterior mean. Its shift from the mode is the expectation of the Fisher remainder's vector, so
 # adding it can at most double that vector's root mean square.
 ALLOWED_FACTOR = 4
@@ -91,8 +92,7 @@ figure shows the largest $p$.
 
     def judge(self, table: pd.DataFrame) -> Finding:
         errors = {draws: pooled(rows, np.mean, "squared_error") for draws, rows in table.groupby("M")}
-        law = PowerLaw({"M": list(errors)}, list(errors.values()))
-        edge = Edge(law.contrast({"M": 1}, 1), SIZE_MARGIN)
+        in_draws = judge_exponent("M", [slope(list(errors), list(errors.values()))], -1)
         points = [point("squared error", error, M=draws) for draws, error in errors.items()]
         factors = []
         for draws, rows in table.groupby("M"):
@@ -102,22 +102,16 @@ figure shows the largest $p$.
                     points.append(cell.point(name, _relative(cell, name), M=draws, reference=of_pmle))
                     factors.append(_factor_over_floor(cell, name, draws))
 
-        exponents, largest = law.exponents, max(factors, key=lambda factor: factor.value)
-        reading = f"Of {len(table):,} runs, {np.sum(table.converged == 0):,} did not converge."
+        exponents = dict(in_draws.exponents)
+        explanation = f"Of {len(table):,} runs, {np.sum(table.converged == 0):,} did not converge."
         if not table.converged.all():
-            reading += " A larger scale, shrink or M prevents such stalls."
+            explanation += " A larger scale, shrink or M prevents such stalls."
         for name, above_floor in _slopes_above_floor(at_largest(table, "M", "p")):
             exponents[f"n_{name}"] = above_floor
-            reading += f" Above its floor at M = {table.M.max():,}, {name.title()} has slope"
-            reading += f" {with_interval(above_floor)} in n."
-        return Finding(
-            jointly([edge.verdict, all_at_most(factors, ALLOWED_FACTOR)]),
-            f"slope in M: {with_interval(exponents['M'], 3)}; largest factor: {with_interval(largest)}",
-            f"{edge.sharpness} in M",
-            reading,
-            pd.DataFrame(points),
-            exponents,
-        )
+            explanation += f" Above its floor at M = {table.M.max():,}, {name.title()} has slope"
+            explanation += f" {with_interval(above_floor)} in n."
+        parts = in_draws, judge_bound("largest factor", factors, ALLOWED_FACTOR)
+        return combine(*parts, sharpness=in_draws.sharpness, reading=explanation, points=points, exponents=exponents)
 
 
 def _relative(cell: Cell, remainder: str) -> Estimate:

@@ -7,15 +7,16 @@ from pydantic import Field
 from theorycheck.arrays import Array
 from theorycheck.engine.cells import at_largest, cells, cells_by, pooled
 from theorycheck.engine.claim import Finding
+from theorycheck.engine.judges import (
+    combine,
+    judge_exponent,
+)
 from theorycheck.engine.simulator import Columns
-from theorycheck.engine.wording import with_interval
 from theorycheck.inference.distance.laplace import laplace_error
 from theorycheck.inference.fit.fitting import Fit
 from theorycheck.optimizers.weights import weighted_step
 from theorycheck.stats.estimate import root_mean
 from theorycheck.stats.exponents import slope
-from theorycheck.stats.rates import Edge
-from theorycheck.stats.verdict import jointly
 from theorycheck.theories.bayes.claims.base import Claim, Panel
 from theorycheck.theories.bayes.claims.optimizer.schedule import DrawCounts, step_posterior
 from theorycheck.theories.bayes.premises import Premise
@@ -88,28 +89,17 @@ The first panel shows their sum, the distance from the Newton step, at the small
         errors = {draws: pooled(rows, root_mean, "squared_error") for draws, rows in table.groupby("M")}
         exponents = {"M": slope(list(errors), list(errors.values()))}
         points = [
-            cell.point(
-                "from Newton",
-                cell.estimate(root_mean, "squared_from_newton"),
-                M=draws,
-            )
+            cell.point("from Newton", cell.estimate(root_mean, "squared_from_newton"), M=draws)
             for draws, grid in cells_by("M", table)
             for cell in grid
         ]
         gaps = {cell: cell.estimate(root_mean, "squared_gap") for cell in cells(table)}
         largest = max(gap.value for gap in gaps.values())
         if largest <= resolution(table):
-            reading = f"The gap is rounding error: at most {largest:.0e}."
+            explanation = f"The gap is rounding error: at most {largest:.0e}."
         else:
             exponents["n"] = slope([cell.n for cell in gaps], list(gaps.values()))
             points += [cell.point("gap", gap) for cell, gap in gaps.items()]
-            reading = f"The gap is at most {largest:.2g} standard deviations of the step's posterior."
-        edges = {name: Edge.below(exponent, -1 / 2) for name, exponent in exponents.items()}
-        return Finding(
-            jointly(edge.verdict for edge in edges.values()),
-            "; ".join(f"slope in {name}: {with_interval(exponent, 3)}" for name, exponent in exponents.items()),
-            ", ".join(f"{edge.sharpness} in {name}" for name, edge in edges.items()),
-            reading,
-            pd.DataFrame(points),
-            exponents,
-        )
+            explanation = f"The gap is at most {largest:.2g} standard deviations of the step's posterior."
+        parts = (judge_exponent(name, [exponent], -1 / 2) for name, exponent in exponents.items())
+        return combine(*parts, reading=explanation, points=points)

@@ -6,20 +6,23 @@ from pydantic import Field
 
 from theorycheck.engine.cells import cells, pooled
 from theorycheck.engine.claim import Finding, undecided
-from theorycheck.engine.simulator import Columns
-from theorycheck.engine.wording import signed, with_interval
+from theorycheck.engine.judges import (
+    combine,
+    judge_bound,
+    with_share,
+)
+from theorycheck.engine.simulator import OK, Columns
+from theorycheck.engine.wording import signed
 from theorycheck.inference.conditions import contraction_radius
 from theorycheck.inference.tails.ratio import log_tail_ratio
 from theorycheck.inference.tails.tempering import ISLANDS
 from theorycheck.stats.estimate import Estimate, ratio_of_means
-from theorycheck.stats.verdict import all_at_most
 from theorycheck.theories.bayes.claims.base import DIMENSION_LABEL, Claim, Panel
 from theorycheck.theories.bayes.claims.looseness import SMOOTH_ENOUGH, corner, looseness, size_where
 from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR
-from theorycheck.theories.bayes.sample import Sample
+from theorycheck.theories.bayes.sample import MeasuredPosterior, Sample
 
 DRAWS = 512  # log ρ is needed only to within a fraction of 1
-NEARLY_ATTAINED = 0.8  # of log ρ
 
 
 class PosteriorContraction(Claim):
@@ -41,21 +44,21 @@ Measured: $\log\rho$, by integration along random rays. Its upper limit must be 
     norm: Literal["D", "D_G"] = Field("D", description="D_G is a control: the bound is false in that norm")
 
     def measure(self, sample: Sample) -> Columns:
-        if sample.first is None:
-            return sample.rows(1)
-        fit, conditions = sample.first.fit, sample.conditions
-        larger_dimension = max(conditions.effective_dimension, fit.effective_dimension)
-        radius = contraction_radius(larger_dimension, sample.x, conditions.omega3_high_d)
-        log_ratio = log_tail_ratio(fit, radius, norm=self.norm, draws=DRAWS, rng=sample.stream(self.id))
-        rows = sample.rows(
-            1,
-            r0=radius,
-            log_ratio=log_ratio.value,
-            log_ratio_stderr=log_ratio.stderr,
-            log_bound=-(fit.effective_dimension + sample.x) / 2,
-            in_likely_set=sample.in_likely_set[:1].astype(float),
-        )
-        return rows if np.isfinite(log_ratio.value) else {**rows, "status": "the tail could not be estimated"}
+        def tail(first: MeasuredPosterior) -> Columns:
+            fit, conditions = first.fit, sample.conditions
+            larger_dimension = max(conditions.effective_dimension, fit.effective_dimension)
+            radius = contraction_radius(larger_dimension, sample.x, conditions.omega3_high_d)
+            log_ratio = log_tail_ratio(fit, radius, norm=self.norm, draws=DRAWS, rng=sample.stream(self.id))
+            return {
+                "status": OK if np.isfinite(log_ratio.value) else "the tail could not be estimated",
+                "r0": radius,
+                "log_ratio": log_ratio.value,
+                "log_ratio_stderr": log_ratio.stderr,
+                "log_bound": -(fit.effective_dimension + sample.x) / 2,
+                "in_likely_set": sample.in_likely_set[:1].astype(float),
+            }
+
+        return sample.of_first(tail)
 
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
@@ -76,24 +79,22 @@ Measured: $\log\rho$, by integration along random rays. Its upper limit must be 
         estimates = [
             Estimate(gap, stderr, ISLANDS - 1) for gap, stderr in zip(gaps, covered.log_ratio_stderr, strict=True)
         ]
-        closest = covered.loc[gaps.idxmax()]
-        nearest = Estimate(closest.log_ratio, closest.log_ratio_stderr, ISLANDS - 1)
-        depth = covered.log_bound / covered.log_ratio
-        points = pd.DataFrame(
-            cell.point("tail", cell.estimate(np.mean, "log_ratio"), reference=cell.rows.log_bound.mean())
-            for cell in cells(covered)
-        )
+        depth = covered.log_ratio / covered.log_bound
+        finding = judge_bound("closest log ρ less its bound", estimates, 0)
+        share = 1 / depth.min() if depth.min() > 0 else np.inf  # of the true exponent, that the bound claims
         rows = corner(covered)
         start = size_where(rows, rows.curvature_rate_d * rows.radius, SMOOTH_ENOUGH)
-        return Finding(
-            all_at_most(estimates, 0.0),
-            f"closest: log ρ {with_interval(nearest, 1)} against {signed(closest.log_bound, 1)}",
-            "too strong" if gaps.max() > 0 else "sharp" if depth.max() >= NEARLY_ATTAINED else "loose",
-            f"Over {len(covered):,} data sets log ρ runs from {signed(covered.log_ratio.min(), 1)} to "
-            f"{signed(covered.log_ratio.max(), 1)}. It is {signed(1 / depth.max(), 1)} to {signed(1 / depth.min(), 1)} "
+        return combine(
+            with_share(finding, share, (share, share)),
+            reading=f"Over {len(covered):,} data sets log ρ runs from {signed(covered.log_ratio.min(), 1)} to "
+            f"{signed(covered.log_ratio.max(), 1)}. It is {signed(depth.min(), 1)} to {signed(depth.max(), 1)} "
             "times the bound's exponent.",
-            points,
+            points=[
+                cell.point("tail", cell.estimate(np.mean, "log_ratio"), reference=cell.rows.log_bound.mean())
+                for cell in cells(covered)
+            ],
             looseness=(
                 looseness("exponent of ρ", rows, pooled(rows, ratio_of_means, "log_ratio", "log_bound"), start),
             ),
+            constant=float(np.exp(min(gaps.max(), 700))),
         )

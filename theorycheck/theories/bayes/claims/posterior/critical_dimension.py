@@ -1,24 +1,29 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from theorycheck.engine.cells import cells_by
 from theorycheck.engine.claim import Finding
+from theorycheck.engine.judges import (
+    MARGIN,
+    combine,
+    judge_bound,
+    judge_exponent,
+)
 from theorycheck.engine.panels import PhaseDiagram
-from theorycheck.engine.simulator import OK, Columns
-from theorycheck.engine.wording import with_interval
+from theorycheck.engine.simulator import Columns
 from theorycheck.stats.estimate import Estimate, ratio_of_means
 from theorycheck.stats.exponents import slope
-from theorycheck.stats.rates import SIZE_MARGIN
-from theorycheck.stats.verdict import Verdict, all_at_most, all_near, jointly
+from theorycheck.stats.verdict import Side, Verdict
 from theorycheck.theories.bayes.claims.base import DIMENSION_LABEL, SIZE_LABEL, Claim, Panel
-from theorycheck.theories.bayes.claims.estimator.fisher import fisher_remainder
-from theorycheck.theories.bayes.claims.estimator.wilks import wilks_remainder
 from theorycheck.theories.bayes.premises import Premise
 from theorycheck.theories.bayes.resolution import is_quadratic, zero_distance
-from theorycheck.theories.bayes.sample import Sample
+from theorycheck.theories.bayes.sample import MeasuredPosterior, Sample
 
 CRITICAL_POWER = 1 / 2
 FOLLOWS = 0.8  # p_G over p
+PARTS = {-1: "the fall for c < 1/2", 0: "the level at c = 1/2", 1: "the rise for c > 1/2"}
 LAST_JUDGED_POWER = 0.6  # beyond it the distance is near 1, and can rise no more
 
 
@@ -40,15 +45,16 @@ Beyond $c = 0.6$ the distance is near 1, and is drawn but not judged. A cross ma
     needs = {"n": 2, "c": 1}
 
     def measure(self, sample: Sample) -> Columns:
-        if sample.first is None:
-            return sample.rows(status=sample.estimator.failure(0) or OK)
-        return sample.rows(
-            fisher=fisher_remainder(sample, sample.whitened_error),
-            wilks=np.abs(wilks_remainder(sample, sample.whitened_error)),
-            scale=sample.squared_score,
-            tv=sample.first.error.tv.value,
-            tv_reliable=int(sample.first.error.reliable),
-        )
+        def errors(first: MeasuredPosterior) -> Columns:
+            return {
+                "fisher": sample.fisher_remainder(),
+                "wilks": np.abs(sample.wilks_remainder()),
+                "scale": sample.squared_score,
+                "tv": first.error.tv.value,
+                "tv_reliable": int(first.error.reliable),
+            }
+
+        return sample.of_first(errors, count=None)
 
     @classmethod
     def panels(cls) -> tuple[Panel | PhaseDiagram, ...]:
@@ -66,36 +72,32 @@ Beyond $c = 0.6$ the distance is near 1, and is drawn but not judged. A cross ma
     def judge(self, table: pd.DataFrame) -> Finding:
         if is_quadratic(table):
             return zero_distance(table, table.tv)
-        verdicts, points, exponents, remainder_slopes = [], [], {}, []
+        parts, points, remainder_slopes = [], [], []
         for c, path in cells_by("c", table):
             sizes, reliable = [cell.n for cell in path], [bool(cell.rows.tv_reliable.all()) for cell in path]
             distances = [cell.estimate(np.mean, "tv") for cell in path]
             points += [
-                cell.point("tv", tv, c=c, reliable=ok) for cell, tv, ok in zip(path, distances, reliable, strict=True)
+                cell.point("tv", tv, reliable=ok) for cell, tv, ok in zip(path, distances, reliable, strict=True)
             ]
             if c <= LAST_JUDGED_POWER:
-                exponents[f"n at c = {c:g}"] = trend = slope(sizes, distances)
-                verdicts.append(_has_the_trend_of(c, trend) if all(reliable) else Verdict.INCONCLUSIVE)
+                trend = _judge_trend(c, slope(sizes, distances))
+                parts.append(trend if all(reliable) else replace(trend, verdict=Verdict.INCONCLUSIVE))
             for name in ("fisher", "wilks"):
                 errors = [cell.estimate(ratio_of_means, name, "scale") for cell in path]
-                points += [cell.point(name, error, c=c) for cell, error in zip(path, errors, strict=True)]
+                points += [cell.point(name, error) for cell, error in zip(path, errors, strict=True)]
                 remainder_slopes.append(slope(sizes, errors))
-        slowest = max(remainder_slopes, key=lambda each: each.value)
-        unreliable = table[table.tv_reliable == 0].groupby(["n", "p"]).ngroups
-        return Finding(
-            jointly([*verdicts, all_at_most(remainder_slopes, 0)]),
-            "; ".join(f"slope{name.removeprefix('n')}: {with_interval(each)}" for name, each in exponents.items())
-            or f"slowest slope: {with_interval(slowest)}",
-            "",
-            f"Up to c = {table.c.max():g}, the Fisher or Wilks error that falls slowest has slope "
-            f"{with_interval(slowest)}. The distance is unreliable in {unreliable} of "
+        seen = set(np.sign(table.c[table.c <= LAST_JUDGED_POWER] - CRITICAL_POWER))
+        untested = " and ".join(words for side, words in PARTS.items() if side not in seen)
+        finding = combine(*parts, judge_bound("slowest slope of Fisher and Wilks", remainder_slopes, 0), points=points)
+        return replace(
+            finding,
+            measured=finding.measured + (f"; untested: {untested}" if untested else ""),
+            reading=f"The distance is unreliable in {table[table.tv_reliable == 0].groupby(['n', 'p']).ngroups} of "
             f"{table.groupby(['n', 'p']).ngroups} cells.",
-            pd.DataFrame(points),
-            exponents,
         )
 
 
-def _has_the_trend_of(c: float, trend: Estimate) -> Verdict:
-    if c == CRITICAL_POWER:
-        return all_near([trend], 0, SIZE_MARGIN)
-    return all_at_most([trend.scaled(np.sign(CRITICAL_POWER - c))], 0)
+def _judge_trend(c: float, trend: Estimate) -> Finding:
+    side: Side = "both" if c == CRITICAL_POWER else "upper" if c < CRITICAL_POWER else "lower"
+    finding = judge_exponent(f"n at c = {c:g}", [trend], 0, side=side, margin=MARGIN if side == "both" else 0)
+    return replace(finding, sharpness="")

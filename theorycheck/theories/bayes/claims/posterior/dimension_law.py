@@ -1,15 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from theorycheck.engine.claim import Finding
+from theorycheck.engine.config.grid import Grid
 from theorycheck.engine.simulator import Columns
-from theorycheck.stats.rates import PowerBound
 from theorycheck.stats.verdict import jointly
 from theorycheck.theories.bayes.claims.base import Claim, Panel
 from theorycheck.theories.bayes.claims.posterior.gaussian_all_sets import GaussianAllSets
 from theorycheck.theories.bayes.claims.posterior.gaussian_symmetric_sets import GaussianSymmetricSets
+from theorycheck.theories.bayes.claims.power_bound import PowerBound
 from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR
-from theorycheck.theories.bayes.sample import Sample, laplace_row
+from theorycheck.theories.bayes.sample import Sample
 
 POWERS = (3, 2)
 
@@ -44,7 +47,7 @@ law the lines for different $p$ coincide.
     side_by_side = True
 
     def measure(self, sample: Sample) -> Columns:
-        return laplace_row(sample, "tv", "tv_symmetric")
+        return sample.laplace_row("tv", "tv_symmetric")
 
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
@@ -53,6 +56,9 @@ law the lines for different $p$ coincide.
             for name, claim in DISTANCES.items()
             for power in POWERS
         )
+
+    def case_axes(self, grid: Grid, conditions: pd.DataFrame) -> list[str]:
+        return _AllSets().case_axes(grid, conditions)
 
     def own_premises(self, conditions: pd.DataFrame) -> dict[str, bool]:
         return _AllSets().own_premises(conditions)
@@ -77,6 +83,11 @@ law the lines for different $p$ coincide.
             )
         verdict = jointly(finding.verdict for finding in findings.values())
         shown = next(finding for finding in findings.values() if finding.verdict is verdict)
-        return Finding(
-            verdict, shown.measured, shown.sharpness, " ".join(sentences), pd.concat(tables), first.exponents
+        return replace(
+            shown,
+            reading=" ".join(sentences),
+            points=pd.concat(tables),
+            exponents=first.exponents,
+            constant=first.constant,
+            looseness=(),
         )

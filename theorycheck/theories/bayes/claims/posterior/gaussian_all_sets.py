@@ -1,6 +1,6 @@
-from theorycheck.stats.rates import PowerBound
 from theorycheck.theories.bayes.claims.base import Panel
 from theorycheck.theories.bayes.claims.posterior.gaussian_distance import GaussianDistance
+from theorycheck.theories.bayes.claims.power_bound import PowerBound
 from theorycheck.theories.bayes.claims.rate import MEAN
 
 

@@ -13,7 +13,7 @@ from theorycheck.theories.bayes.claims.looseness import looseness
 from theorycheck.theories.bayes.claims.rate import MEAN, RateClaim
 from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR
 from theorycheck.theories.bayes.resolution import precision_resolution, resolution
-from theorycheck.theories.bayes.sample import Sample, laplace_row
+from theorycheck.theories.bayes.sample import Sample
 
 
 class GaussianDistance(RateClaim):
@@ -23,7 +23,7 @@ class GaussianDistance(RateClaim):
     zero_if_quadratic = True
 
     def measure(self, sample: Sample) -> Columns:
-        return laplace_row(sample, self.distance)
+        return sample.laplace_row(self.distance)
 
     def statistics(self, cell: Cell) -> dict[str, Estimate]:
         return {MEAN: cell.estimate(np.mean, self.distance)}

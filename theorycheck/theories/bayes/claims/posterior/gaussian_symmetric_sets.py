@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 
-from theorycheck.stats.rates import PowerBound
 from theorycheck.theories.bayes.claims.base import Panel
 from theorycheck.theories.bayes.claims.posterior.gaussian_distance import GaussianDistance
+from theorycheck.theories.bayes.claims.power_bound import PowerBound
 from theorycheck.theories.bayes.claims.rate import MEAN
 from theorycheck.theories.bayes.premises import ROUNDING_MARGIN
 from theorycheck.theories.bayes.resolution import precision_resolution, resolution

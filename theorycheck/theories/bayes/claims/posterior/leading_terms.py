@@ -1,19 +1,24 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from theorycheck.arrays import row_dot
-from theorycheck.engine.cells import cells, farthest
+from theorycheck.engine.cells import cells
 from theorycheck.engine.claim import Finding, undecided
-from theorycheck.engine.simulator import OK, Columns
+from theorycheck.engine.judges import (
+    combine,
+    farthest,
+    judge_limit,
+)
+from theorycheck.engine.simulator import Columns
 from theorycheck.engine.wording import with_interval
+from theorycheck.inference.distance.leading import LeadingTerms
 from theorycheck.stats.estimate import ratio_of_means, square_root
-from theorycheck.stats.verdict import all_near
 from theorycheck.theories.bayes.claims.base import Claim, Panel
-from theorycheck.theories.bayes.claims.estimator.fisher import fisher_remainder
-from theorycheck.theories.bayes.claims.estimator.wilks import wilks_remainder
 from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR, NEGLIGIBLE_SKEW
-from theorycheck.theories.bayes.sample import Sample
+from theorycheck.theories.bayes.sample import MeasuredPosterior, Sample
 
 TOLERANCE = 0.1
 QUANTITIES = {
@@ -25,7 +30,7 @@ QUANTITIES = {
 }
 
 
-class LeadingTerms(Claim):
+class LeadingTermsClaim(Claim):
     id = "leading-terms"
     title = "Constants, not only slopes"
     statement = r"""
@@ -45,21 +50,22 @@ At the largest $n$ each measurement must be within 10% of its leading term.
     premises = FOR_THE_POSTERIOR
 
     def measure(self, sample: Sample) -> Columns:
-        if sample.first is None:
-            return sample.rows(status=sample.estimator.failure(0) or OK)
-        bent = sample.leading_terms(sample.target).contraction(3, sample.whitened_score)
-        leading, draws, error = sample.leading_terms(sample.first.fit), sample.first.draws, sample.first.error
+        return sample.of_first(partial(self._compared, sample), count=None)
+
+    def _compared(self, sample: Sample, first: MeasuredPosterior) -> Columns:
+        bent = LeadingTerms(sample.target).contraction(3, sample.whitened_score)
+        leading, draws, error = LeadingTerms(first.fit), first.draws, first.error
         pairs: dict[str, tuple[ArrayLike, ArrayLike]] = {
-            "fisher": (fisher_remainder(sample, sample.whitened_error), row_dot(bent, bent) / 4),
+            "fisher": (sample.fisher_remainder(), row_dot(bent, bent) / 4),
             "wilks": (
-                np.abs(wilks_remainder(sample, sample.whitened_error)),
+                np.abs(sample.wilks_remainder()),
                 np.abs(row_dot(bent, sample.whitened_score)) / 3,
             ),
             "squared_mean_shift": (error.squared_mean_shift.value, np.sum(leading.mean_shift() ** 2)),
             "tv": (error.tv.value, leading.tv(draws)),
             "tv_symmetric": (error.tv_symmetric.value, leading.tv_symmetric(draws)),
         }
-        columns = sample.rows() if error.reliable else sample.rows(status=sample.first.status)
+        columns: Columns = {} if error.reliable else {"status": first.status}
         for name, (measured, predicted) in pairs.items():
             columns |= {name: measured, f"{name}_leading": predicted}
         return columns
@@ -87,10 +93,8 @@ At the largest $n$ each measurement must be within 10% of its leading term.
             f"{label} {with_interval(farthest((ratio for (of, _), ratio in last_ratios.items() if of == label), 1), 3)}"
             for label in QUANTITIES.values()
         )
-        return Finding(
-            all_near(list(last_ratios.values()), 1, TOLERANCE),
-            f"farthest ratio: {with_interval(farthest(last_ratios.values(), 1), 3)}",
-            "",
-            f"At n = {table.n.max():,}, the ratios farthest from 1 are: {'; '.join(by_quantity)}.",
-            pd.DataFrame(points),
+        return combine(
+            judge_limit("farthest ratio", list(last_ratios.values()), 1, TOLERANCE),
+            reading=f"At n = {table.n.max():,}, the ratios farthest from 1 are: {'; '.join(by_quantity)}.",
+            points=points,
         )

@@ -3,10 +3,10 @@ import numpy as np
 from theorycheck.engine.cells import Cell
 from theorycheck.engine.simulator import Columns
 from theorycheck.stats.estimate import Estimate, square_root
-from theorycheck.stats.rates import PowerBound
+from theorycheck.theories.bayes.claims.power_bound import PowerBound
 from theorycheck.theories.bayes.claims.rate import MEAN, RateClaim
 from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR
-from theorycheck.theories.bayes.sample import Sample, laplace_row
+from theorycheck.theories.bayes.sample import Sample
 
 
 class PosteriorMean(RateClaim):
@@ -28,7 +28,7 @@ Measured: the root mean square of this shift over data sets.
     y_label = "whitened shift of the mean"
 
     def measure(self, sample: Sample) -> Columns:
-        return laplace_row(sample, "squared_mean_shift")
+        return sample.laplace_row("squared_mean_shift")
 
     def statistics(self, cell: Cell) -> dict[str, Estimate]:
         # The squares are unbiased, so they are averaged before the root is taken.

@@ -6,13 +6,14 @@ import pandas as pd
 from theorycheck.engine.cells import Cell
 from theorycheck.engine.simulator import Columns
 from theorycheck.inference.distance.draws import total_variation
+from theorycheck.inference.distance.leading import LeadingTerms
 from theorycheck.stats.estimate import Estimate
-from theorycheck.stats.rates import PowerBound
 from theorycheck.theories.bayes.claims.base import Panel
+from theorycheck.theories.bayes.claims.power_bound import PowerBound
 from theorycheck.theories.bayes.claims.rate import MEAN, RateClaim
 from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR
 from theorycheck.theories.bayes.resolution import precision_resolution, resolution
-from theorycheck.theories.bayes.sample import Sample
+from theorycheck.theories.bayes.sample import MeasuredPosterior, Sample
 
 
 class SkewModal(RateClaim):
@@ -34,14 +35,13 @@ removes the Gaussian's error of order $n^{-1/2}$. Its error on all sets is $\les
     y_label = "skew-modal error on all sets"
 
     def measure(self, sample: Sample) -> Columns:
-        if sample.first is None:
-            return sample.rows(1)
-        draws = sample.first.draws
-        distance = total_variation(sample.leading_terms(sample.first.fit).skew_modal(draws), draws.posterior)
-        uncorrected = total_variation(draws.gaussian, draws.posterior).value
-        return sample.rows(
-            1, status=sample.first.draws_status, tv=distance.value, tv_stderr=distance.stderr, gaussian_tv=uncorrected
-        )
+        def distances(first: MeasuredPosterior) -> Columns:
+            draws = first.draws
+            tv = total_variation(LeadingTerms(first.fit).skew_modal(draws), draws.posterior)
+            uncorrected = total_variation(draws.gaussian, draws.posterior).value
+            return {"status": first.draws_status, "tv": tv.value, "tv_stderr": tv.stderr, "gaussian_tv": uncorrected}
+
+        return sample.of_first(distances)
 
     def statistics(self, cell: Cell) -> dict[str, Estimate]:
         return {MEAN: cell.estimate(np.mean, "tv")}

@@ -4,18 +4,22 @@ import pandas as pd
 from theorycheck.arrays import Array, row_dot
 from theorycheck.engine.cells import cells
 from theorycheck.engine.claim import Finding
+from theorycheck.engine.judges import (
+    combine,
+    judge_probability,
+    with_share,
+)
 from theorycheck.engine.simulator import Columns
 from theorycheck.engine.wording import signed
 from theorycheck.inference.distance.weighted import weighted_mean
 from theorycheck.inference.fit.fitting import Fit
-from theorycheck.stats.verdict import all_shares_at_most
 from theorycheck.theories.bayes.claims.base import Claim, Panel
 from theorycheck.theories.bayes.premises import Premise
 from theorycheck.theories.bayes.sample import MeasuredPosterior, Sample
 
 JUDGED = 0.95
 LEVELS = (0.2, 0.35, 0.5, 0.65, 0.8, 0.9, JUDGED)
-MARGIN = 0.03
+SHORTFALL = 0.03
 SLACK = 0.1  # times √p_G, which is the order of the squared radius's own spread
 
 
@@ -76,14 +80,14 @@ figure shows the largest $p$.
         )
         judged = points[points.reference == JUDGED]
         worst = judged.loc[judged.value.idxmin()]
-        return Finding(
-            all_shares_at_most([(cell.rows.level > JUDGED, 1 - JUDGED + MARGIN) for cell in grid]),
-            f"least coverage: {worst.value:.3f} [{worst.low:.3f}, {worst.high:.3f}]",
-            coverage_sharpness(worst.value, worst.low),
-            f"That is at n = {worst.n:,} and p = {worst.p}. The squared bias is at most "
+        finding = judge_probability("", [(cell.rows.level > JUDGED, 1 - JUDGED + SHORTFALL) for cell in grid])
+        return combine(
+            with_miss_rate(finding, worst.value, worst.low, worst.high),
+            measured=f"least coverage: {worst.value:.3f} [{worst.low:.3f}, {worst.high:.3f}]",
+            reading=f"That is at n = {worst.n:,} and p = {worst.p}. The squared bias is at most "
             f"{signed(table.squared_bias.max())}, and the "
             f"estimate's variance at most {(table.estimation_variance / table.effective_dimension).max():.2f} p_G.",
-            points,
+            points=points,
         )
 
 
@@ -96,5 +100,6 @@ def coverage_premises(conditions: pd.DataFrame) -> dict[str, bool]:
     return {"the prior's bias is not small": (conditions.squared_bias > room).any()}
 
 
-def coverage_sharpness(coverage: float, lower_limit: float) -> str:
-    return "loose" if lower_limit > JUDGED else "sharp" if coverage > JUDGED - MARGIN else "too strong"
+def with_miss_rate(finding: Finding, coverage: float, low: float, high: float) -> Finding:
+    """The bound is the nominal rate of misses, and not the margin with which it is judged."""
+    return with_share(finding, (1 - coverage) / (1 - JUDGED), ((1 - high) / (1 - JUDGED), (1 - low) / (1 - JUDGED)))

@@ -4,17 +4,18 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from theorycheck.engine.cells import cells_by, farthest
+from theorycheck.engine.cells import cells_by
 from theorycheck.engine.claim import Finding, undecided
+from theorycheck.engine.judges import (
+    combine,
+    judge_exponent,
+)
 from theorycheck.engine.simulator import Columns
-from theorycheck.engine.wording import with_interval
 from theorycheck.stats.exponents import slope
-from theorycheck.stats.rates import SIZE_MARGIN
-from theorycheck.stats.verdict import all_near
 from theorycheck.theories.bayes.claims.base import Claim, Panel
 from theorycheck.theories.bayes.premises import Premise
 from theorycheck.theories.bayes.resolution import is_quadratic, zero_distance
-from theorycheck.theories.bayes.sample import Sample, laplace_row
+from theorycheck.theories.bayes.sample import Sample
 
 SATURATED = 1.25  # the most that p_G may grow across the grid's p
 UNJUDGED_DRAWS = 200
@@ -40,7 +41,7 @@ $$
     def measure(self, sample: Sample) -> Columns:
         if sample.p < self.judged_from:
             sample = replace(sample, draws=min(sample.draws, UNJUDGED_DRAWS))
-        return laplace_row(sample, "tv")
+        return sample.laplace_row("tv")
 
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
@@ -75,6 +76,4 @@ $$
                 f"At n = {n:,}, from p = {first.p} to {last.p:,}: p_G goes from {first.p_G:.1f} to "
                 f"{last.p_G:.1f}, and the error from {distances[0]} to {distances[-1]}."
             )
-        steepest = farthest(slopes, 0)
-        verdict, measured = all_near(slopes, 0, SIZE_MARGIN), f"slope in p: {with_interval(steepest, 3)}"
-        return Finding(verdict, measured, "", " ".join(sentences), pd.DataFrame(points), {"p": steepest})
+        return combine(judge_exponent("p", slopes, 0, side="both"), reading=" ".join(sentences), points=points)

@@ -7,18 +7,23 @@ from pydantic import Field
 from theorycheck.arrays import row_dot
 from theorycheck.engine.cells import at_largest, cells
 from theorycheck.engine.claim import Finding
+from theorycheck.engine.judges import (
+    MARGIN,
+    combine,
+    judge_exponent,
+)
 from theorycheck.engine.simulator import OK, Columns
-from theorycheck.engine.wording import signed, with_interval
+from theorycheck.engine.wording import signed
 from theorycheck.inference.distance.weighted import weighted_mean
 from theorycheck.stats.estimate import root_mean
 from theorycheck.stats.exponents import slope
-from theorycheck.stats.rates import SIZE_MARGIN
-from theorycheck.stats.verdict import all_near, jointly
 from theorycheck.theories.bayes.claims.base import Claim, Panel
 from theorycheck.theories.bayes.premises import Premise
-from theorycheck.theories.bayes.sample import Sample
+from theorycheck.theories.bayes.sample import MeasuredPosterior, Sample
 
 MOST_BIAS = 3  # squared, over p_G: within the class, bias and noise are of one order
+
+EXPONENTS = {"error": "n", "radius": "n_radius", "p_G": "n_effective_dimension"}
 
 
 class EstimationRate(Claim):
@@ -41,13 +46,14 @@ Measured: the three exponents, at the largest $p$. Each must be within 0.05 of i
     smoothness: float = Field(1.0, gt=0, description="the s whose rate is claimed")
 
     def measure(self, sample: Sample) -> Columns:
-        if sample.first is None:
-            return sample.rows(status=sample.estimator.failure(0) or OK)
-        errors, drawn = sample.estimator.modes - sample.truth.parameter, sample.first.weighted
-        steps = sample.first.fit.metric.unwhiten(drawn.points)
-        radius = weighted_mean(row_dot(steps, steps), drawn.posterior)
-        rows = sample.rows(squared_error=row_dot(errors, errors), squared_radius=radius)
-        return rows if sample.first.status == OK else {**rows, "status": sample.first.status}
+        def sizes(first: MeasuredPosterior) -> Columns:
+            errors, drawn = sample.estimator.modes - sample.truth.parameter, first.weighted
+            steps = first.fit.metric.unwhiten(drawn.points)
+            radius = weighted_mean(row_dot(steps, steps), drawn.posterior)
+            status = {} if first.status == OK else {"status": first.status}
+            return {**status, "squared_error": row_dot(errors, errors), "squared_radius": radius}
+
+        return sample.of_first(sizes, count=None)
 
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
@@ -59,7 +65,7 @@ Measured: the three exponents, at the largest $p$. Each must be within 0.05 of i
         growth = np.log(by_size.iloc[-1] / by_size.iloc[0]) / np.log(by_size.index[-1] / by_size.index[0])
         return {
             "p_G nears p": (by_size.effective_dimension > by_size.p / 2).any(),
-            "the prior's smoothness is not s": abs(growth.effective_dimension - self._growth) > SIZE_MARGIN,
+            "the prior's smoothness is not s": abs(growth.effective_dimension - self._growth) > MARGIN,
             "the truth is rougher than the prior": (
                 by_size.squared_bias > MOST_BIAS * by_size.effective_dimension
             ).any(),
@@ -76,21 +82,23 @@ Measured: the three exponents, at the largest $p$. Each must be within 0.05 of i
             "radius": (root_mean, "squared_radius", -self.smoothness * growth),
             "p_G": (np.mean, "effective_dimension", growth),
         }
-        verdicts, slopes, points = [], {}, []
+        parts, points = [], []
         for name, (statistic, column, claimed) in quantities.items():
             values = [cell.estimate(statistic, column) for cell in grid]
-            slopes[name] = slope([cell.n for cell in grid], values)
-            verdicts.append(all_near([slopes[name]], claimed, SIZE_MARGIN))
+            parts.append(
+                judge_exponent(EXPONENTS[name], [slope([cell.n for cell in grid], values)], claimed, side="both")
+            )
             points += [
                 cell.point(name, value, reference=1.2 * values[0].value * (cell.n / grid[0].n) ** claimed)
                 for cell, value in zip(grid, values, strict=True)
             ]
-        return Finding(
-            jointly(verdicts),
-            "; ".join(f"slope of {name}: {with_interval(each, 3)}" for name, each in slopes.items()),
-            "",
-            f"For s = {self.smoothness:g} the claimed slopes are {signed(-self.smoothness * growth, 3)} and "
+        return combine(
+            *parts,
+            measured="; ".join(
+                part.measured.replace(f"in {key}", f"of {name}")
+                for part, (name, key) in zip(parts, EXPONENTS.items(), strict=True)
+            ),
+            reading=f"For s = {self.smoothness:g} the claimed slopes are {signed(-self.smoothness * growth, 3)} and "
             f"{growth:.3f}. p_G reaches {grid[-1].p_G:.0f} of p = {grid[-1].p}.",
-            pd.DataFrame(points),
-            {"n": slopes["error"], "n_radius": slopes["radius"], "n_effective_dimension": slopes["p_G"]},
+            points=points,
         )

@@ -3,10 +3,15 @@ import pandas as pd
 from pydantic import Field
 from scipy import special
 
-from theorycheck.engine.cells import cells, cells_by, farthest
+from theorycheck.engine.cells import cells, cells_by
 from theorycheck.engine.claim import Finding
+from theorycheck.engine.judges import (
+    MARGIN,
+    combine,
+    judge_exponent,
+    judge_limit,
+)
 from theorycheck.engine.simulator import OK, Columns
-from theorycheck.engine.wording import with_interval
 from theorycheck.errors import InputError
 from theorycheck.inference.distance.draws import is_covered, total_variation
 from theorycheck.inference.fit.fitting import refit
@@ -14,11 +19,9 @@ from theorycheck.models.priors import Penalty
 from theorycheck.models.protocols import Model, Truth
 from theorycheck.stats.estimate import ratio_of_means
 from theorycheck.stats.exponents import slope
-from theorycheck.stats.rates import SIZE_MARGIN, Edge
-from theorycheck.stats.verdict import all_near, jointly
 from theorycheck.theories.bayes.claims.base import Claim, Panel
 from theorycheck.theories.bayes.premises import Premise
-from theorycheck.theories.bayes.sample import UNRELIABLE, Sample
+from theorycheck.theories.bayes.sample import UNRELIABLE, MeasuredPosterior, Sample
 
 TOLERANCE = 0.1
 
@@ -47,18 +50,18 @@ precision. It must be within 10% of the formula in every cell, and fall at that 
             raise InputError("the two priors are the same")
 
     def measure(self, sample: Sample) -> Columns:
-        if sample.first is None:
-            return sample.rows(1)
-        fit, draws = sample.first.fit, sample.first.draws
+        return sample.of_first(self._distance)
+
+    def _distance(self, first: MeasuredPosterior) -> Columns:
+        fit, draws = first.fit, first.draws
         shift = refit(fit, Penalty(self.factor * fit.penalty.precision, fit.penalty.centre)).mode - fit.mode
         steps = fit.metric.unwhiten(draws.points)
         second = draws.law(draws.log_ratio - (self.factor - 1) * fit.penalty(fit.mode + np.array([steps, -steps])))
-        return sample.rows(
-            1,
-            status=OK if is_covered(draws.posterior) and is_covered(second) else UNRELIABLE,
-            tv=total_variation(draws.posterior, second).value,
-            formula=special.erf(np.sqrt(shift @ fit.information @ shift / 8)),
-        )
+        return {
+            "status": OK if is_covered(draws.posterior) and is_covered(second) else UNRELIABLE,
+            "tv": total_variation(draws.posterior, second).value,
+            "formula": special.erf(np.sqrt(shift @ fit.information @ shift / 8)),
+        }
 
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
@@ -67,7 +70,7 @@ precision. It must be within 10% of the formula in every cell, and fall at that 
     def own_premises(self, conditions: pd.DataFrame) -> dict[str, bool]:
         # p - p_G is the prior's share of the precision, summed over the coordinates.
         share = (conditions.p - conditions.effective_dimension).groupby(conditions.n).mean()
-        fading = share.iloc[-1] <= share.iloc[0] * (share.index[0] / share.index[-1]) ** (1 - SIZE_MARGIN)
+        fading = share.iloc[-1] <= share.iloc[0] * (share.index[0] / share.index[-1]) ** (1 - MARGIN)
         # The formula leaves out the change in the covariance, whose square is about share²/p.
         shifting = conditions.squared_bias > 10 * (conditions.p - conditions.effective_dimension) ** 2 / conditions.p
         return {
@@ -81,16 +84,13 @@ precision. It must be within 10% of the formula in every cell, and fall at that 
             slope([cell.n for cell in grid], [cell.estimate(np.mean, "tv") for cell in grid])
             for _, grid in cells_by("p", table)
         ]
-        slowest = max(slopes, key=lambda each: each.value)
-        points = (
-            cell.point("tv", cell.estimate(np.mean, "tv"), reference=cell.rows.formula.mean()) for cell in cells(table)
-        )
-        return Finding(
-            jointly([all_near(ratios, 1, TOLERANCE), *(Edge.below(each, -1 / 2).verdict for each in slopes)]),
-            f"slope in n: {with_interval(slowest, 3)}; ratio: {with_interval(farthest(ratios, 1), 3)}",
-            f"{Edge.below(slowest, -1 / 2).sharpness} in n",
-            f"The second prior has {self.factor:g} times the precision. The distance lies between "
+        return combine(
+            judge_exponent("n", slopes, -1 / 2),
+            judge_limit("ratio", ratios, 1, TOLERANCE),
+            reading=f"The second prior has {self.factor:g} times the precision. The distance lies between "
             f"{table.tv.min():.2g} and {table.tv.max():.2g}.",
-            pd.DataFrame(points),
-            {"n": slowest},
+            points=[
+                cell.point("tv", cell.estimate(np.mean, "tv"), reference=cell.rows.formula.mean())
+                for cell in cells(table)
+            ],
         )

@@ -7,6 +7,10 @@ from scipy import special
 from theorycheck.arrays import Array
 from theorycheck.engine.cells import at_largest, axes_of, cells
 from theorycheck.engine.claim import Finding
+from theorycheck.engine.judges import (
+    combine,
+    judge_bound,
+)
 from theorycheck.engine.panels import FieldMap
 from theorycheck.engine.simulator import OK, Columns
 from theorycheck.engine.wording import with_interval
@@ -16,13 +20,12 @@ from theorycheck.models.designs import pixel_centres
 from theorycheck.models.priors import Penalty
 from theorycheck.models.protocols import Model, Truth
 from theorycheck.stats.estimate import binomial_interval
-from theorycheck.stats.verdict import all_at_most
 from theorycheck.theories.bayes.claims.base import Claim
 from theorycheck.theories.bayes.claims.prior.credible_coverage import (
     JUDGED,
-    MARGIN,
+    SHORTFALL,
     coverage_premises,
-    coverage_sharpness,
+    with_miss_rate,
 )
 from theorycheck.theories.bayes.premises import Premise
 from theorycheck.theories.bayes.sample import Sample
@@ -115,11 +118,11 @@ first data set at the largest $n$ and $p$.
         coverages = [cell.estimate(np.mean, "coverage") for cell in grid]
         least, cell = min(zip(coverages, grid, strict=True), key=lambda pair: pair[0].value)
         error, sd = np.sqrt(cell.rows[["squared_error", "variance"]].mean())
-        return Finding(
-            all_at_most([replace(each, value=JUDGED - each.value) for each in coverages], MARGIN),
-            f"least coverage: {with_interval(least, 3)}",
-            coverage_sharpness(least.value, least.low),
-            f"That is at n = {cell.n:,}, p = {cell.p} and p_G = {cell.p_G:.1f}. In root mean square "
+        finding = judge_bound("", [each.scaled(-1).shifted(JUDGED) for each in coverages], SHORTFALL)
+        return combine(
+            with_miss_rate(finding, least.value, *least.interval()),
+            measured=f"least coverage: {with_interval(least, 3)}",
+            reading=f"That is at n = {cell.n:,}, p = {cell.p} and p_G = {cell.p_G:.1f}. In root mean square "
             f"the error is {error:.2g}, and the sd {sd:.2g}.",
-            pd.DataFrame(cell.point("coverage", each) for cell, each in zip(grid, coverages, strict=True)),
+            points=[cell.point("coverage", each) for cell, each in zip(grid, coverages, strict=True)],
         )

@@ -9,13 +9,15 @@ from scipy import special
 from theorycheck.arrays import Array, row_dot
 from theorycheck.engine.cells import cells
 from theorycheck.engine.claim import Finding, undecided
+from theorycheck.engine.judges import (
+    combine,
+    judge_bound,
+)
 from theorycheck.engine.simulator import Columns
-from theorycheck.engine.wording import with_interval
 from theorycheck.errors import InputError
 from theorycheck.inference.fit.fitting import Fit, refit
 from theorycheck.models.priors import Penalty
 from theorycheck.models.protocols import Model, Truth
-from theorycheck.stats.verdict import all_at_most
 from theorycheck.theories.bayes.claims.base import Claim, Panel
 from theorycheck.theories.bayes.premises import Premise
 from theorycheck.theories.bayes.sample import Sample
@@ -95,15 +97,14 @@ norm the ratio can pass 1.25 where the information is very uneven. The figure sh
                 points.append(cell.point("risk", cell.estimate(np.mean, column), factor=factor))
         if not ratios:
             return undecided(f"The claim speaks only of n ≥ {LEAST_SIZE}.")
-        (rule, n, _), worst = max(ratios.items(), key=lambda item: item[1].value)
+        rule, n, _ = max(ratios, key=lambda key: ratios[key].value)
         best = FACTORS[table[AT_EACH_FACTOR].groupby([table.n, table.p]).mean().to_numpy().argmin(axis=1)]
-        return Finding(
-            all_at_most(list(ratios.values()), ALLOWED_RATIO),
-            f"largest ratio: {with_interval(worst)}",
-            "",
-            f"That is for the rule “{rule}” at n = {n:,}. "
+        return combine(
+            judge_bound("largest ratio", list(ratios.values()), ALLOWED_RATIO),
+            sharpness="",  # 1.25 is a tolerance, and no theorem's constant
+            reading=f"That is for the rule “{rule}” at n = {n:,}. "
             f"The oracle's factors are {', '.join(f'{factor:.2g}' for factor in best)}, cell by cell.",
-            pd.DataFrame(points),
+            points=points,
         )
 
 

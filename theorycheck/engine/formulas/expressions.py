@@ -53,13 +53,14 @@ class Formula:
 
     def __call__(self, values: Mapping[str, Any]) -> Any:
         """`values` are numbers, labels or arrays of them. What overflows is infinite, and what is undefined is NaN."""
-        known = CONSTANTS | {normalize("NFKC", name): values[name] for name in values}  # as Python spells names
+        given = {normalize("NFKC", name): name for name in values}  # as Python spells names
+        known = CONSTANTS | {name: values[given[name]] for name in self.names if name in given}
         if missing := [name for name in self.names if name not in known]:
             raise InputError(f"in {self.text!r}, {unknown('name', missing[0], list(values))}")
         try:
             with np.errstate(all="ignore"):
                 return _evaluate(self.tree, known)
-        except (TypeError, OverflowError):
+        except (TypeError, ValueError, OverflowError):
             raise InputError(f"{self.text!r} cannot be computed: it needs numbers of an ordinary size") from None
 
     def _names(self, node: ast.AST) -> list[str]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Setting:
+class Design:
     model: Model
     truth: Truth
     target: Fit
@@ -30,7 +30,7 @@ class Setting:
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """All that determines a setting."""
+    """All that determines a design."""
 
     model: ModelSection
     prior: PriorSection
@@ -41,13 +41,14 @@ class Recipe:
 
     @classmethod
     def of(cls, experiment: "BayesExperiment", batch: Batch) -> Self:
+        settings = experiment.settings(batch.cell)
         return cls(
-            model=experiment.model,
-            prior=experiment.prior,
-            x=experiment.x,
+            model=settings.model,
+            prior=settings.prior,
+            x=settings.x,
             n=int(batch.cell["n"]),
             p=int(batch.cell["p"]),
-            key=(*batch.key, batch.index if experiment.model.is_random else 0),
+            key=(*batch.key, batch.index if settings.model.is_random else 0),
         )
 
     def model_and_truth(self) -> tuple[Model, Truth]:
@@ -59,15 +60,15 @@ class Recipe:
         return Penalty(np.pad(own.precision, extra), np.pad(own.centre, extra))
 
 
-def prepare(recipe: Recipe) -> Setting:
+def prepare(recipe: Recipe) -> Design:
     return _prepare.__wrapped__(recipe) if recipe.model.is_random else _prepare(recipe)
 
 
 @lru_cache(maxsize=1)  # the blocks of a cell come in turn, and on a fixed design they have one recipe
-def _prepare(recipe: Recipe) -> Setting:
+def _prepare(recipe: Recipe) -> Design:
     model, truth = recipe.model_and_truth()
     target = fit_expected(model, truth, recipe.penalty(model.dimension))
     rng = keyed_generator(*recipe.key, "conditions")
     observed = model.log_likelihood(model.simulate(truth, 1, rng=rng)[0])
     conditions, directions = measure_conditions(model, truth, target, observed, recipe.x, rng)
-    return Setting(model=model, truth=truth, target=target, conditions=conditions, skew_directions=directions)
+    return Design(model=model, truth=truth, target=target, conditions=conditions, skew_directions=directions)

@@ -1,10 +1,12 @@
+import re
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
 
 from theorycheck.stats.estimate import Estimate
-from theorycheck.stats.exponents import PowerLaw, local_slopes
-from theorycheck.stats.rates import PowerBound, judge_rate
+from theorycheck.stats.exponents import PowerLaw, local_exponents
+from theorycheck.theories.bayes.claims.power_bound import PowerBound
 
 N, P = (grid.ravel() for grid in np.meshgrid(2.0 ** np.arange(20, 30, 3), [16.0, 32, 64, 128]))
 ALL_SETS = PowerBound(dimension_power=3, exponent=0.5)
@@ -34,28 +36,28 @@ def test_exponents_and_contrasts_are_statsmodels():
     ],
 )
 def test_a_bound_is_judged_along_the_edges_of_its_region(a, b, verdict, sharpness):
-    rate = judge_rate(ALL_SETS, N, P, noisy(N**a * P**b, 0.03, np.random.default_rng(1)))
+    rate = ALL_SETS.judge(N, P, noisy(N**a * P**b, 0.03, np.random.default_rng(1)))
     assert rate.verdict == verdict
-    assert (rate.size_edge.sharpness, rate.dimension_edge.sharpness) == sharpness
+    assert tuple(re.split(" in | along ", part)[0] for part in rate.sharpness.split(", ")) == sharpness
 
 
 def test_noise_that_hides_the_margin_is_inconclusive():
-    assert judge_rate(ALL_SETS, N, P, [Estimate(value, value) for value in P / np.sqrt(N)]).verdict == "inconclusive"
+    assert ALL_SETS.judge(N, P, [Estimate(value, value) for value in P / np.sqrt(N)]).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize(("extra", "verdict"), [(0.0, "holds"), (0.1, "violated")])
 def test_where_the_dimension_drifts_with_n_the_bound_drifts_too(extra, verdict):
     n = np.unique(N)
-    rate = judge_rate(ALL_SETS, n, n**0.2, noisy(ALL_SETS(n, n**0.2) * n**extra, 0.01, np.random.default_rng(2)))
-    assert (rate.verdict, rate.dimension_edge, list(rate.exponents)) == (verdict, None, ["n"])
+    rate = ALL_SETS.judge(n, n**0.2, noisy(ALL_SETS(n, n**0.2) * n**extra, 0.01, np.random.default_rng(2)))
+    assert (rate.verdict, list(rate.exponents)) == (verdict, ["n"])
 
 
 def test_a_bend_in_the_effective_dimension_is_not_taken_for_a_second_direction():
     n = np.unique(N)
-    rate = judge_rate(ALL_SETS, n, np.array([4.0, 20, 31, 32]), noisy(n**-0.5, 0.01, np.random.default_rng(3)))
+    rate = ALL_SETS.judge(n, np.array([4.0, 20, 31, 32]), noisy(n**-0.5, 0.01, np.random.default_rng(3)))
     assert list(rate.exponents) == ["n"]
 
 
 def test_local_slopes_show_a_plateau():
-    slopes = local_slopes([1, 10, 100], [Estimate(value, 0.001) for value in (1, 0.1, 0.1)])
+    (slopes,) = local_exponents("n", {"n": np.array([1, 10, 100])}, [Estimate(value, 0.001) for value in (1, 0.1, 0.1)])
     np.testing.assert_allclose([slope.value for slope in slopes], [-1, 0], atol=1e-12)

@@ -1,0 +1,1 @@
+"""The four kinds of claim that are written as formulas."""

@@ -1,0 +1,119 @@
+"""What a worker is sent, and how it comes to run exactly the code that the run began with."""
+
+import hashlib
+import pickle
+import sys
+import sysconfig
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import lru_cache
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import CodeType
+from typing import Any, Generic, TypeVar
+from uuid import uuid4
+
+import cloudpickle
+
+from theorycheck.engine.config.experiment import Experiment
+from theorycheck.engine.config.section import ConfigError
+from theorycheck.engine.config.user_code import UserCode
+from theorycheck.engine.run.blocks import one_thread
+from theorycheck.engine.run.provenance import check_same, software_for
+from theorycheck.errors import InputError
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Parcel:
+    """An experiment, with the code and the software that it must be run with."""
+
+    experiment: Experiment | bytes  # pickled once, if it is to travel
+    code: UserCode
+    software: dict[str, str]
+    remote_run: str | None  # on a cluster, whose workers outlive a run: what tells this one from the others
+
+
+@dataclass(frozen=True, eq=False)
+class Task(Generic[Result]):
+    parcel: Parcel
+    work: Callable[[Experiment], Result]
+
+    def __call__(self) -> Result:
+        parcel = self.parcel
+        with one_thread():
+            experiment = _unpickled(each) if isinstance(each := parcel.experiment, bytes) else each
+            check_same(parcel.software, software_for(experiment), "a worker")
+            if parcel.remote_run and parcel.code.homes:
+                if not any((folder := Path(_folder_for(parcel.remote_run).name)).iterdir()):
+                    parcel.code.copy_to(folder)
+                experiment = experiment.model_copy(update={"folder": folder})
+            try:
+                with self._unchanged_code(experiment).importable():
+                    result = self.work(experiment)
+            except ConfigError as error:
+                raise InputError(f"{experiment.source}: {error}") from None
+            self._unchanged_code(experiment)
+        return result
+
+    def _unchanged_code(self, experiment: Experiment) -> UserCode:
+        if (code := experiment.user_code()).digest != self.parcel.code.digest:
+            names = ", ".join(path.name for path, _ in self.parcel.code.sources.values())
+            raise InputError(
+                f"{experiment.source}: the code in {names} has been edited since the run began; "
+                "run the same command again"
+            )
+        return code
+
+
+def pickled(experiment: Experiment) -> bytes:
+    try:
+        return _dump(experiment, experiment.user_functions(), cloudpickle.Pickler)
+    except (TypeError, pickle.PicklingError) as error:
+        raise InputError(
+            f"{experiment.source}: its function cannot be sent to workers ({error}); "
+            'run with jobs=1, or name it as "module:function"'
+        ) from None
+
+
+def functions_digest(functions: list[Any]) -> str:
+    """Of their code and of all that they refer to by value, wherever they were typed."""
+    try:
+        return hashlib.sha256(_dump(functions, functions, _CodePickler)).hexdigest()
+    except (TypeError, pickle.PicklingError):
+        return uuid4().hex  # there is no telling, so nothing is reused
+
+
+class _CodePickler(cloudpickle.Pickler):
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, CodeType):  # without its file, which a notebook names anew in each session
+            return tuple, ((obj.co_code, obj.co_consts, obj.co_names, obj.co_varnames),)
+        return super().reducer_override(obj)
+
+
+def _dump(content: object, functions: list[Any], pickler: Any) -> bytes:
+    """The user's own modules go by value: a worker may not find them, and the session may hold another version."""
+    installed = tuple(sysconfig.get_path(name) for name in ("purelib", "platlib", "stdlib"))
+    owners = {sys.modules.get(getattr(getattr(each, "func", each), "__module__", "")) for each in functions}
+    buffer = BytesIO()
+    with ExitStack() as stack:
+        for module in filter(None, owners):
+            if (file := getattr(module, "__file__", None)) and not file.startswith(installed):
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        pickler(buffer).dump(content)
+    return buffer.getvalue()
+
+
+@lru_cache(maxsize=2)
+def _unpickled(content: bytes) -> Experiment:
+    experiment: Experiment = pickle.loads(content)
+    return experiment
+
+
+@lru_cache(maxsize=16)
+def _folder_for(run: str) -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="theorycheck-")

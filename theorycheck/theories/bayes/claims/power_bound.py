@@ -1,0 +1,59 @@
+"""Judging a bound (p_G^k/n)^s, whose constant is unknown, from a statistic measured on a grid.
+
+The bound speaks of the region p_G^k ≤ n. It holds if statistic/bound grows along neither edge of that region. With
+statistic ∝ n^a p_G^b, the growth is a + s where p_G is fixed, and b + k a where n = p_G^k.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from theorycheck.arrays import Array
+from theorycheck.engine.claim import Finding
+from theorycheck.engine.judges import DIMENSION_MARGIN, combine, judge_exponent
+from theorycheck.engine.wording import with_interval
+from theorycheck.stats.estimate import Estimate
+from theorycheck.stats.exponents import PowerLaw
+from theorycheck.theories.bayes.premises import varied_sizes
+
+NOTABLE_DRIFT = 0.02  # of p_G with n
+
+
+@dataclass(frozen=True)
+class PowerBound:
+    dimension_power: float  # k
+    exponent: float  # s
+
+    def __call__(self, n: Array, effective_dimension: Array) -> Array:
+        return (effective_dimension**self.dimension_power / n) ** self.exponent
+
+    @property
+    def diagonal(self) -> str:
+        return f"n = p_G^{self.dimension_power:g}".removesuffix("^1").replace("^2", "²").replace("^3", "³")
+
+    def judge(self, n: Array, p_g: Array, estimates: Sequence[Estimate]) -> Finding:
+        """For one statistic, given in each cell of a grid with at least two values of n."""
+        law, k = PowerLaw(varied_sizes(n, p_g), estimates), self.dimension_power
+        # Under a smoothness prior p_G drifts with n even at a single p, and the bound drifts with it.
+        drift = 0.0 if "p_G" in law.exponents else float(np.polyfit(np.log(n), np.log(p_g), 1)[0])
+        growth = law.contrast({"n": 1}, self.exponent * (1 - k * drift))
+        edges, growths = [judge_exponent("n", [growth], 0)], f"{with_interval(growth, 3)} in n"
+        sharpness = edges[0].sharpness
+        if "p_G" in law.exponents:
+            growth = law.contrast({"p_G": 1, "n": k})
+            edges.append(judge_exponent("p_G", [growth], 0, margin=DIMENSION_MARGIN))
+            growths += f" and {with_interval(growth)} along {self.diagonal}"
+            # Only where the exponent of n is attained is the second edge a statement about p_G alone.
+            where = "in p_G" if sharpness == "sharp in n" else f"along {self.diagonal}"
+            sharpness += ", " + edges[1].sharpness.replace("in p_G", where)
+        elif abs(drift) >= NOTABLE_DRIFT:
+            sharpness = sharpness.replace("in n", f"along p_G ∝ n^{drift:.2f}")
+        return combine(
+            *edges,
+            measured="; ".join(f"slope in {name}: {with_interval(each, 3)}" for name, each in law.exponents.items()),
+            sharpness=sharpness,
+            reading=growths,
+            exponents=law.exponents,
+            constant=float(np.max([each.value for each in estimates] / self(n, p_g))),
+        )
