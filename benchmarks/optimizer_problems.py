@@ -43,9 +43,9 @@ def draw_design(dimension: int, ill: bool, rng: np.random.Generator) -> tuple[np
 def regression(design: np.ndarray, terms: Callable, slopes: Callable, curvatures: Callable) -> Problem:
     """The sum of `terms` of the linear predictor under a standard normal prior, solved with exact derivatives."""
 
-    def log_density(point):
+    def log_density(points):
         with np.errstate(over="ignore"):
-            return float(terms(design @ point).sum() - point @ point / 2)
+            return terms(points @ design.T).sum(axis=-1) - (points**2).sum(axis=-1) / 2
 
     def descent(point):
         return point - design.T @ slopes(design @ point)

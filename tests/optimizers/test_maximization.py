@@ -1,4 +1,4 @@
-"""What both methods promise."""
+"""What every method promises."""
 
 import os
 from dataclasses import dataclass
@@ -10,8 +10,10 @@ import theorycheck as tc
 from theorycheck.errors import InputError
 from theorycheck.optimizers.result import Status
 
-both_methods = pytest.mark.parametrize(
-    "method", [{"method": "regression"}, {"method": "weights", "draws": 200}], ids=["regression", "weights"]
+every_method = pytest.mark.parametrize(
+    "method",
+    [{"method": "regression"}, {"method": "weights", "draws": 200}, {"method": "weights", "draws": 200, "shrink": 0.7}],
+    ids=["regression", "adaptive weights", "plain weights"],
 )
 
 
@@ -27,7 +29,7 @@ class Ridge:
         return self.precision * (points**2).sum(axis=-1) / 2
 
 
-@both_methods
+@every_method
 def test_the_prior_gives_the_conjugate_posterior(method):
     result = tc.maximize(bowl, [0, 0], prior=Ridge(300), rng=0, **method)
     assert result.success
@@ -36,7 +38,7 @@ def test_the_prior_gives_the_conjugate_posterior(method):
     assert result.value == pytest.approx(bowl(result.x) - 150 * result.x @ result.x)
 
 
-@both_methods
+@every_method
 @pytest.mark.parametrize("sd", [0, 0.1])
 @pytest.mark.parametrize("budget", [0, 1, 2, 7, 15, 24, 60, 201, 500])
 def test_the_budget_is_never_exceeded(method, sd, budget):
@@ -52,20 +54,25 @@ def test_the_budget_is_never_exceeded(method, sd, budget):
         assert (result.status is Status.BUDGET) == (run(10_000).nfev > budget)
 
 
-@both_methods
+@every_method
 @pytest.mark.parametrize("factor", [1e-6, 1e6])
 @pytest.mark.parametrize("stretch", [1, 100])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_rescaled_function_never_gives_a_wrong_success(logistic, method, factor, stretch, seed):
     problem = logistic(4, stretch=stretch, seed=seed)
     result = tc.maximize(lambda x: factor * problem(x), problem.start, vectorized=True, rng=seed, **method)
-    assert problem.mode_error(result.x) < 0.01 or not result.success
+    if method == {"method": "weights", "draws": 200}:
+        # Its tolerance of 0.1√p holds both in the function's own sds and in units of the scale.
+        assert result.success
+        assert max(np.sqrt(factor) * problem.mode_error(result.x), *np.abs(result.x - problem.mode)) < 0.2
+    else:
+        assert problem.mode_error(result.x) < 0.01 or not result.success
     if method["method"] == "regression":
         assert result.success
         assert problem.covariance_error(factor * result.covariance) < 0.01
 
 
-@both_methods
+@every_method
 def test_vectorized_and_plain_calls_agree(method):
     plain, batched = (tc.maximize(bowl, [0, 0], vectorized=flag, rng=3, **method) for flag in (False, True))
     assert (list(plain.x), plain.nfev) == (list(batched.x), batched.nfev)
@@ -81,7 +88,7 @@ def test_workers_are_used_and_change_nothing(tmp_path):
     assert len(list(tmp_path.iterdir())) > 1
 
 
-@both_methods
+@every_method
 def test_the_history_leads_from_the_start_to_the_result(method):
     seen = []
     result = tc.maximize(bowl, [0, 0], callback=seen.append, rng=0, **method)
@@ -92,7 +99,7 @@ def test_the_history_leads_from_the_start_to_the_result(method):
     assert seen[-1].evaluations <= result.nfev
 
 
-@both_methods
+@every_method
 def test_a_callback_can_stop_the_run(method):
     def stop(step):
         raise StopIteration
@@ -101,7 +108,7 @@ def test_a_callback_can_stop_the_run(method):
     assert (result.status, len(result.history)) == (Status.INTERRUPTED, 1)
 
 
-@both_methods
+@every_method
 def test_a_function_may_overwrite_its_argument(method):
     def careless(point):
         point -= 0.5

@@ -6,7 +6,9 @@ import pytest
 import theorycheck as tc
 from theorycheck.optimizers.result import Status
 
-both_methods = pytest.mark.parametrize("method", ["regression", "weights"])
+every_method = pytest.mark.parametrize(
+    "method", [{}, {"method": "weights"}, {"method": "weights", "shrink": 0.7}], ids=str
+)
 seeds = pytest.mark.parametrize("seed", range(3))
 
 
@@ -21,15 +23,15 @@ def logistic_likelihood(design, response):
     return lambda x: response @ design @ x - np.logaddexp(0, design @ x).sum()
 
 
-@both_methods
+@every_method
 @pytest.mark.parametrize("value", [np.nan, -np.inf, np.inf])
 def test_a_start_that_is_not_finite(method, value):
-    result = tc.maximize(lambda x: value, [1, 2], method=method)
+    result = tc.maximize(lambda x: value, [1, 2], **method)
     assert_ends(result, Status.NOT_FINITE)
     assert (result.nfev, list(result.x)) == (1, [1, 2])
 
 
-@both_methods
+@every_method
 @seeds
 @pytest.mark.parametrize(
     ("function", "status", "direction"),
@@ -44,7 +46,7 @@ def test_a_start_that_is_not_finite(method, value):
     ids=["constant", "ignored coordinate", "ridge", "slope", "sloping ridge", "infinite value"],
 )
 def test_flat_and_unbounded_directions(method, seed, function, status, direction):
-    assert_ends(tc.maximize(function, np.zeros(3), method=method, vectorized=True, rng=seed), status, direction)
+    assert_ends(tc.maximize(function, np.zeros(3), vectorized=True, rng=seed, **method), status, direction)
 
 
 @seeds
@@ -105,10 +107,17 @@ def test_a_maximum_without_a_hessian_is_found_but_not_certified(seed, function):
     np.testing.assert_allclose(result.x, 1, atol=0.03)
 
 
-@pytest.mark.parametrize(("method", "status"), [("regression", Status.CONVERGED), ("weights", Status.STALLED)])
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ({}, Status.CONVERGED),
+        ({"method": "weights"}, Status.CONVERGED),
+        ({"method": "weights", "shrink": 0.7}, Status.STALLED),
+    ],
+)
 @pytest.mark.parametrize(("mode", "sd"), [(1e6, 1.0), (1e4, 1e4)])
-def test_a_distant_or_wide_maximum_is_not_called_unbounded(method, status, mode, sd):
-    result = tc.maximize(lambda x: -(((x - mode) / sd) ** 2).sum(axis=1), [0, 0], method=method, vectorized=True, rng=0)
+def test_a_distant_or_wide_maximum_is_not_called_unbounded(options, status, mode, sd):
+    result = tc.maximize(lambda x: -(((x - mode) / sd) ** 2).sum(axis=1), [0, 0], vectorized=True, rng=0, **options)
     assert result.status is status
 
 

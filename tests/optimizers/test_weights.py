@@ -37,7 +37,7 @@ def test_the_prior_shrinks_geometrically_around_the_last_mean():
 
 
 def test_a_prior_too_narrow_to_reach_the_mode_stalls():
-    result = tc.maximize(quadratic, [0, 0], method="weights", scale=1e-3, vectorized=True, rng=2)
+    result = tc.maximize(quadratic, [0, 0], method="weights", scale=1e-3, shrink=0.7, vectorized=True, rng=2)
     assert result.status is Status.STALLED
     assert result.mode_error == pytest.approx(np.sqrt(-2 * quadratic(result.x)), rel=0.01)
 
@@ -68,17 +68,18 @@ def test_the_trimmed_mean_matches_scipy_on_draws_repeated_by_their_weights():
 
 
 def test_tempering_and_trimming_reach_the_steps():
-    options = {"method": "weights", "vectorized": True, "rng": 0, "tempering": 0.2}
+    options = {"method": "weights", "vectorized": True, "rng": 0, "tempering": 0.2, "shrink": 0.7}
     result = tc.maximize(quadratic, [0, 0], trim=0.1, **options)
     assert result.success
     assert min(step.effective_draws for step in result.history) >= 200
     assert list(result.x) != list(tc.maximize(quadratic, [0, 0], **options).x)
 
 
-def test_a_prior_that_misses_a_small_domain_is_shrunk_and_redrawn():
+@pytest.mark.parametrize("shrink", [None, 0.7])
+def test_a_prior_that_misses_a_small_domain_is_shrunk_and_redrawn(shrink):
     def inside(points):
         return np.where(np.abs(points - MODE).max(axis=1) < 0.3, quadratic(points), np.nan)
 
-    result = tc.maximize(inside, MODE + 0.1, method="weights", scale=1000, vectorized=True, rng=0)
+    result = tc.maximize(inside, MODE + 0.1, method="weights", scale=1000, shrink=shrink, vectorized=True, rng=0)
     assert result.success
     assert result.history[0].prior_sd.max() < 100

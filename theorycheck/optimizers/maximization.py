@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -12,13 +11,11 @@ from theorycheck.arrays import Array, Seed, finite_array, require, unit_rows
 from theorycheck.errors import InputError
 from theorycheck.optimizers.objective import InfiniteValueError, Objective, Prior
 from theorycheck.optimizers.regression.method import regression_steps
-from theorycheck.optimizers.result import EarlyEndError, Ending, Result, Status, Step, Steps
-from theorycheck.optimizers.search import Gaussian, Search
-from theorycheck.optimizers.weights import Schedule, weighted_steps
+from theorycheck.optimizers.result import EarlyEndError, Ending, Result, Status, Step, run_steps
+from theorycheck.optimizers.schedules.options import weights_method
+from theorycheck.optimizers.search import Gaussian, Method, Search
 
-REGRESSION_TOLERANCE = 0.01
-WEIGHTS_TOLERANCE = 0.5  # per coordinate: its steps aim at a posterior mean, not at the mode
-WEIGHTS_STEPS = 200
+REGRESSION = Method(regression_steps, tolerance=0.01)
 RUNAWAY_EXTENT = 1e12  # so far from x0 that x keeps few digits of a move as long as `scale`
 
 
@@ -44,12 +41,12 @@ def maximize(
 
     What is maximised is `log_likelihood` minus the `prior`'s penalty; -inf and NaN mean outside the domain. `scale` is
     a rough distance from x0 to the mode, for all coordinates or for each. `tolerance` is the distance that may remain,
-    in posterior sds: by default 0.01, or 0.5√p for "weights". A `vectorized` function takes an array of points, one per
+    in posterior sds: by default 0.01, or 0.1√p for "weights". A `vectorized` function takes an array of points, one per
     row; a slow one can be spread over `jobs` workers. `callback` sees each step, and may raise StopIteration.
 
-    "weights" is the talk's procedure. Each step weights `draws` points (1000) and multiplies the prior's sd by `shrink`
-    (0.7). `tempering` is the share of draws to keep effective, and `trim` the share of weight to cut from each tail;
-    both are 0 by default.
+    "weights" moves to the weighted mean of `draws` points at each step, as in Spokoiny (2020). `tempering` is the share
+    of draws to keep effective, and `trim` the share of weight to cut from each tail. The weights set how fast the prior
+    narrows, unless `shrink` gives a fixed factor on its sd: that is the plain procedure, with a tolerance of 0.5√p.
 
     Check the result's `success` or `status`: a failure raises no error.
     """
@@ -57,18 +54,11 @@ def maximize(
     dimension = len(start)
     options: dict[str, Any] = {"draws": draws, "shrink": shrink, "tempering": tempering, "trim": trim}
     options = {name: value for name, value in options.items() if value is not None}
-    budget = 3000 + 500 * dimension + 20 * dimension**2
-    steps: Callable[[Search, Gaussian], Steps]
-    if method == "weights":
-        schedule = Schedule(**options)
-        steps, default_tolerance = partial(weighted_steps, schedule=schedule), WEIGHTS_TOLERANCE * dimension**0.5
-        budget += WEIGHTS_STEPS * schedule.draws
-    elif method != "regression":
+    if method not in {"regression", "weights"}:
         raise InputError(f"method is {method!r}, but must be 'regression' or 'weights'")
-    elif options:
+    if method == "regression" and options:
         raise InputError(f"{next(iter(options))} is an option of method='weights' only")
-    else:
-        steps, default_tolerance = regression_steps, REGRESSION_TOLERANCE
+    chosen = weights_method(dimension, **options) if method == "weights" else REGRESSION
 
     if tolerance is not None and not 0 < tolerance < np.inf:
         raise InputError(f"tolerance is {tolerance}, but must be positive and finite")
@@ -78,11 +68,11 @@ def maximize(
         raise InputError(f"prior is {prior!r}, but must be a GaussianPrior or None")
     if jobs == 0 or (vectorized and jobs != 1):
         raise InputError(f"jobs is {jobs}, but must be 1 for a vectorized function, and never 0")
-    objective = Objective(
-        log_likelihood, prior, vectorized, jobs, budget if max_evaluations is None else max_evaluations
-    )
-    search = Search(objective, start, sd, tolerance or default_tolerance, np.random.default_rng(rng))
-    return _drive(search, steps, callback)
+    if max_evaluations is None:
+        max_evaluations = 3000 + 500 * dimension + 20 * dimension**2 + chosen.extra_evaluations
+    objective = Objective(log_likelihood, prior, vectorized, jobs, max_evaluations)
+    search = Search(objective, start, sd, tolerance or chosen.tolerance, np.random.default_rng(rng))
+    return _drive(search, chosen, callback)
 
 
 def _start_and_scale(x0: ArrayLike, scale: ArrayLike) -> tuple[Array, Array]:
@@ -95,24 +85,25 @@ def _start_and_scale(x0: ArrayLike, scale: ArrayLike) -> tuple[Array, Array]:
     return start, sd * np.ones_like(start)
 
 
-def _drive(
-    search: Search, method: Callable[[Search, Gaussian], Steps], callback: Callable[[Step], object] | None
-) -> Result:
+def _drive(search: Search, method: Method, callback: Callable[[Step], object] | None) -> Result:
     """Record a method's steps until it returns its ending, or something else ends the run."""
-    x, value, history = search.start, np.nan, []
+    x, value, sample = search.start, np.nan, None
+    history: list[Step] = []
+
+    def record(step: Step) -> None:
+        nonlocal x, value, sample
+        x, value, sample = step.mean, step.value, step.sample
+        history.append(replace(step, sample=None))
+        if search.extent(x - search.start, search.start) > RUNAWAY_EXTENT:
+            raise EarlyEndError(Status.UNBOUNDED, x - search.start)
+        if callback is not None:
+            _call_back(callback, history[-1])
+
     try:
         value = search.objective.at(x)
         if value == -np.inf:
             raise EarlyEndError(Status.NOT_FINITE)
-        steps = method(search, Gaussian(x, value, np.diag(search.scale)))
-        while isinstance(step := _advance(steps), Step):
-            history.append(step)
-            x, value = step.mean, step.value
-            if search.extent(x - search.start, search.start) > RUNAWAY_EXTENT:
-                raise EarlyEndError(Status.UNBOUNDED, x - search.start)
-            if callback is not None:
-                _call_back(callback, step)
-        ending = step
+        ending = run_steps(method.steps(search, Gaussian(x, value, np.diag(search.scale))), record)
     except InfiniteValueError as error:
         move = error.point - search.start
         ending = Ending(Status.UNBOUNDED, direction=move) if move.any() else Ending(Status.NOT_FINITE)
@@ -120,7 +111,9 @@ def _drive(
         ending = error.ending
     if ending.direction is not None:
         ending = replace(ending, direction=unit_rows(ending.direction))
-    return Result(x=x, value=value, nfev=search.objective.evaluations, history=tuple(history), **vars(ending))
+    return Result(
+        x=x, value=value, nfev=search.objective.evaluations, history=tuple(history), sample=sample, **vars(ending)
+    )
 
 
 def _call_back(callback: Callable[[Step], object], step: Step) -> None:
@@ -128,11 +121,3 @@ def _call_back(callback: Callable[[Step], object], step: Step) -> None:
         callback(step)
     except StopIteration:
         raise EarlyEndError(Status.INTERRUPTED) from None
-
-
-def _advance(steps: Steps) -> Step | Ending:
-    try:
-        return next(steps)
-    except StopIteration as stop:
-        ending: Ending = stop.value
-        return ending

@@ -1,9 +1,9 @@
 """What an optimizer returns."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ class Status(Enum):
 
     CONVERGED = "converged"
     BUDGET = "the budget ran out: raise max_evaluations"
-    STALLED = "the steps ended short of the maximum: restart from x; with weights, raise scale, shrink or draws"
+    STALLED = "the steps ended short of the maximum: restart from x; with weights, drop shrink or raise draws"
     NOT_FINITE = "the function is not finite at x0: start inside its domain"
     UNBOUNDED = "no finite maximum: the function keeps rising along `direction`; add a prior"
     FLAT = "no Laplace approximation here: the function is flat along `direction`; drop a parameter or add a prior"
@@ -28,11 +28,22 @@ class Status(Enum):
 
 
 @dataclass(frozen=True)
+class WeightedSample:
+    """`draws` from N(prior_mean, prior_covariance), one per row, and their `weights`, which sum to 1."""
+
+    draws: Array
+    weights: Array
+    prior_mean: Array
+    prior_covariance: Array
+
+
+@dataclass(frozen=True)
 class Step:
     """One update: from a Gaussian with mean `prior_mean` and marginal sds `prior_sd`, to the posterior's `mean`.
 
     `effective_draws` is the effective sample size of the weights; a regression counts all its draws. `value` is the
-    log-density at `mean`, and `evaluations` the number made so far. The likelihood was raised to `power`.
+    log-density at `mean`, and `evaluations` the number made so far. The likelihood was raised to `power`. A run drops
+    each step's `sample` before it records the step, and keeps the last as `Result.sample`.
     """
 
     prior_mean: Array
@@ -42,6 +53,7 @@ class Step:
     value: float = np.nan
     evaluations: int = 0
     power: float = 1.0
+    sample: WeightedSample | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -56,6 +68,18 @@ class Ending:
 
 
 Steps: TypeAlias = Generator[Step, None, Ending]
+Outcome = TypeVar("Outcome")
+
+
+def run_steps(steps: Generator[Step, None, Outcome], record: Callable[[Step], None] = lambda step: None) -> Outcome:
+    """Take all the steps, and give what their generator returns. Steps that only serve a diagnosis go unrecorded."""
+    while True:
+        try:
+            step = next(steps)
+        except StopIteration as stop:
+            outcome: Outcome = stop.value
+            return outcome
+        record(step)
 
 
 class EarlyEndError(Exception):
@@ -72,6 +96,7 @@ class Result:
     `covariance` is the inverse of minus the Hessian, or None where that could not be measured. `mode_error` estimates
     the distance from x to the mode in posterior sds, and `covariance_error` the relative error of the variance in the
     worst direction; each is NaN where unknown. `direction` is the unit vector that the status speaks of, if any.
+    `sample` holds the last step's draws under `method="weights"`.
     """
 
     x: Array
@@ -83,6 +108,7 @@ class Result:
     direction: Array | None
     nfev: int
     history: tuple[Step, ...] = field(repr=False)
+    sample: WeightedSample | None = field(default=None, repr=False)
 
     @property
     def success(self) -> bool:

@@ -1,5 +1,6 @@
 """What every part of a run shares: the problem, and the Gaussian that the steps update."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.optimizers.objective import Objective
-from theorycheck.optimizers.result import Step
+from theorycheck.optimizers.result import Step, Steps
 
 EPSILON = float(np.finfo(float).eps)
 
@@ -76,3 +77,12 @@ class Search:
 
     def step(self, prior: Gaussian, posterior: Gaussian, draws: int) -> Step:
         return Step(prior.mean, prior.sd, posterior.mean, draws, posterior.value, self.objective.evaluations)
+
+
+@dataclass(frozen=True)
+class Method:
+    """A way to take steps, its default tolerance, and what it adds to the default budget."""
+
+    steps: Callable[[Search, Gaussian], Steps]
+    tolerance: float
+    extra_evaluations: int = 0

@@ -1,29 +1,17 @@
 """A maximum that is a curved ridge, as in a product of two parameters. No straight line along it is level."""
 
-from collections.abc import Generator
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.optimizers.regression.climbing import climb
-from theorycheck.optimizers.result import EarlyEndError, Status, Step
+from theorycheck.optimizers.result import EarlyEndError, Status, run_steps
 from theorycheck.optimizers.search import Gaussian, Search
 
 STEP_ASIDE = 0.3  # as an extent
 TOLERANCE = 1e-5
 REGAINED = 1e-4
-Outcome = TypeVar("Outcome")
-
-
-def silently(steps: Generator[Step, None, Outcome]) -> Outcome:
-    """Take steps that only serve a diagnosis, and so are no part of the history."""
-    while True:
-        try:
-            next(steps)
-        except StopIteration as stop:
-            return stop.value
 
 
 def end_if_on_a_ridge(search: Search, gaussian: Gaussian, direction: Array) -> None:
@@ -32,7 +20,7 @@ def end_if_on_a_ridge(search: Search, gaussian: Gaussian, direction: Array) -> N
     if (value := search.objective.at(aside)) == -np.inf:
         return
     restart = replace(gaussian, mean=aside, value=value, axes=np.diag(search.scale))
-    again = silently(climb(replace(search, tolerance=TOLERANCE), restart, guessed=True))
+    again = run_steps(climb(replace(search, tolerance=TOLERANCE), restart, guessed=True))
     # Relative to the drop at the step aside, so that the function's scale does not matter.
     negligible = max(REGAINED * (gaussian.value - value), 100 * search.resolution(gaussian))
     moved = search.extent(again.mean - gaussian.mean, gaussian.mean) > STEP_ASIDE / 2

@@ -1,0 +1,30 @@
+"""The status of the point where weighted steps ended. The point is judged, and never moved."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from theorycheck.optimizers.diagnosis import end_if_no_maximum, is_noisy, measure_noise
+from theorycheck.optimizers.regression.inspection import Inspection, inspect
+from theorycheck.optimizers.regression.method import regression_steps
+from theorycheck.optimizers.result import Ending, Status, run_steps
+from theorycheck.optimizers.search import Gaussian, Search
+
+COVARIANCE_ACCURACY = 0.01
+NARROWEST_EXTENT = 1e-14  # of a prior whose draws still differ
+
+
+def inspect_end(search: Search, gaussian: Gaussian, is_near: Callable[[Search, Inspection], bool]) -> Ending:
+    """Weighted steps can also come to rest far from the maximum. A Newton step tells the two apart."""
+    gaussian = measure_noise(search, gaussian)
+    if is_noisy(gaussian):
+        return Ending(Status.NOISY)
+    inspection = inspect(search, gaussian, COVARIANCE_ACCURACY)
+    if inspection.is_quadratic:
+        if not is_near(search, inspection):
+            return inspection.ending(Status.STALLED)
+        # Beside a curved ridge or an inflection the function is concave too. Only going on to the mode tells.
+        at_the_mode = run_steps(regression_steps(replace(search, tolerance=COVARIANCE_ACCURACY), inspection.gaussian))
+        has_a_mode = at_the_mode.status in {Status.CONVERGED, Status.IMPRECISE}
+        return inspection.ending(Status.CONVERGED) if has_a_mode else replace(at_the_mode, covariance=None)
+    end_if_no_maximum(search, inspection.gaussian)
+    return Ending(Status.STALLED if inspection.curves_upward else Status.NOT_SMOOTH)
