@@ -1,5 +1,6 @@
 from . import testing as testing
 from .api import compare as compare
+from .api import falsify as falsify
 from .api import load_results as load_results
 from .api import replay as replay
 from .api import run as run
@@ -10,6 +11,7 @@ from .auditing.summary import Audit as Audit
 from .engine.cells import cells as cells
 from .engine.claim import Finding as Finding
 from .engine.config.experiment import Experiment as Experiment
+from .engine.falsify import WorstCase as WorstCase
 from .engine.formulas.bound import Bound as Bound
 from .engine.formulas.law import Law as Law
 from .engine.formulas.limit import Limit as Limit

@@ -1,9 +1,10 @@
 """Running studies and writing their reports."""
 
-from collections.abc import Sequence
-from contextlib import closing, nullcontext
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from operator import index
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -22,6 +23,9 @@ from theorycheck.errors import InputError
 from theorycheck.reporting.style import DEFAULT_WIDTH, make_style
 from theorycheck.theories.loading import load_experiment, parse_experiment
 from theorycheck.theories.shipped import shipped_files
+
+if TYPE_CHECKING:
+    from theorycheck.engine.falsify import WorstCase
 
 
 def run(
@@ -44,13 +48,63 @@ def run(
     skipped = {each.name: reason for each in chosen if (reason := each.missing_extra())}
     plans = [Plan(each, profile, index(seed)) for each in chosen if each.name not in skipped]
     check_plans(plans)
-    # Processes that are kept, and this one, may hold a user's modules from before an edit.
-    fresh = any(each.references() or (jobs > 1 and each.has_user_code) for each in chosen)
-    with start_workers(jobs, scheduler, fresh=fresh) as workers:
+    with _workers_for(chosen, jobs, scheduler) as workers:
         try_simulators(plans, workers, jobs)
         if out is None:
             return Study(tuple(carry_out(plans, workers)), skipped)
         return _run_into(OutputFolder(out), chosen, plans, skipped, workers, jobs)
+
+
+def falsify(
+    experiment: Experiment | str | Path,
+    ranges: Mapping[str, Sequence[Value]],
+    *,
+    claim: str | None = None,
+    budget: int = 200,
+    false_alarm: float = 0.01,
+    profile: ProfileName = "quick",
+    seed: int = 0,
+    jobs: int | None = None,
+) -> "WorstCase":
+    """Search for the cell with the largest statistic/bound, and judge the claim there on fresh seeds.
+
+    Parameters
+    ----------
+    ranges
+        The two ends of each axis, or its labels. Whole ends make a whole axis, and a positive range that spans a factor
+        of 10 is searched in logarithms. Any other axis keeps the grid's values.
+    claim
+        By default, the first.
+    budget
+        The cells to measure, each with the profile's replicates.
+    false_alarm
+        The most that a true claim can be likely to come out `violated`.
+
+    Returns
+    -------
+    WorstCase
+        With the `cell`, its `ratio` and its `verdict`.
+
+    Examples
+    --------
+    >>> found = falsify(experiment, {"n": (30, 3000), "signal": (0.0, 4.0)})
+    """
+    from theorycheck.engine.falsify import LEAST_BUDGET, Search  # scipy.stats is slow to import
+
+    (chosen,), jobs = _chosen([experiment], profile), worker_count(jobs)
+    if index(budget) < LEAST_BUDGET or not 0 < false_alarm < 1:
+        raise InputError(f"budget must be {LEAST_BUDGET} or more, and false_alarm between 0 and 1")
+    chosen.check_runnable(profile)
+    chosen = chosen.replace(claims=[chosen.claim_id(claim or next(iter(chosen.claims)))])
+    with _workers_for([chosen], jobs) as workers:
+        search = Search.over(chosen, ranges, profile, seed=index(seed), workers=workers, jobs=jobs)
+        return search.worst_case(budget, false_alarm)
+
+
+def _workers_for(chosen: list[Experiment], jobs: int, scheduler: str | None = None) -> AbstractContextManager[Workers]:
+    """Processes that are kept, and this one, may hold a user's modules from before an edit."""
+    fresh = any(each.references() or (jobs > 1 and each.has_user_code) for each in chosen)
+    return start_workers(jobs, scheduler, fresh=fresh)
 
 
 def _run_into(

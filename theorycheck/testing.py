@@ -16,10 +16,10 @@ from theorycheck.engine.claim import Finding
 from theorycheck.engine.config.experiment import Experiment, ProfileName
 from theorycheck.engine.config.grid import Grid, plain
 from theorycheck.engine.config.section import blaming
-from theorycheck.engine.config.user_code import arguments_for, is_reference
+from theorycheck.engine.config.user_code import arguments_for
 from theorycheck.engine.formulas.rate import Rate
 from theorycheck.engine.functions import SINGLE, ReturnedValues, as_row
-from theorycheck.errors import InputError, unknown
+from theorycheck.errors import InputError
 from theorycheck.stats.estimate import error_rate
 from theorycheck.stats.sequential import looks
 from theorycheck.stats.statistics import StatisticName
@@ -145,14 +145,11 @@ def assert_claim(
     loaded = experiment if isinstance(experiment, Experiment) else load_experiment(experiment)
     if verdict not in {None, Verdict.HOLDS, Verdict.VIOLATED} or not 0 < false_alarm < 1:
         raise InputError("verdict must be 'holds' or 'violated', and false_alarm between 0 and 1")
-    wanted = {name: verdict or loaded.expect.get(name, Verdict.HOLDS) for name in ([claim] if claim else loaded.claims)}
-    if profile not in loaded.profiles:
-        raise InputError(f"{loaded.source}: profiles.{profile}: is required to run that profile")
-    if reason := loaded.missing_extra():
-        raise InputError(f"{loaded.source}: {reason}")
-    for name in wanted.keys() - loaded.claims.keys() - loaded.shipped_claims.keys():
-        if not is_reference(name):
-            raise InputError(unknown("claim", name, list(loaded.claims)))
+    wanted = {
+        name: verdict or loaded.expect.get(name, Verdict.HOLDS)
+        for name in ([loaded.claim_id(claim)] if claim else loaded.claims)
+    }
+    loaded.check_runnable(profile)
 
     findings: dict[str, Finding] = {}
     first, open_claims = loaded.profiles[profile].replicates, list(wanted)

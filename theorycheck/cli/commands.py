@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections import Counter
 from concurrent.futures import BrokenExecutor
+from contextlib import suppress
 from functools import partial
 from io import TextIOWrapper
 from pathlib import Path
@@ -143,6 +144,39 @@ def replay(folder: Path, at: tuple[str, ...], **place: Any) -> None:
 
 
 @main.command()
+@click.argument("experiment", metavar="NAME | FILE.toml")
+@click.option("--range", "ranges", multiple=True, required=True, metavar="AXIS=LOW:HIGH", help="May be repeated.")
+@click.option("--claim", metavar="ID", help="[default: the first]")
+@click.option("--budget", default=200, show_default=True, help="Cells to measure.")
+@click.option("--false-alarm", default=0.01, show_default=True)
+@click.option("--profile", type=click.Choice(["quick", "full"]), default="quick", show_default=True)
+@click.option("--seed", type=int, default=0, show_default=True)
+@jobs_option
+def falsify(experiment: str, ranges: tuple[str, ...], **options: Any) -> None:
+    """Search for the cell where a claim is nearest to failing, and print it as an experiment file.
+
+    Exits 1 if the claim is violated there, on fresh seeds.
+    """
+    found = tc.falsify(experiment, dict(map(_range, ranges)), **options)
+    summary = (
+        f"# {found.claim}: {found.verdict}; statistic/bound is {tc.Estimate(found.ratio, found.stderr)} in the "
+        f"worst of {len(found.searched):,} cells, of which {found.searched.ratio.isna().sum():,} gave no ratio.\n"
+        f"# To repeat it, run this file with --profile {options['profile']} --seed {options['seed']}.\n"
+    )
+    click.echo((summary + found.toml).encode(), nl=False)
+    if found.verdict == "violated":
+        raise click.exceptions.Exit(UNEXPECTED_VERDICT)
+
+
+def _range(text: str) -> tuple[str, list[Any]]:
+    axis, _, ends = text.partition("=")
+    for kind in (int, float):
+        with suppress(ValueError):
+            return axis.strip(), [kind(end) for end in ends.split(":")]
+    raise InputError(f"--range {text} must be AXIS=LOW:HIGH, as in n=30:3000")
+
+
+@main.command()
 @click.argument("old", type=click.Path(path_type=Path))
 @click.argument("new", type=click.Path(path_type=Path))
 def compare(old: Path, new: Path) -> None:
@@ -156,20 +190,16 @@ def compare(old: Path, new: Path) -> None:
 
 
 def _conclude(study: "Study", results: Path, out: Path) -> None:
-    rows, theorems = [], study.classes.theorems
-    for claim in theorems.claims:
-        findings = theorems.findings(claim)
-        name = theorems.least_favourable(claim)
-        verdicts = Counter(
-            f"{each.verdict}, outside the theorem" if where in study.outside_theorem else str(each.verdict)
-            for where, each in findings.items()
+    classes = study.classes.theorems
+    if len(classes.runs) == 1:
+        columns = ["claim", "verdict", "measured", "premises"]
+        print_table(columns, [[each[key].replace("; ", "\n") for key in columns] for each in classes.records])
+    elif kinds := list(classes.tally()):
+        click.echo("Verdicts as holds / inconclusive / violated, by the state of their premises:")
+        tallies = {claim: classes.tally(claim) for claim in classes.claims} | {"all": classes.tally()}
+        print_table(
+            ["claim", *kinds], [[name, *(_counts(each.get(kind)) for kind in kinds)] for name, each in tallies.items()]
         )
-        tally = "\n".join(
-            verdict if len(findings) == 1 else f"{verdict} ×{count}" for verdict, count in verdicts.items()
-        )
-        rows.append([claim, tally, name, findings[name].measured.replace("; ", "\n"), findings[name].premises])
-    if rows:
-        print_table(["claim", "verdicts", "in", "measured", "premises"], rows)
     if formulas := study.formulas.records:
         columns = ["experiment", "claim", "verdict", "measured"]
         print_table(columns, [[each[key].replace("; ", "\n") for key in columns] for each in formulas])
@@ -185,6 +215,10 @@ def _conclude(study: "Study", results: Path, out: Path) -> None:
     click.echo(f"Report: {out / 'report.html'}")
     if study.unexpected:
         raise click.exceptions.Exit(UNEXPECTED_VERDICT)
+
+
+def _counts(tally: Counter[str] | None) -> str:
+    return " / ".join(str(tally[verdict]) for verdict in ("holds", "inconclusive", "violated")) if tally else ""
 
 
 def _point_to_errors(study: "Study", results: Path) -> None:

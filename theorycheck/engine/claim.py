@@ -66,6 +66,7 @@ class Claim(BaseModel, ABC):
 
     simulators: ClassVar[tuple[str | None, ...]] = (None,)  # the keys of those whose samples it can measure
     needs: ClassVar[dict[str, int]] = {}  # how many values the grid must have, by axis
+    algorithm: ClassVar[str | None] = None  # that which it runs, if any
     side_by_side: ClassVar[bool] = False  # its panels come in pairs to be compared, and show one experiment
 
     @abstractmethod

@@ -45,4 +45,16 @@ class FieldMap:
     scale: Literal["field", "spread"]
 
 
-AnyPanel: TypeAlias = Panel | PhaseDiagram | FieldMap
+@dataclass(frozen=True)
+class Scatter:
+    """The points of one `statistic` against the column `x`, for all experiments together."""
+
+    statistic: str
+    y_label: str
+    x: str
+    x_label: str
+    diagonal: str | None = None  # the label for the line y = x
+    log_y: bool = True
+
+
+AnyPanel: TypeAlias = Panel | Scatter | PhaseDiagram | FieldMap

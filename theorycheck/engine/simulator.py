@@ -113,3 +113,7 @@ class Simulator:
     def is_exact(self, conditions: pd.DataFrame) -> bool:
         """Whether the case is one in which the theory makes no approximation."""
         return False
+
+    def algorithm(self) -> str | None:
+        """That which makes the estimates, where it is worth naming."""
+        return None

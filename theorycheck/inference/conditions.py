@@ -39,6 +39,7 @@ class Conditions:
     least_radius: float  # r0 if ω_3 were 0
     least_curvature_low: float  # (L): the least eigenvalue of F + G² over the local set
     least_curvature_high: float
+    least_information: float  # the least eigenvalue of F, whitened. If it is negative, p_G counts nothing
     tau_low: float  # the operator norm of the whitened third derivative over the local set
     tau_high: float
     omega3_low: float  # (L0)
@@ -86,6 +87,7 @@ def measure_conditions(
     """
     law, metric = model.score_law(truth, target.mode), target.metric
     score_form = metric.whiten_form(law.variance)
+    information = metric.whiten_form(target.information)
     spectrum = np.linalg.eigvalsh(score_form)
     trace, norm = float(spectrum.sum()), float(spectrum[-1])
     z = deviation_radius(trace, norm, x)
@@ -117,6 +119,7 @@ def measure_conditions(
         least_radius=contraction_radius(target.effective_dimension, x, omega3=0.0),
         least_curvature_low=derivatives.least_curvature(target, radius),
         least_curvature_high=float(np.linalg.eigvalsh(target.precision)[0]),
+        least_information=float(np.linalg.eigvalsh(information)[0]),
         tau_low=tau_low,
         tau_high=tau_high,
         **derivatives.omega_bounds(radius, ""),
@@ -124,7 +127,7 @@ def measure_conditions(
         curvature_rate=derivatives.rate,
         curvature_rate_d=unpenalised.rate,
         squared_bias=float(np.sum(data_metric.whiten(target.mode - truth.parameter) ** 2)),
-        estimation_variance=float(np.sum(score_form * metric.whiten_form(target.information))),
+        estimation_variance=float(np.sum(score_form * information)),
         rounding=rounding,
         remainder_rounding=float(np.abs(observed.remainder(target.mode)(VANISHING_STEP * directions)).max()),
     )

@@ -6,17 +6,19 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from theorycheck.engine.config.experiment import Experiment
-from theorycheck.engine.panels import AnyPanel, FieldMap, Panel, PhaseDiagram
+from theorycheck.engine.panels import AnyPanel, FieldMap, Panel, PhaseDiagram, Scatter
 from theorycheck.engine.run.blocks import CONDITIONS
-from theorycheck.engine.store.results import Study
+from theorycheck.engine.store.results import Run, Study
 from theorycheck.errors import InputError, unknown
 from theorycheck.theories.bayes.claims.base import SIZE_LABEL
-from theorycheck.theories.bayes.claims.rate import MEAN, RateClaim
+from theorycheck.theories.bayes.claims.rate import MEAN
+from theorycheck.theories.bayes.evidence import ORDERS, constants, is_finite, scaled_errors
 
 FIRST_COLUMNS = ["experiment", "statistic"]
 MOST_LINES = 7  # of experiments, in one of the report's figures
 COLOURS = 8  # in the paper style
-MODEL_FIGURES = {False: "models", True: "models-outside"}  # by whether (E) fails
+MODEL_FIGURES = ("models", "models-outside", "models-finite")
+CONSTANTS = "models-constants"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,10 +50,15 @@ def claim_chart(study: Study, claim: str, experiment: str | None = None) -> Char
     elif claim in study.theorems.claims:
         findings = study.theorems.findings(claim)
 
-    tables = [finding.points.assign(experiment=name) for name, finding in findings.items() if len(finding.points)]
     runs = [run for run in study.runs if run.experiment.name in findings]
+    tables = [
+        points.assign(experiment=run.experiment.name) for run in runs if len(points := run.findings[claim].points)
+    ]
     statement = runs[0].experiment.claim(claim)
     panels = next((each.panels for each in findings.values() if each.panels), statement.panels())
+    if len(runs) > MOST_LINES and any(isinstance(panel, Scatter) for panel in panels):
+        groups = {run.experiment.name: _group(run) for run in runs}
+        tables = [table.assign(group=table.experiment.map(groups)) for table in tables]
     shows_one = statement.side_by_side or any(isinstance(panel, PhaseDiagram) for panel in panels)
     points = pd.concat([pd.DataFrame(), *tables[: 1 if shows_one else None]], ignore_index=True)
     axes = Study(tuple(runs)).axes
@@ -87,6 +94,7 @@ def all_charts(study: Study) -> list[Chart]:
     classes = study.classes
     charts = [_uncrowded(claim_chart(classes, claim), classes) for claim in classes.theorems.claims]
     charts += _model_charts(classes, {name for chart in charts for name in left_out(chart)})
+    charts += _constant_chart(classes)
     apart = [(run, next(iter(run.experiment.claims))) for run in classes.controls.runs]
     apart += [(run, claim) for run in study.formulas.runs for claim in run.experiment.claims]
     for run, claim in apart:
@@ -102,8 +110,14 @@ def left_out(chart: Chart) -> set[str]:
     return set(chart.points.experiment) - set(chart.experiments)
 
 
+def _group(run: Run) -> str:
+    return f"{'finite' if is_finite(run) else 'large'} samples, {'without' if run.outside_theorem else 'with'} (E)"
+
+
 def _uncrowded(chart: Chart, study: Study) -> Chart:
     """An experiment beyond the last colour takes one that this figure does not use."""
+    if any(isinstance(panel, Scatter) for panel in chart.panels):
+        return chart
     drawn = sorted(dict.fromkeys(chart.points.experiment), key=study.outside_theorem.__contains__)[:MOST_LINES]
     places = [name if name in drawn else "" for name in chart.experiments[:COLOURS]]
     for name in chart.experiments[COLOURS:]:
@@ -114,21 +128,44 @@ def _uncrowded(chart: Chart, study: Study) -> Chart:
 
 def _model_charts(study: Study, names: set[str]) -> Iterator[Chart]:
     """A panel for each of these experiments, with a line for each of its rates."""
-    for outside, figure in MODEL_FIGURES.items():
+    runs = [run for run in study.theorems.runs if run.experiment.name in names]
+    for place, figure in enumerate(MODEL_FIGURES):
         tables = [
-            finding.points[finding.points.statistic == MEAN].assign(experiment=name, statistic=name, claim=claim)
-            for run in study.theorems.runs
-            if (name := run.experiment.name) in names and run.outside_theorem == outside
+            _largest_line(finding.points[finding.points.statistic == MEAN], run).assign(
+                statistic=run.experiment.name, claim=claim
+            )
+            for run in runs
+            if (2 if is_finite(run) else run.outside_theorem) == place
             for claim, finding in run.findings.items()
-            if isinstance(run.experiment.claim(claim), RateClaim) and len(finding.points)
+            if claim in ORDERS and len(finding.points)
         ]
         if tables:
-            points = pd.concat(tables)[[*FIRST_COLUMNS, "n", "p", "p_G", "claim", "value", "stderr", "low", "high"]]
+            points = pd.concat(tables).assign(experiment=lambda table: table.statistic)
+            points = points[[*FIRST_COLUMNS, "n", "p", "p_G", "claim", "value", "stderr", "low", "high"]]
             shown = tuple(dict.fromkeys(points.experiment))
-            panels = (
-                Panel(name, name.replace("$", r"\$"), "n", SIZE_LABEL, series="claim", at_largest="p") for name in shown
-            )
+            panels = (Panel(name, name.replace("$", r"\$"), "n", SIZE_LABEL, series="claim") for name in shown)
             yield Chart(name=figure, panels=tuple(panels), points=points, experiments=shown, note="")
+
+
+def _largest_line(points: pd.DataFrame, run: Run) -> pd.DataFrame:
+    """The line along n that has the largest p_G."""
+    others = [axis for axis in run.experiment.grid_of(run.profile).listed if axis != "n"]
+    return points[(points[others] == points[others].iloc[points.p_G.argmax()]).all(axis=1)]
+
+
+def _constant_chart(study: Study) -> Iterator[Chart]:
+    """Each core rate in every cell of finite samples, against the order of its leading term."""
+    tables = [
+        scaled_errors(run, claim).assign(experiment=run.experiment.name, statistic=claim, group=_group(run))
+        for run, found in constants(study)
+        for claim in found
+    ]
+    if tables:
+        points = pd.concat(tables)[
+            [*FIRST_COLUMNS, "group", "n", "p", "p_G", "order", "value", "stderr", "low", "high"]
+        ]
+        panels = (Scatter(claim, claim, "order", f"${tex}$", "constant 1") for claim, (tex, *_) in ORDERS.items())
+        yield Chart(name=CONSTANTS, panels=tuple(panels), points=points, experiments=tuple(points.experiment), note="")
 
 
 def _shows_something(panel: AnyPanel, chart: Chart) -> bool:

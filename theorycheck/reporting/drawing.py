@@ -13,11 +13,12 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from theorycheck.engine.formulas.typesetting import symbol
-from theorycheck.engine.panels import AnyPanel, FieldMap, Panel, PhaseDiagram
+from theorycheck.engine.panels import AnyPanel, FieldMap, Panel, PhaseDiagram, Scatter
 from theorycheck.errors import InputError, unknown
 from theorycheck.reporting.charts import Chart
 from theorycheck.reporting.field_maps import draw_field_map
 from theorycheck.reporting.phase_diagram import draw_phase_diagram
+from theorycheck.reporting.scatter import draw_scatter
 
 MARKERS = "osD^PXh*<"  # so that the lines differ in grey print too; "v" is kept for upper limits
 GUIDE_CLEARANCE = 1.6
@@ -48,6 +49,8 @@ def draw_panel(ax: Axes, chart: Chart, panel: AnyPanel, colours: dict[str, int])
 
     if isinstance(panel, FieldMap):
         draw_field_map(ax, chart.points, panel, chart.panels)
+    elif isinstance(panel, Scatter):
+        key = Key(*draw_scatter(ax, points, panel, colours))
     elif isinstance(panel, PhaseDiagram):
         draw_phase_diagram(ax, points, panel)
     else:
@@ -126,6 +129,10 @@ def _draw_line(ax: Axes, panel: Panel, rows: pd.DataFrame, index: int) -> Any:
     seen = y > 0 if panel.log_y else np.isfinite(y)
     if panel.log_y and not seen.all():
         ax.plot(x[~seen], high[~seen], "v", color=f"C{index}", markerfacecolor="none")
+    if "in_region" in rows and (outside := rows.in_region.eq(False).to_numpy() & seen).any():
+        ax.plot(
+            x[outside], y[outside], MARKERS[index % len(MARKERS)], color=f"C{index}", markerfacecolor="white", zorder=4
+        )
     errors = np.abs([y - low, high - y])[:, seen]
     marker = MARKERS[index % len(MARKERS)]
     return ax.errorbar(x[seen], y[seen], errors, color=f"C{index}", marker=marker, capsize=1.5, elinewidth=0.7).lines[0]

@@ -100,7 +100,7 @@ def _rearranged(panel: AnyPanel, chart: Chart, x: str | None, series: str | None
     if x is None and series is None:
         return panel
     if not isinstance(panel, Panel):
-        raise InputError(f"this panel of {chart.name!r} is a map, whose axes are fixed")
+        raise InputError(f"this panel of {chart.name!r} has fixed axes")
     shown = chart.points[chart.points.statistic == panel.statistic]
     if x not in {None, panel.x}:
         positive = x in shown and shown[x].dtype.kind in "if" and (shown[x] > 0).all()

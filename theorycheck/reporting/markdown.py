@@ -1,7 +1,6 @@
 """The report's text."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -10,17 +9,26 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from theorycheck.engine.cells import Axes, cells, describe
-from theorycheck.engine.claim import MET, Finding, Looseness
+from theorycheck.engine.claim import MET, Looseness
 from theorycheck.engine.judges import DIMENSION_MARGIN, MARGIN
 from theorycheck.engine.run.blocks import CONDITIONS
 from theorycheck.engine.store.results import Run, Study
-from theorycheck.reporting.charts import MODEL_FIGURES, Chart, figure_name, left_out
+from theorycheck.reporting.charts import CONSTANTS, MODEL_FIGURES, Chart, figure_name, left_out
 from theorycheck.reporting.model_table import ModelTable
 from theorycheck.stats.verdict import Verdict
+from theorycheck.theories.bayes import evidence
 from theorycheck.theories.bayes.observed import OBSERVED
 from theorycheck.theories.bayes.premises import STATE_OF_PREMISE, Premise
 
 TEMPLATES = FileSystemLoader(Path(__file__).with_name("templates"))
+KINDS = {
+    "met": "premises met",
+    "unproven": "premises unproven",
+    "failed": "premises failed",
+    "none": "no premises",
+    "exact": "quadratic models",
+    "control": "planted faults",
+}
 
 
 def report_markdown(study: Study, charts: Iterable[Chart]) -> str:
@@ -35,8 +43,10 @@ def report_markdown(study: Study, charts: Iterable[Chart]) -> str:
         formulas=whole.formulas.runs,
         has_models=any(run.experiment.simulator.key == "model" for run in whole.runs),
         grid_rows=_grid_rows,
-        tally=Counter(record["verdict"] for record in study.theorems.records if not record["outside_theorem"]),
-        outside_tally=Counter(record["verdict"] for record in study.theorems.records if record["outside_theorem"]),
+        kinds=KINDS,
+        evidence=evidence,
+        constants_figure=CONSTANTS,
+        runs={run.experiment.name: run for run in whole.runs},
         models=ModelTable.of(study),
         model_figures=MODEL_FIGURES,
         left_out=left_out,
@@ -74,15 +84,13 @@ def _grid_rows(run: Run) -> list[tuple[str, str]]:
 
 
 def _claim_section(study: Study, claim: str) -> dict[str, Any]:
-    counted = study.within_theorem(claim)
-    shown = study.least_favourable(claim)
+    findings = study.findings(claim)
+    constants = {name: each.constant for name, each in findings.items() if each.constant is not None}
     return {
         "claim": study.statement(claim),
-        "findings": study.findings(claim),
-        "counted": len(counted),
-        "shown": shown,
-        "agreeing": sum(finding.verdict is counted[shown].verdict for finding in counted.values()),
-        "premises": _premises_summary(list(counted.values())),
+        "findings": findings,
+        "tally": study.tally(claim),
+        "largest": max(constants.items(), key=lambda item: item[1], default=None),
     }
 
 
@@ -95,20 +103,16 @@ def _looseness(study: Study) -> list[tuple[str, str, Looseness]]:
     return rows
 
 
-def _rough(number: float) -> str:
+def _rough(number: float | None) -> str:
     """Two significant digits."""
+    if number is None:
+        return ""
     if not number < float("inf"):
         return "unproven"
     if number < 1e5:
         return f"{float(f'{number:.2g}'):,g}"
     mantissa, exponent = f"{number:.1e}".split("e")
     return f"{mantissa} × 10^{int(exponent)}"
-
-
-def _premises_summary(findings: list[Finding]) -> str:
-    if len(findings) == 1 or not findings[0].premises:
-        return findings[0].premises or "–"
-    return f"{MET} {sum(finding.premises == MET for finding in findings)}/{len(findings)}"
 
 
 def _condition_rows(run: Run) -> list[list[str]]:

@@ -9,7 +9,7 @@ from theorycheck.theories.bayes.premises import STATE_OF_PREMISE, Premise
 
 CORE_CLAIMS = (
     *("score-deviation", "pmle-concentration", "fisher", "wilks", "wilks-local", "posterior-contraction"),
-    *("gaussian-all-sets", "gaussian-symmetric-sets", "posterior-mean"),
+    *("gaussian-all-sets", "gaussian-symmetric-sets", "posterior-mean", "gaussian-theorem"),
 )
 
 

@@ -10,7 +10,7 @@ from theorycheck.engine.store.migrations import FORMAT_VERSION
 from theorycheck.engine.store.results import Study
 from theorycheck.engine.store.saving import VERDICTS
 from theorycheck.engine.store.tables import to_csv
-from theorycheck.reporting.charts import MODEL_FIGURES, all_charts, figure_name
+from theorycheck.reporting.charts import CONSTANTS, MODEL_FIGURES, all_charts, figure_name
 from theorycheck.reporting.figures import render
 from theorycheck.reporting.html import report_html
 from theorycheck.reporting.markdown import report_markdown
@@ -22,7 +22,7 @@ FIGURES, MARKDOWN, HTML = "figures", "report.md", "report.html"
 def file_names(experiments: Iterable[Experiment], style: Style) -> list[str]:
     """What `report_files` may return, known before there are any results."""
     names = {figure_name(each, claim) for each in experiments for claim in each.claims}
-    names |= set(MODEL_FIGURES.values())
+    names |= {*MODEL_FIGURES, CONSTANTS}
     figures = [f"{FIGURES}/{name}.{suffix}" for name in names for suffix in (*style.formats, "csv")]
     return [MARKDOWN, HTML, VERDICTS, *sorted(figures)]
 

@@ -2,6 +2,7 @@
 
 from theorycheck.engine.claim import NamedClaim
 from theorycheck.theories.bayes.claims.estimator.exact_inequalities import ExactInequalities
+from theorycheck.theories.bayes.claims.estimator.expansion_theorems import FisherTheorem, WilksTheorem
 from theorycheck.theories.bayes.claims.estimator.fisher import Fisher
 from theorycheck.theories.bayes.claims.estimator.nonlinear_noise import NonlinearNoise
 from theorycheck.theories.bayes.claims.estimator.pmle_concentration import PmleConcentration
@@ -13,13 +14,16 @@ from theorycheck.theories.bayes.claims.optimizer.log_n_steps import LogNSteps
 from theorycheck.theories.bayes.claims.optimizer.near_conjugacy import NearConjugacy
 from theorycheck.theories.bayes.claims.optimizer.output import OptimizerOutput
 from theorycheck.theories.bayes.claims.optimizer.proximal_step import ProximalStep
+from theorycheck.theories.bayes.claims.optimizer.weighted_sample import WeightedSample
 from theorycheck.theories.bayes.claims.posterior.contraction import PosteriorContraction
 from theorycheck.theories.bayes.claims.posterior.critical_dimension import CriticalDimension
 from theorycheck.theories.bayes.claims.posterior.dimension_law import DimensionLaw
 from theorycheck.theories.bayes.claims.posterior.gaussian_all_sets import GaussianAllSets
 from theorycheck.theories.bayes.claims.posterior.gaussian_symmetric_sets import GaussianSymmetricSets
+from theorycheck.theories.bayes.claims.posterior.gaussian_theorem import GaussianTheorem
 from theorycheck.theories.bayes.claims.posterior.leading_terms import LeadingTermsClaim
 from theorycheck.theories.bayes.claims.posterior.mean import PosteriorMean
+from theorycheck.theories.bayes.claims.posterior.predicted_error import PredictedError
 from theorycheck.theories.bayes.claims.posterior.skew_modal import SkewModal
 from theorycheck.theories.bayes.claims.prior.credible_coverage import CredibleCoverage
 from theorycheck.theories.bayes.claims.prior.dimension_free import DimensionFree
@@ -41,6 +45,10 @@ _IN_ORDER: tuple[type[NamedClaim], ...] = (
     GaussianAllSets,
     GaussianSymmetricSets,
     PosteriorMean,
+    FisherTheorem,
+    WilksTheorem,
+    GaussianTheorem,
+    PredictedError,
     DimensionLaw,
     DimensionFree,
     CriticalDimension,
@@ -55,6 +63,7 @@ _IN_ORDER: tuple[type[NamedClaim], ...] = (
     SkewModal,
     NonlinearNoise,
     OptimizerOutput,
+    WeightedSample,
     ProximalStep,
     NearConjugacy,
     LogNSteps,

@@ -22,8 +22,9 @@ def load_experiment(name_or_path: str | Path) -> Experiment:
 
 
 def parse_experiment(content: Mapping[str, Any], source: str, folder: Path) -> Experiment:
+    origin = {"source": source, "folder": folder, "judged": True}
     if "simulate" in content and not {"model", "prior"} & content.keys():
-        return Experiment.parse(content, source=source, folder=folder, shipped_claims={})
+        return Experiment.parse(content, **origin, shipped_claims={})
     # Imported late: a user's own theorem needs no model.
     from theorycheck.theories.bayes.experiment import BayesExperiment
     from theorycheck.theories.catalogue import CLAIMS
@@ -31,4 +32,4 @@ def parse_experiment(content: Mapping[str, Any], source: str, folder: Path) -> E
     if "simulate" in content:
         raise InputError(f"{source}: simulate: has no meaning beside a model")
     kind = BayesExperiment if {"model", "prior"} & content.keys() else Experiment
-    return kind.parse(content, source=source, folder=folder, shipped_claims=CLAIMS)
+    return kind.parse(content, **origin, shipped_claims=CLAIMS)

@@ -27,7 +27,7 @@ from theorycheck.engine.config.user_code import UserCode, is_reference, referenc
 from theorycheck.engine.formulas.claim import FormulaClaim
 from theorycheck.engine.functions import FunctionSimulator
 from theorycheck.engine.simulator import Simulator
-from theorycheck.errors import InputError
+from theorycheck.errors import InputError, unknown
 from theorycheck.stats.verdict import Verdict
 
 ProfileName: TypeAlias = Literal["quick", "full"]
@@ -81,6 +81,7 @@ class Experiment(Section):
 
     source: str = Field("", exclude=True, repr=False)  # the file, for error messages
     folder: Path = Field(exclude=True, repr=False)  # the file's, where a user's modules are looked for first
+    judged: bool = Field(True, exclude=True, repr=False)  # False for a cell of a search, which needs no slope
     shipped_claims: dict[str, type[NamedClaim]] = Field(default_factory=dict, exclude=True, repr=False)
 
     if TYPE_CHECKING:
@@ -129,7 +130,8 @@ class Experiment(Section):
                 profile.pop("grid", None)
         if isinstance(claims, list | tuple) and "options" not in changes:
             content["options"] = {claim: given for claim, given in self.options.items() if claim in claims}
-        return self.parse(content, source=self.source, folder=self.folder, shipped_claims=self.shipped_claims)
+        origin = {"source": self.source, "folder": self.folder, "shipped_claims": self.shipped_claims}
+        return self.parse(content, **origin)
 
     def _definition(self, claim_id: str) -> Definition:
         found = self.claims.get(claim_id, claim_id)
@@ -192,6 +194,18 @@ class Experiment(Section):
     def user_code(self) -> UserCode:
         return UserCode.of(self.references(), self.folder)
 
+    def claim_id(self, name: str) -> str:
+        """Raises unless `replace` would know this claim."""
+        if name not in self.claims and name not in self.shipped_claims and not is_reference(name):
+            raise InputError(unknown("claim", name, list(self.claims)))
+        return name
+
+    def check_runnable(self, profile: ProfileName) -> None:
+        if profile not in self.profiles:
+            raise InputError(f"{self.source}: profiles.{profile}: is required to run that profile")
+        if reason := self.missing_extra():
+            raise InputError(f"{self.source}: {reason}")
+
     def missing_extra(self) -> str | None:
         """What to install, if the experiment cannot run without it."""
         extra = self.simulator.extra()
@@ -240,7 +254,7 @@ class Experiment(Section):
                 if isinstance(claim, FormulaClaim):
                     with blaming(f"claims.{name}"):
                         claim.check_grid(grid)
-                for axis, least in claim.needs.items():
+                for axis, least in claim.needs.items() if self.judged else ():
                     if len(grid.values(axis)) < least:
                         raise ConfigError(f"grid.{axis}", f"needs {least} or more values for the claim {name!r}")
         for table in ("expect", "options"):

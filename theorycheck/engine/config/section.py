@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from reprlib import repr as brief
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from theorycheck.errors import InputError
 
@@ -37,9 +37,11 @@ class Section(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _is_not_boolean(cls, value: Any) -> Any:
+    def _is_not_boolean(cls, value: Any, info: ValidationInfo) -> Any:
         # pydantic would read true as the number 1.
-        if any(isinstance(each, bool) for each in (value if isinstance(value, list) else [value])):
+        if cls.model_fields[info.field_name or ""].annotation is not bool and any(
+            isinstance(each, bool) for each in (value if isinstance(value, list) else [value])
+        ):
             raise ValueError("cannot be true or false")
         return value
 

@@ -73,5 +73,6 @@ class Limit(FormulaClaim):
             judge_limit("final gap", [line[-1][1] for line in lines.values()], 0, self.tolerance),
             reading=f"The mean less the formula is {', '.join(f'{gap} at {place}' for place, gap in worst)}.",
             points=frame,
+            constant=abs(worst[-1][1].value) / self.tolerance,
             panels=(self.panel("level", label, x, frame, reference="claimed limit", reference_per_line=True),),
         )

@@ -104,7 +104,9 @@ class Rate(FormulaClaim):
         sizes = identifiable({axis: places[axis].to_numpy(float) for axis in self.axes if _is_size(places[axis])})
         if reason := self._obstacle(places, levels, sizes):
             panel = self.panel("level", self._label, self.varied(places)[0], points)
-            return Finding(Verdict.INCONCLUSIVE, "no power law", reading=reason, points=points, panels=(panel,))
+            largest = float(np.fmax.reduce([each.value for each in ratios]))
+            finding = Finding(Verdict.INCONCLUSIVE, "no power law", reading=reason, points=points, panels=(panel,))
+            return replace(finding, constant=largest if (places.formula > 0).all() else None)
 
         with error_rate(current_error_rate() / len(sizes)):  # any axis could raise a false alarm
             verdicts = [self._judge_axis(axis, sizes, levels, ratios).verdict for axis in sizes]

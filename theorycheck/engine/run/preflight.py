@@ -21,8 +21,7 @@ def check_plans(plans: Sequence[Plan]) -> None:
         experiment = plan.experiment
         if names.count(experiment.slug.casefold()) > 1:
             raise InputError(f"{experiment.source}: name: two experiments in this run are called {experiment.name!r}")
-        if plan.profile not in experiment.profiles:
-            raise InputError(f"{experiment.source}: profiles.{plan.profile}: is required to run that profile")
+        experiment.check_runnable(plan.profile)
     memory.room_beside_results(plans)
     for plan in plans:
         experiment, cells = plan.experiment, len(plan.experiment.grid_of(plan.profile).cells)

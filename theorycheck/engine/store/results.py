@@ -1,5 +1,6 @@
 """Tables of replicates, and the verdicts that follow from them."""
 
+from collections import Counter
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -18,9 +19,9 @@ from theorycheck.engine.run.failures import RAISED
 from theorycheck.engine.simulator import OK
 from theorycheck.engine.store.verdicts import finding_record
 from theorycheck.errors import InputError, unknown
-from theorycheck.stats.verdict import Verdict
 
 PLACE = ["block", "replicate", "status"]
+KINDS_OF_VERDICT = ("met", "unproven", "failed", "none", "exact", "control")
 SUMMARY = ["claim", "experiment", "verdict", "measured"]
 
 
@@ -52,6 +53,10 @@ class Run:
         if self.breaks(claim):
             return "control"
         return "exact" if self.experiment.simulator.is_exact(self.tables[CONDITIONS]) else "evidence"
+
+    def algorithm(self, claim: str) -> str | None:
+        shipped = self.experiment.shipped_claims.get(claim)
+        return (shipped and shipped.algorithm) or self.experiment.simulator.algorithm()
 
     def breaks(self, claim: str) -> str | None:
         """The fault that was planted, in the experiment or in this claim."""
@@ -114,16 +119,6 @@ class Study:
             raise InputError(unknown("claim", claim, self.claims))
         return {run.experiment.name: run.findings[claim] for run in self.runs if claim in run.experiment.claims}
 
-    def least_favourable(self, claim: str) -> str:
-        """The first of the experiments with the worst verdict on `claim`, among those of `within_theorem`."""
-        findings, worst_first = self.within_theorem(claim), [Verdict.VIOLATED, Verdict.INCONCLUSIVE, Verdict.HOLDS]
-        return min(findings, key=lambda name: worst_first.index(findings[name].verdict))
-
-    def within_theorem(self, claim: str) -> dict[str, Finding]:
-        """As `findings`, without the experiments outside the theorem, unless there are no others."""
-        findings = self.findings(claim)
-        return {name: finding for name, finding in findings.items() if name not in self.outside_theorem} or findings
-
     @cached_property
     def outside_theorem(self) -> set[str]:
         """The names of the experiments of which nobody has promised the conclusions."""
@@ -179,6 +174,15 @@ class Study:
         table = pd.json_normalize(records, sep="_") if self.runs else pd.DataFrame(columns=[*SUMMARY, "expected"])
         return table.rename(columns=lambda column: column.removeprefix("exponents_"))
 
+    def tally(self, claim: str | None = None) -> dict[str, Counter[str]]:
+        """The verdicts of one claim or of all, by the state of their premises, or by their role if not evidence."""
+        counts: dict[str, Counter[str]] = {kind: Counter() for kind in KINDS_OF_VERDICT}
+        for record in self.records:
+            if claim in {None, record["claim"]}:
+                kind = record["role"] if record["role"] != "evidence" else record["premise_state"] or "none"
+                counts[kind][record["verdict"]] += 1
+        return {kind: counter for kind, counter in counts.items() if counter}
+
     @property
     def unexpected(self) -> list[dict[str, Any]]:
         return [record for record in self.records if record["expected"] not in {None, record["verdict"]}]
@@ -194,5 +198,6 @@ def _record(run: Run, claim: str) -> dict[str, Any]:
         "role": run.role(claim),
         "breaks": run.breaks(claim),
         "outside_theorem": run.outside_theorem,
+        "algorithm": run.algorithm(claim),
         **finding_record(finding, axes_of(run.tables[CONDITIONS])),
     }

@@ -34,6 +34,13 @@ class LeadingTerms:
         """E |T[γ, γ, γ]|/12."""
         return float(np.mean(draws.gaussian * np.abs(self.form(3, draws.points))) / 12)
 
+    def tv_with_quartic(self, draws: PosteriorDraws) -> float:
+        """E |T[γ, γ, γ]/6 + (Q[γ, γ, γ, γ] - E Q)/24|/2. Over ±z, the mean of |odd + even| is the larger size."""
+        odd, even = self.form(3, draws.points) / 6, self.form(4, draws.points) / 24
+        return float(
+            np.mean(draws.gaussian * np.maximum(np.abs(odd), np.abs(even - np.mean(draws.gaussian * even)))) / 2
+        )
+
     def tv_symmetric(self, draws: PosteriorDraws) -> float:
         """E |W - E W|/2, for W = T[γ, γ, γ]²/72 + Q[γ, γ, γ, γ]/24."""
         even = self.form(3, draws.points) ** 2 / 72 + self.form(4, draws.points) / 24

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from theorycheck.models.protocols import Replicates
 from theorycheck.optimizers.maximization import maximize
 from theorycheck.optimizers.result import Result, Status
 
-OPTIMIZER_TOLERANCE = 1e-6  # posterior sds: far below the remainders that are measured with its output
+# In posterior sds, by method: far below the remainders that are measured with its output.
+TOLERANCES = {"regression": 1e-6, "weights": 1e-4}
 INSPECTED = 16  # fits of a block whose errors are measured
 
 
@@ -64,6 +65,7 @@ class OptimizerEstimator:
     replicates: Replicates
     penalty: Penalty
     stream: Callable[[str], np.random.Generator]
+    method: Literal["regression", "weights"] = "regression"
     _results: dict[int, Result] = field(default_factory=dict)
 
     def _result(self, replicate: int) -> Result:
@@ -74,7 +76,8 @@ class OptimizerEstimator:
             self._results[replicate] = maximize(
                 lambda points: log_likelihood(points) - self.penalty(points),
                 start,
-                tolerance=OPTIMIZER_TOLERANCE,
+                method=self.method,
+                tolerance=TOLERANCES[self.method],
                 vectorized=True,
                 rng=self.stream(f"optimizer {replicate}"),
             )

@@ -16,6 +16,7 @@ from theorycheck.stats.verdict import Verdict, at_most, jointly
 
 ROUNDING_MARGIN = 100  # rounding errors add up over rows and coordinates
 NEGLIGIBLE_SKEW = 1e-8
+INDEFINITE = -1e-8  # an eigenvalue of the whitened F
 LEAST_SPREAD = 0.05  # of log p_G at fixed n, for its exponent to be fitted
 
 

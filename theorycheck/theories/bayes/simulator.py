@@ -1,7 +1,7 @@
 """A model with its prior, as a simulator."""
 
 from dataclasses import asdict, dataclass, field, fields, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -44,8 +44,9 @@ class DataSets(Simulation):
         data = self.data if chosen == tuple(range(batch.count)) else self.data[list(chosen)]
         replicates = design.model.replicates(data)
         estimator: Estimator = NewtonEstimator(replicates, design.target)
-        if self.settings.estimator == "optimizer":
-            estimator = OptimizerEstimator(replicates, design.target.penalty, batch.stream)
+        if self.settings.estimator != "newton":
+            method: Any = "weights" if self.settings.estimator == "weights" else "regression"
+            estimator = OptimizerEstimator(replicates, design.target.penalty, batch.stream, method)
         sample = Sample(
             **vars(replace(batch, count=len(chosen))),
             n=int(batch.cell["n"]),
@@ -115,3 +116,7 @@ class ModelSimulator(Simulator):
 
     def is_exact(self, conditions: pd.DataFrame) -> bool:
         return is_quadratic(conditions)
+
+    def algorithm(self) -> str | None:
+        names = {"optimizer": "regression, a quasi-Newton method", "weights": "weights, adaptive"}
+        return None if "estimator" in self.experiment.grid else names.get(self.experiment.estimator)

@@ -12,7 +12,7 @@ from theorycheck.engine.config.grid import Grid
 from theorycheck.engine.simulator import Columns
 from theorycheck.models.priors import Penalty
 from theorycheck.models.protocols import Model, Truth
-from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR, Premise, unmet_among
+from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR, INDEFINITE, Premise, unmet_among
 from theorycheck.theories.bayes.sample import Sample
 from theorycheck.theories.bayes.sections.settings import SIZES
 
@@ -49,5 +49,7 @@ class Claim(NamedClaim):
         return {}
 
     def unmet_premises(self, conditions: pd.DataFrame) -> dict[str, PremiseState]:
-        own = self.own_premises(conditions)
+        # Results of earlier formats lack this condition.
+        indefinite = (conditions.get("least_information", pd.Series([0.0])) < INDEFINITE).any()
+        own = self.own_premises(conditions) | {"F is indefinite, so p_G counts nothing": indefinite}
         return unmet_among(self.premises, conditions) | {words: "failed" for words, fails in own.items() if fails}

@@ -11,12 +11,13 @@ import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.engine.claim import Finding
-from theorycheck.engine.judges import DIMENSION_MARGIN, combine, judge_exponent
+from theorycheck.engine.judges import DIMENSION_MARGIN, MARGIN, combine, judge_exponent
 from theorycheck.engine.wording import with_interval
 from theorycheck.stats.estimate import Estimate
 from theorycheck.stats.exponents import PowerLaw
 from theorycheck.theories.bayes.premises import varied_sizes
 
+NEAR_THE_EDGE = 0.01  # p_G^k/n
 NOTABLE_DRIFT = 0.02  # of p_G with n
 
 
@@ -41,12 +42,17 @@ class PowerBound:
         edges, growths = [judge_exponent("n", [growth], 0)], f"{with_interval(growth, 3)} in n"
         sharpness = edges[0].sharpness
         if "p_G" in law.exponents:
+            # Where the exponent of n is attained, statistic/bound is free of n, and the second edge is seen at any n.
+            # Elsewhere it is an extrapolation, which a crossover would fool.
+            seen = abs(growth.value) <= MARGIN
             growth = law.contrast({"p_G": 1, "n": k})
-            edges.append(judge_exponent("p_G", [growth], 0, margin=DIMENSION_MARGIN))
             growths += f" and {with_interval(growth)} along {self.diagonal}"
-            # Only where the exponent of n is attained is the second edge a statement about p_G alone.
-            where = "in p_G" if sharpness == "sharp in n" else f"along {self.diagonal}"
-            sharpness += ", " + edges[1].sharpness.replace("in p_G", where)
+            if seen or np.max(p_g**k / n) >= NEAR_THE_EDGE:
+                edges.append(judge_exponent("p_G", [growth], 0, margin=DIMENSION_MARGIN))
+                sharpness += ", " + edges[1].sharpness.replace("in p_G", "in p_G" if seen else f"along {self.diagonal}")
+            else:
+                sharpness += f", untested along {self.diagonal}"
+                growths += ", which the grid is nowhere near"
         elif abs(drift) >= NOTABLE_DRIFT:
             sharpness = sharpness.replace("in n", f"along p_G ∝ n^{drift:.2f}")
         return combine(
@@ -55,5 +61,4 @@ class PowerBound:
             sharpness=sharpness,
             reading=growths,
             exponents=law.exponents,
-            constant=float(np.max([each.value for each in estimates] / self(n, p_g))),
         )

@@ -80,21 +80,38 @@ class RateClaim(Claim):
             for cell, statistics in zip(grid, measured, strict=True)
             for name, estimate in statistics.items()
         )
-        unresolved = sum(
-            not all(estimate.value > floor and np.isfinite(estimate.stderr) for estimate in statistics.values())
-            for statistics, floor in zip(measured, floors, strict=True)
-        )
-        if unresolved:
-            explanation = f"It is lost in numerical error or noise in {unresolved} cells: lower n, or draw more."
-            return Finding(Verdict.INCONCLUSIVE, "no power law", "", explanation, points)
-
         n, p_g = np.array([[cell.n, cell.p_G] for cell in grid]).T
-        parts = {name: self.bound.judge(n, p_g, [each[name] for each in measured]) for name in measured[0]}
+        with np.errstate(invalid="ignore", divide="ignore"):
+            bounds = self.bound(n, p_g)
+        # A distance saturates at 1 beyond the region, which would flatten its slope.
+        inside = np.flatnonzero(bounds <= 1)
+        points["in_region"] = np.repeat(bounds <= 1, len(measured[0]))
+        constant = float(np.fmax.reduce([each.value for each in means] / bounds))
+        unresolved = sum(
+            not all(each.value > floors[place] and np.isfinite(each.stderr) for each in measured[place].values())
+            for place in inside
+        )
+        if unresolved or len(set(n[inside])) < 2:
+            explanation = (
+                f"It is lost in numerical error or noise in {unresolved} cells: lower n, or draw more."
+                if unresolved
+                else "Fewer than two values of n have a cell in the bound's region."
+            )
+            return Finding(Verdict.INCONCLUSIVE, "no power law", reading=explanation, points=points, constant=constant)
+
+        parts = {
+            name: self.bound.judge(n[inside], p_g[inside], [measured[place][name] for place in inside])
+            for name in measured[0]
+        }
         main, others = parts[MEAN], {name: part for name, part in parts.items() if name != MEAN}
         growths = [main.reading, *(f"{part.reading} for the {name}" for name, part in others.items())]
         sentences = [
             f"Divided by the bound, it grows with exponent {'; '.join(growths)}.",
             "" if "p_G" in main.exponents else "This grid cannot test the dependence on p_G.",
+            f"{len(grid) - len(inside)} cells lie outside the bound's region, and are not fitted."
+            * (len(inside) < len(grid)),
+            "Most of p_G counts auxiliary coordinates, which inflates a slope in it unless they grow with p."
+            * any(cell.p_G > 2 * cell.p for cell in grid),
             _local_slopes(grid, means),
             *self.remarks(points),
         ]
@@ -105,6 +122,7 @@ class RateClaim(Claim):
             measured="; ".join([main.measured, *differing]),
             reading=" ".join(filter(None, sentences)),
             points=points,
+            constant=constant,
             looseness=self.looseness(grid[-1]),
         )
 

@@ -19,6 +19,7 @@ from theorycheck.theories.bayes.sections.design import SectionWithDesign
 
 class RegressionSection(SectionWithDesign):
     first_row_repeats: int | None = Field(None, ge=1)
+    imbalance: float | None = Field(None, ge=0, le=10)  # row j has a share of the observations ∝ j^-imbalance
     tail_degrees: float | None = Field(None, gt=2)
     offset: float | None = None
     dispersion: float | None = Field(None, gt=0)
@@ -26,7 +27,8 @@ class RegressionSection(SectionWithDesign):
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
-        self.check_use("offset", not self.data_set, f"the design {self.design!r}", required=False)
+        for key in ("offset", "imbalance"):
+            self.check_use(key, not self.data_set, f"the design {self.design!r}", required=False)
         scaled = self.family in {"gaussian", "gamma"}
         self.check_use("dispersion", scaled, f"the family {self.family!r}", required=False)
         return self
@@ -44,7 +46,7 @@ class RegressionSection(SectionWithDesign):
             design, proportions, parameter = observed.X, observed.repeats, fit(observed, responses).mode
         else:
             design = self.draw_design(n, p, rng)
-            proportions, parameter = np.ones(len(design)), self.parameter(p)
+            proportions, parameter = np.arange(1.0, len(design) + 1) ** -(self.imbalance or 0), self.parameter(p)
         fixed = [self.first_row_repeats] if self.first_row_repeats else []
         repeats = np.concatenate([fixed, designs.share_out(n - sum(fixed), proportions[len(fixed) :])])
         seen = repeats > 0

@@ -13,7 +13,7 @@ SIZES = ("n", "p")
 
 
 class Settings(Section):
-    estimator: Literal["newton", "optimizer"] = "newton"
+    estimator: Literal["newton", "optimizer", "weights"] = "newton"
     x: float = Field(3.0, gt=0)
     model: SerializeAsAny[ModelSection]
     prior: PriorSection

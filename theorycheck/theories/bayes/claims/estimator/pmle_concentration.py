@@ -75,7 +75,20 @@ $D_G^2$ would break. Both are checked on every replicate, and one exception is a
         if outside.any() and not (table.distance > table.common_radius).any():
             explanation += " No estimate is outside r_G: only the data set's own radius fails."
         loose = _looseness(corner(table[np.isfinite(table.common_radius)]))
-        return combine(judge_every(outside, table.share.max()), reading=explanation, points=points, looseness=loose)
+        return combine(
+            judge_every(outside, _allowance_used(with_own)),
+            constant=table.share.max(),
+            reading=explanation,
+            points=points,
+            looseness=loose,
+        )
+
+
+def _allowance_used(rows: pd.DataFrame) -> float:
+    """Of the room beyond ‖ξ‖. The distance is always near ‖ξ‖, so it nears r_G by the choice of event alone."""
+    allowance = rows.tau_high * rows.own_radius**2 / 2
+    resolved = allowance > resolution(rows)
+    return float((1 - (rows.own_radius - rows.distance) / allowance)[resolved].max())
 
 
 def _looseness(rows: pd.DataFrame) -> tuple[Looseness, ...]:

@@ -16,7 +16,7 @@ from theorycheck.stats.estimate import Estimate
 from theorycheck.stats.exponents import slope
 from theorycheck.stats.verdict import all_at_most
 from theorycheck.theories.bayes.claims.base import Claim, Panel
-from theorycheck.theories.bayes.premises import Premise
+from theorycheck.theories.bayes.premises import FOR_THE_ESTIMATE
 from theorycheck.theories.bayes.resolution import is_quadratic, zero_distance
 from theorycheck.theories.bayes.sample import Sample
 
@@ -39,7 +39,7 @@ the bound, which does so for $c < 2/3$. The Q-Q plot is for the largest $c$, in
 standard deviations of $\|\xi\|^2$ from its mean.
 """
     formula = r"\sqrt{p_G^3/n^2}"
-    premises = (Premise.LINEAR_NOISE, Premise.CONCAVITY)
+    premises = FOR_THE_ESTIMATE
     needs = {"n": 2, "c": 1}
 
     def measure(self, sample: Sample) -> Columns:

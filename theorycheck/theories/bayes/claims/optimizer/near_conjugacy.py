@@ -17,7 +17,6 @@ from theorycheck.stats.estimate import ratio_of_means
 from theorycheck.stats.exponents import slope
 from theorycheck.theories.bayes.claims.base import Panel
 from theorycheck.theories.bayes.claims.optimizer.schedule import ScheduleClaim, step_posterior
-from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR
 from theorycheck.theories.bayes.resolution import is_quadratic, zero_distance
 from theorycheck.theories.bayes.sample import MeasuredPosterior, Sample
 
@@ -41,7 +40,6 @@ $T_k$ is the third derivative, whitened by that posterior's precision. The prior
 0.5% of the precision. The figure shows the largest $p$.
 """
     formula = r"\rho_k^3"
-    premises = FOR_THE_POSTERIOR
 
     draws: int = Field(1000, ge=16, description="M")
 

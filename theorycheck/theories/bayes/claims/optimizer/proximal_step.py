@@ -40,6 +40,7 @@ The first panel shows their sum, the distance from the Newton step, at the small
 """
     formula = r"M^{-1/2} + n^{-1/2}"
     premises = (Premise.CONCAVITY,)
+    algorithm = "weights, one step"
     needs = {"n": 2}
 
     draws: DrawCounts = Field((64, 512, 8192), description="the values of M")

@@ -23,6 +23,8 @@ DrawCounts: TypeAlias = Annotated[tuple[Annotated[int, Field(ge=16)], ...], Afte
 
 
 class ScheduleClaim(Claim):
+    algorithm = "weights, fixed schedule"
+
     scale: float = Field(1.0, gt=0, description="the first prior's sd, around the experiment's prior mean")
     shrink: float = Field(0.7, gt=0, lt=1, description="the factor on the prior's sd at each step")
 

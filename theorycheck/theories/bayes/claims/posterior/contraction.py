@@ -19,7 +19,6 @@ from theorycheck.inference.tails.tempering import ISLANDS
 from theorycheck.stats.estimate import Estimate, ratio_of_means
 from theorycheck.theories.bayes.claims.base import DIMENSION_LABEL, Claim, Panel
 from theorycheck.theories.bayes.claims.looseness import SMOOTH_ENOUGH, corner, looseness, size_where
-from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR
 from theorycheck.theories.bayes.sample import MeasuredPosterior, Sample
 
 DRAWS = 512  # log ρ is needed only to within a fraction of 1
@@ -39,7 +38,6 @@ $$
 Measured: $\log\rho$, by integration along random rays. Its upper limit must be below the bound for every data set.
 """
     formula = r"e^{-(\tilde p_G + x)/2}"
-    premises = FOR_THE_POSTERIOR
 
     norm: Literal["D", "D_G"] = Field("D", description="D_G is a control: the bound is false in that norm")
 

@@ -17,7 +17,6 @@ from theorycheck.stats.estimate import Estimate, ratio_of_means
 from theorycheck.stats.exponents import slope
 from theorycheck.stats.verdict import Side, Verdict
 from theorycheck.theories.bayes.claims.base import DIMENSION_LABEL, SIZE_LABEL, Claim, Panel
-from theorycheck.theories.bayes.premises import Premise
 from theorycheck.theories.bayes.resolution import is_quadratic, zero_distance
 from theorycheck.theories.bayes.sample import MeasuredPosterior, Sample
 
@@ -41,7 +40,6 @@ $$
 Beyond $c = 0.6$ the distance is near 1, and is drawn but not judged. A cross marks a cell whose distance is unreliable.
 """
     formula = r"p_G^2 \ll n"
-    premises = (Premise.LINEAR_NOISE, Premise.CONCAVITY)
     needs = {"n": 2, "c": 1}
 
     def measure(self, sample: Sample) -> Columns:

@@ -11,7 +11,6 @@ from theorycheck.theories.bayes.claims.base import Claim, Panel
 from theorycheck.theories.bayes.claims.posterior.gaussian_all_sets import GaussianAllSets
 from theorycheck.theories.bayes.claims.posterior.gaussian_symmetric_sets import GaussianSymmetricSets
 from theorycheck.theories.bayes.claims.power_bound import PowerBound
-from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR
 from theorycheck.theories.bayes.sample import Sample
 
 POWERS = (3, 2)
@@ -42,7 +41,6 @@ The figure has every cell of the first experiment, against the talk's $p_G^3/n$ 
 law the lines for different $p$ coincide.
 """
     formula = r"\sqrt{p_G^2/n}"
-    premises = FOR_THE_POSTERIOR
     needs = {"n": 2}
     side_by_side = True
 

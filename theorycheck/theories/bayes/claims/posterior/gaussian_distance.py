@@ -11,7 +11,6 @@ from theorycheck.engine.simulator import Columns
 from theorycheck.stats.estimate import Estimate
 from theorycheck.theories.bayes.claims.looseness import looseness
 from theorycheck.theories.bayes.claims.rate import MEAN, RateClaim
-from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR
 from theorycheck.theories.bayes.resolution import precision_resolution, resolution
 from theorycheck.theories.bayes.sample import Sample
 
@@ -19,7 +18,6 @@ from theorycheck.theories.bayes.sample import Sample
 class GaussianDistance(RateClaim):
     distance: ClassVar[str]  # its name in LaplaceError
     explicit_bound: ClassVar[tuple[str, str]]  # its column among the abscissae, and its symbol
-    premises = FOR_THE_POSTERIOR
     zero_if_quadratic = True
 
     def measure(self, sample: Sample) -> Columns:
@@ -32,11 +30,8 @@ class GaussianDistance(RateClaim):
         return resolution(rows) + precision_resolution(rows)
 
     def abscissae(self, cell: Cell) -> dict[str, float]:
-        # δ_m = ω_m r0², where ω_m grows as r^(m-2). The least r0 and the lower ω_m give the theorem its best case.
-        rows, shrinkage = cell.rows, cell.rows.least_radius / cell.rows.radius
-        delta3 = (rows.omega3_low_d * shrinkage * rows.least_radius**2).mean()
-        delta4 = (rows.omega4_low_d * shrinkage**2 * rows.least_radius**2).mean()
-        return {"delta3": delta3, "diamond": 4 * delta3**2 + 4 * delta4}
+        delta3, diamond = explicit_bounds(cell.rows)
+        return {"delta3": delta3.mean(), "diamond": diamond.mean()}
 
     def looseness(self, corner: Cell) -> tuple[Looseness, ...]:
         column, symbol = self.explicit_bound
@@ -54,3 +49,10 @@ class GaussianDistance(RateClaim):
             for name, values in bounds.items()
             if np.any(values > 1)
         ]
+
+
+def explicit_bounds(rows: pd.DataFrame) -> tuple["pd.Series[float]", "pd.Series[float]"]:
+    """δ_3 and ◇. δ_m = ω_m r0², where ω_m grows as r^(m-2); the least r0 and the lower ω_m make them smallest."""
+    shrinkage = rows.least_radius / rows.radius
+    delta3 = rows.omega3_low_d * shrinkage * rows.least_radius**2
+    return delta3, 4 * delta3**2 + 4 * rows.omega4_low_d * shrinkage**2 * rows.least_radius**2

@@ -17,7 +17,7 @@ from theorycheck.engine.wording import with_interval
 from theorycheck.inference.distance.leading import LeadingTerms
 from theorycheck.stats.estimate import ratio_of_means, square_root
 from theorycheck.theories.bayes.claims.base import Claim, Panel
-from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR, NEGLIGIBLE_SKEW
+from theorycheck.theories.bayes.premises import NEGLIGIBLE_SKEW
 from theorycheck.theories.bayes.sample import MeasuredPosterior, Sample
 
 TOLERANCE = 0.1
@@ -47,7 +47,6 @@ Beyond the talk: the whitened third and fourth derivatives $T$ and $Q$ of $L_G$ 
 At the largest $n$ each measurement must be within 10% of its leading term.
 """
     formula = r"1 \pm 0.1"
-    premises = FOR_THE_POSTERIOR
 
     def measure(self, sample: Sample) -> Columns:
         return sample.of_first(partial(self._compared, sample), count=None)

@@ -5,7 +5,6 @@ from theorycheck.engine.simulator import Columns
 from theorycheck.stats.estimate import Estimate, square_root
 from theorycheck.theories.bayes.claims.power_bound import PowerBound
 from theorycheck.theories.bayes.claims.rate import MEAN, RateClaim
-from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR
 from theorycheck.theories.bayes.sample import Sample
 
 
@@ -22,7 +21,6 @@ $$
 Measured: the root mean square of this shift over data sets.
 """
     formula = r"\sqrt{p_G^3/n}"
-    premises = FOR_THE_POSTERIOR
     zero_if_quadratic = True
     bound = PowerBound(dimension_power=3, exponent=1 / 2)
     y_label = "whitened shift of the mean"

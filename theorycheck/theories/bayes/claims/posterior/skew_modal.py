@@ -11,7 +11,6 @@ from theorycheck.stats.estimate import Estimate
 from theorycheck.theories.bayes.claims.base import Panel
 from theorycheck.theories.bayes.claims.power_bound import PowerBound
 from theorycheck.theories.bayes.claims.rate import MEAN, RateClaim
-from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR
 from theorycheck.theories.bayes.resolution import precision_resolution, resolution
 from theorycheck.theories.bayes.sample import MeasuredPosterior, Sample
 
@@ -29,7 +28,6 @@ $$
 removes the Gaussian's error of order $n^{-1/2}$. Its error on all sets is $\lesssim p_G^3/n$.
 """
     formula = r"p_G^3/n"
-    premises = FOR_THE_POSTERIOR
     zero_if_quadratic = True
     bound = PowerBound(dimension_power=3, exponent=1)
     y_label = "skew-modal error on all sets"

@@ -14,7 +14,6 @@ from theorycheck.engine.wording import signed
 from theorycheck.inference.distance.weighted import weighted_mean
 from theorycheck.inference.fit.fitting import Fit
 from theorycheck.theories.bayes.claims.base import Claim, Panel
-from theorycheck.theories.bayes.premises import Premise
 from theorycheck.theories.bayes.sample import MeasuredPosterior, Sample
 
 JUDGED = 0.95
@@ -38,7 +37,6 @@ Measured: the coverage, with each data set's true posterior. For the 95% set it 
 figure shows the largest $p$.
 """
     formula = r"1 - \alpha"
-    premises = (Premise.LINEAR_NOISE, Premise.CONCAVITY)
 
     def measure(self, sample: Sample) -> Columns:
         rng = sample.stream(self.id)

@@ -13,7 +13,6 @@ from theorycheck.engine.judges import (
 from theorycheck.engine.simulator import Columns
 from theorycheck.stats.exponents import slope
 from theorycheck.theories.bayes.claims.base import Claim, Panel
-from theorycheck.theories.bayes.premises import Premise
 from theorycheck.theories.bayes.resolution import is_quadratic, zero_distance
 from theorycheck.theories.bayes.sample import Sample
 
@@ -33,7 +32,6 @@ $$
 $$
 """
     formula = r"p^0"
-    premises = (Premise.LINEAR_NOISE, Premise.CONCAVITY)
     needs = {"p": 2}
 
     judged_from: int = Field(1, ge=1, description="cells of smaller p only show p_G still rising")

@@ -18,7 +18,6 @@ from theorycheck.inference.distance.weighted import weighted_mean
 from theorycheck.stats.estimate import root_mean
 from theorycheck.stats.exponents import slope
 from theorycheck.theories.bayes.claims.base import Claim, Panel
-from theorycheck.theories.bayes.premises import Premise
 from theorycheck.theories.bayes.sample import MeasuredPosterior, Sample
 
 MOST_BIAS = 3  # squared, over p_G: within the class, bias and noise are of one order
@@ -40,7 +39,6 @@ $$
 Measured: the three exponents, at the largest $p$. Each must be within 0.05 of its value.
 """
     formula = r"n^{-s/(2s+1)}"
-    premises = (Premise.LINEAR_NOISE, Premise.CONCAVITY)
     needs = {"n": 2}
 
     smoothness: float = Field(1.0, gt=0, description="the s whose rate is claimed")

@@ -20,7 +20,6 @@ from theorycheck.models.protocols import Model, Truth
 from theorycheck.stats.estimate import ratio_of_means
 from theorycheck.stats.exponents import slope
 from theorycheck.theories.bayes.claims.base import Claim, Panel
-from theorycheck.theories.bayes.premises import Premise
 from theorycheck.theories.bayes.sample import UNRELIABLE, MeasuredPosterior, Sample
 
 TOLERANCE = 0.1
@@ -40,7 +39,6 @@ Measured: the distance between the true posteriors under the experiment's prior 
 precision. It must be within 10% of the formula in every cell, and fall at that rate.
 """
     formula = r"n^{-1/2}"
-    premises = (Premise.LINEAR_NOISE, Premise.CONCAVITY)
     needs = {"n": 2}
 
     factor: float = Field(4.0, gt=0, description="the second prior's precision over the first's")

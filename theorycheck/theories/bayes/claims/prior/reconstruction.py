@@ -27,7 +27,6 @@ from theorycheck.theories.bayes.claims.prior.credible_coverage import (
     coverage_premises,
     with_miss_rate,
 )
-from theorycheck.theories.bayes.premises import Premise
 from theorycheck.theories.bayes.sample import Sample
 
 PLACES = pixel_centres(24)
@@ -52,7 +51,6 @@ Measured: that average, which must be at least 92% in every cell, and the covera
 first data set at the largest $n$ and $p$.
 """
     formula = r"0.95"
-    premises = (Premise.LINEAR_NOISE, Premise.CONCAVITY)
 
     def check(self, model: Model, truth: Truth, prior: Penalty) -> None:
         if model.field_basis(PLACES) is None:

@@ -19,7 +19,6 @@ from theorycheck.inference.fit.fitting import Fit, refit
 from theorycheck.models.priors import Penalty
 from theorycheck.models.protocols import Model, Truth
 from theorycheck.theories.bayes.claims.base import Claim, Panel
-from theorycheck.theories.bayes.premises import Premise
 from theorycheck.theories.bayes.sample import Sample
 
 FACTORS = 10 ** np.arange(-2.5, 2.6, 0.5)  # on the prior's variance
@@ -44,7 +43,6 @@ approximation. The loss is in the norm of $D$, the one that the evidence is tune
 norm the ratio can pass 1.25 where the information is very uneven. The figure shows the largest $p$.
 """
     formula = r"1.25"
-    premises = (Premise.LINEAR_NOISE, Premise.CONCAVITY)
 
     rule: Literal["data", "fixed"] = Field("data", description="fixed is a control: 100 times the prior's variance")
 

@@ -1,0 +1,193 @@
+"""A search for the cell in which a claim comes nearest to failing, and a test of it there on fresh seeds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import tomli_w
+from scipy import optimize
+from scipy.stats import qmc
+
+from theorycheck.arrays import Array
+from theorycheck.engine.cells import Value
+from theorycheck.engine.claim import Finding
+from theorycheck.engine.config.experiment import Experiment, ProfileName
+from theorycheck.engine.config.ranges import Range, ranges_of
+from theorycheck.engine.formulas.rate import Rate
+from theorycheck.engine.run.plan import Plan
+from theorycheck.engine.run.preflight import check_plans, try_simulators
+from theorycheck.engine.run.runner import carry_out
+from theorycheck.engine.run.workers import Workers
+from theorycheck.engine.store.results import Run
+from theorycheck.errors import InputError
+from theorycheck.stats.estimate import error_rate
+from theorycheck.stats.sequential import looks
+from theorycheck.stats.verdict import Verdict
+
+LEAST_BUDGET = 20
+EXPLORED, FINALISTS = 0.55, 0.05  # shares of the budget; the rest refines
+POPULATION = 10
+CONFIRMATION = 4, 32  # times the experiment's replicates: at first, and at most
+GROUPS = 8  # of blocks, for the error of the ratio
+LINE = 4  # cells on which a rate is confirmed
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class WorstCase:
+    """The worst `cell` that a search found, and the `ratio` statistic/bound and the `verdict` there, on fresh seeds.
+
+    `experiment` repeats that last run, as does its file `toml`. `searched` has a row for each cell that was tried; its
+    ratio is NaN where the cell was invalid or too many replicates failed.
+    """
+
+    claim: str
+    cell: dict[str, Value]
+    ratio: float
+    stderr: float
+    verdict: Verdict
+    finding: Finding = field(repr=False)
+    experiment: Experiment = field(repr=False)
+    searched: pd.DataFrame = field(repr=False)
+
+    @property
+    def toml(self) -> str:
+        return tomli_w.dumps(self.experiment.model_dump(mode="json", exclude_none=True))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Search:
+    """For an experiment with one claim."""
+
+    experiment: Experiment
+    ranges: dict[str, Range]
+    profile: ProfileName
+    seed: int
+    workers: Workers
+    jobs: int
+    _ratios: dict[tuple[Value, ...], float] = field(default_factory=dict)
+    _obstacles: list[str] = field(default_factory=list)
+
+    @classmethod
+    def over(cls, experiment: Experiment, ranges: Mapping[str, Any], profile: ProfileName, **more: Any) -> "Search":
+        grid = experiment.grid_of(profile)
+        return cls(experiment=experiment, ranges=ranges_of(ranges, grid), profile=profile, **more)
+
+    def worst_case(self, budget: int, false_alarm: float) -> WorstCase:
+        finalists = max(2, round(FINALISTS * budget))
+        self._explore_and_refine(round(EXPLORED * budget), budget - finalists)
+        searched = pd.DataFrame(list(self._ratios), columns=list(self.ranges)).assign(ratio=self._ratios.values())
+        best = sorted(
+            (cell for cell, ratio in self._ratios.items() if not np.isnan(ratio)), key=self._ratios.__getitem__
+        )
+        if not best:
+            raise InputError(f"{self.experiment.source}: no cell gave a statistic/bound: {self._obstacles[0]}")
+        # The largest of many noisy ratios is partly luck, so the best few are measured once more.
+        again = np.nan_to_num(self._measure(best[-finalists:], "second look"), nan=-np.inf)
+        return self._confirm(best[-finalists:][np.argmax(again)], false_alarm, searched)
+
+    def _explore_and_refine(self, explored: int, budget: int) -> None:
+        """Sobol's points cover the ranges. Differential evolution then starts from the best, and from around it."""
+        rng, size = np.random.default_rng(abs(self.seed)), len(self.ranges)
+        points = qmc.Sobol(size, rng=rng).random_base2(int(np.ceil(np.log2(explored))))[:explored]
+        leaders = points[np.argsort(self._loss(points.T, budget), kind="stable")[: POPULATION // 3]]
+        around = qmc.LatinHypercube(size, rng=rng).random(POPULATION - len(leaders)) - 1 / 2
+        optimize.differential_evolution(
+            self._loss,
+            [(0, 1)] * size,
+            args=(budget,),
+            init=np.clip([*leaders, *(leaders[0] + around * 1.5 * explored ** (-1 / size))], 0, 1),
+            maxiter=budget // POPULATION,
+            tol=0,
+            polish=False,
+            vectorized=True,
+            updating="deferred",
+            rng=rng,
+        )
+
+    def _loss(self, points: Array, budget: int) -> Array:
+        """For points of the unit cube, one in each column. A cell is measured once, and none beyond the budget."""
+        cells = [tuple(each.at(u) for each, u in zip(self.ranges.values(), point, strict=True)) for point in points.T]
+        new = [cell for cell in dict.fromkeys(cells) if cell not in self._ratios][: budget - len(self._ratios)]
+        self._ratios.update(zip(new, self._measure(new, "search"), strict=True))
+        ratios = np.array([self._ratios.get(cell, np.nan) for cell in cells])
+        return np.where(np.isnan(ratios), 1e100, -np.clip(ratios, -1e99, 1e99))
+
+    def _measure(self, cells: Sequence[tuple[Value, ...]], stage: str) -> list[float]:
+        plans: dict[tuple[Value, ...], Plan] = {}
+        for cell in cells:
+            try:
+                experiment = self._at(cell, f"{self.experiment.name} {stage} {len(plans)}", judged=False)
+                plans[cell] = Plan(experiment, self.profile, self.seed)
+            except InputError as error:
+                self._obstacles.append(str(error).removeprefix(f"{self.experiment.source}: "))
+        if not self._ratios:
+            self._check(list(plans.values())[:1])
+        ratios = dict(zip(plans, map(self._ratio, carry_out(list(plans.values()), self.workers)), strict=True))
+        return [ratios.get(cell, np.nan) for cell in cells]
+
+    def _confirm(self, cell: tuple[Value, ...], false_alarm: float, searched: pd.DataFrame) -> WorstCase:
+        """Another name gives other seeds. The replicates double until there is a verdict."""
+        name, (claim,) = f"{self.experiment.name}-worst", self.experiment.claims
+        first, most = (factor * self.experiment.profiles[self.profile].replicates for factor in CONFIRMATION)
+        for replicates, alpha in looks(first, most, false_alarm):
+            run = self._run(self._at(cell, name, replicates=replicates, line=self._line(cell)))
+            with error_rate(alpha):
+                finding = run.findings[claim]
+            if finding.verdict is not Verdict.INCONCLUSIVE or finding.failures:
+                break
+        alone = self._run(self._at(cell, name, replicates=replicates, judged=False)) if self._line(cell) else run
+        left_out = [self._ratio(_without_group(alone, group)) for group in range(GROUPS)]
+        with np.errstate(invalid="ignore"):
+            stderr = float(np.std(left_out) * np.sqrt(GROUPS - 1))
+        return WorstCase(
+            claim=claim,
+            cell=dict(alone.experiment.grid_of(self.profile).cells[0]),
+            ratio=self._ratio(alone),
+            stderr=stderr,
+            verdict=finding.verdict,
+            finding=finding,
+            experiment=run.experiment,
+            searched=searched,
+        )
+
+    def _line(self, cell: tuple[Value, ...]) -> dict[str, list[Value]]:
+        """A rate leaves its constant open, so no single cell can refute it. It is judged along its first axis."""
+        claim, grid = self.experiment.claim(*self.experiment.claims), self.experiment.grid_of(self.profile)
+        axes = [axis for axis, least in claim.needs.items() if least > 1] or list(grid.listed) * isinstance(claim, Rate)
+        if not axes or axes[0] not in self.ranges:
+            return {}
+        own, along = dict(zip(self.ranges, cell, strict=True))[axes[0]], self.ranges[axes[0]]
+        return {axes[0]: list(dict.fromkeys([own, *map(along.at, np.linspace(0, 1, LINE))]))}
+
+    def _at(
+        self, cell: tuple[Value, ...], name: str, line: Mapping[str, list[Value]] | None = None, **changes: Any
+    ) -> Experiment:
+        own = self.experiment.profiles[self.profile]
+        axes = {axis: [value] for axis, value in zip(self.ranges, cell, strict=True)} | dict(line or {})
+        profile = {"replicates": changes.pop("replicates", own.replicates), "draws": own.draws}
+        grid = (own.grid or self.experiment.grid) | axes
+        return self.experiment.replace(name=name, grid=grid, profiles={self.profile: profile}, **changes)
+
+    def _check(self, plans: list[Plan]) -> None:
+        check_plans(plans)
+        try_simulators(plans, self.workers, self.jobs)
+
+    def _run(self, experiment: Experiment) -> Run:
+        check_plans([plan := Plan(experiment, self.profile, self.seed)])
+        (run,) = carry_out([plan], self.workers)
+        return run
+
+    def _ratio(self, run: Run) -> float:
+        (finding,) = run.findings.values()
+        if finding.constant is None:
+            self._obstacles.append(finding.reading.strip() or "the claim has no positive bound")
+        return np.nan if finding.constant is None else finding.constant
+
+
+def _without_group(run: Run, group: int) -> Run:
+    tables = {
+        name: each[each.block % GROUPS != group] if "block" in each else each for name, each in run.tables.items()
+    }
+    return replace(run, tables=tables)
