@@ -24,6 +24,16 @@ FAR_EXTENTS = np.array([1e5, 1e7, 1e9])
 NEGLIGIBLE_CHANGE = 1e-6
 ROUGH_CHANGE = 1e-4  # for a direction that is known only roughly
 EDGE_EXTENT = 1e-4
+RIM_BISECTIONS = 30
+
+
+class HigherPointError(EarlyEndError):
+    """The steps ended at a point `lower` than one that its diagnosis found. Unless they go on, that is a stall."""
+
+    def __init__(self, lower: Gaussian, higher: Gaussian) -> None:
+        super().__init__(Status.STALLED)
+        self.lower = lower
+        self.higher = higher
 
 
 def measure_noise(search: Search, gaussian: Gaussian) -> Gaussian:
@@ -57,6 +67,14 @@ def is_noisy(gaussian: Gaussian) -> bool:
     return gaussian.noise > max(NOISY, 1000 * EPSILON * abs(gaussian.value))
 
 
+def has_a_kink(search: Search, gaussian: Gaussian) -> bool:
+    """Twice as far from a smooth top the drop is four times as deep, and from a kink only twice."""
+    move = EDGE_EXTENT * random_frame(search)[0] * (np.abs(gaussian.mean) + search.scale)
+    drops = gaussian.value - search.objective(gaussian.mean + np.outer([1, -1, 2, -2], move))
+    near, far = drops.reshape(2, 2).sum(axis=1)
+    return not 3.5 * abs(near) <= abs(far) <= 4.5 * abs(near)
+
+
 def end_if_level(search: Search, gaussian: Gaussian, direction: Array, change: float = NEGLIGIBLE_CHANGE) -> None:
     """End the run if the function never falls along `direction`, one way or both, by more than `change`."""
     if not direction.any():
@@ -78,7 +96,22 @@ def end_if_level(search: Search, gaussian: Gaussian, direction: Array, change: f
         rising = side[1] > side[0] + negligible
         path = np.append(side, rises(ray, FAR_EXTENTS)) if rising else side[:2]
         if np.diff(path, prepend=0).min() >= -negligible and max(path[-1], -opposite[1]) > 1000 * negligible:
+            if (falls := opposite < -negligible).any():
+                back = -ray * RAY_EXTENTS[falls.argmax()] / search.extent(ray, gaussian.mean)
+                _look_for_a_rim(search, gaussian, back, negligible)
             raise EarlyEndError(Status.UNBOUNDED, ray)
+
+
+def _look_for_a_rim(search: Search, gaussian: Gaussian, move: Array, negligible: float) -> None:
+    """Bisect for the place where a plateau ends, short of `move`. The function may rise there before it falls."""
+    level, fallen = 0.0, 1.0
+    for _ in range(RIM_BISECTIONS):
+        middle = (level + fallen) / 2
+        point = gaussian.mean + middle * move
+        value = search.objective.at(point)
+        if value > gaussian.value + 1000 * negligible:
+            raise HigherPointError(gaussian, Gaussian(point, value, np.diag(search.scale)))
+        level, fallen = (level, middle) if value < gaussian.value - negligible else (middle, fallen)
 
 
 def end_if_no_maximum(search: Search, gaussian: Gaussian) -> None:

@@ -1,6 +1,6 @@
 """`maximize`: its options, and the one loop that drives both methods."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -9,9 +9,12 @@ from numpy.typing import ArrayLike
 
 from theorycheck.arrays import Array, Seed, finite_array, require, unit_rows
 from theorycheck.errors import InputError
+from theorycheck.optimizers.bounds import read_bounds
 from theorycheck.optimizers.objective import InfiniteValueError, Objective, Prior
+from theorycheck.optimizers.regression.folding import run_within_bounds
 from theorycheck.optimizers.regression.method import regression_steps
 from theorycheck.optimizers.result import EarlyEndError, Ending, Result, Status, Step, run_steps
+from theorycheck.optimizers.scale import scale_from_start
 from theorycheck.optimizers.schedules.options import weights_method
 from theorycheck.optimizers.search import Gaussian, Method, Search
 
@@ -25,7 +28,8 @@ def maximize(
     *,
     method: Literal["regression", "weights"] = "regression",
     prior: Prior | None = None,
-    scale: ArrayLike = 1.0,
+    bounds: Sequence[tuple[float | None, float | None]] | Any = None,
+    scale: ArrayLike | None = None,
     tolerance: float | None = None,
     max_evaluations: int | None = None,
     vectorized: bool = False,
@@ -39,10 +43,12 @@ def maximize(
 ) -> Result:
     """Find the mode and the covariance of a posterior from the values of its log-likelihood alone.
 
-    What is maximised is `log_likelihood` minus the `prior`'s penalty; -inf and NaN mean outside the domain. `scale` is
-    a rough distance from x0 to the mode, for all coordinates or for each. `tolerance` is the distance that may remain,
-    in posterior sds: by default 0.01, or 0.1√p for "weights". A `vectorized` function takes an array of points, one per
-    row; a slow one can be spread over `jobs` workers. `callback` sees each step, and may raise StopIteration.
+    What is maximised is `log_likelihood` minus the `prior`'s penalty; -inf and NaN mean outside the domain. `bounds`
+    has a pair (lower, upper) for each coordinate, with None for no limit; the function is never called outside them.
+    `scale` is a rough distance from x0 to the mode, for all coordinates or for each; by default it follows the size of
+    x0. `tolerance` is the distance that may remain, in posterior sds: by default 0.01, or 0.1√p for "weights". A
+    `vectorized` function takes an array of points, one per row; a slow one can be spread over `jobs` workers.
+    `callback` sees each step, and may raise StopIteration.
 
     "weights" moves to the weighted mean of `draws` points at each step, as in Spokoiny (2020). `tempering` is the share
     of draws to keep effective, and `trim` the share of weight to cut from each tail. The weights set how fast the prior
@@ -50,8 +56,11 @@ def maximize(
 
     Check the result's `success` or `status`: a failure raises no error.
     """
-    start, sd = _start_and_scale(x0, scale)
+    start, sd = _start_and_scale(x0, 1.0 if scale is None else scale)
     dimension = len(start)
+    box = None if bounds is None else read_bounds(bounds, dimension)
+    if box is not None:
+        require((box.lower <= start) & (start <= box.upper), "x0", start, "within its bounds")
     options: dict[str, Any] = {"draws": draws, "shrink": shrink, "tempering": tempering, "trim": trim}
     options = {name: value for name, value in options.items() if value is not None}
     if method not in {"regression", "weights"}:
@@ -70,9 +79,9 @@ def maximize(
         raise InputError(f"jobs is {jobs}, but must be 1 for a vectorized function, and never 0")
     if max_evaluations is None:
         max_evaluations = 3000 + 500 * dimension + 20 * dimension**2 + chosen.extra_evaluations
-    objective = Objective(log_likelihood, prior, vectorized, jobs, max_evaluations)
+    objective = Objective(log_likelihood, prior, vectorized, jobs, max_evaluations, box)
     search = Search(objective, start, sd, tolerance or chosen.tolerance, np.random.default_rng(rng))
-    return _drive(search, chosen, callback)
+    return _drive(search, chosen, callback, find_scale=scale is None and chosen.can_widen)
 
 
 def _start_and_scale(x0: ArrayLike, scale: ArrayLike) -> tuple[Array, Array]:
@@ -85,7 +94,7 @@ def _start_and_scale(x0: ArrayLike, scale: ArrayLike) -> tuple[Array, Array]:
     return start, sd * np.ones_like(start)
 
 
-def _drive(search: Search, method: Method, callback: Callable[[Step], object] | None) -> Result:
+def _drive(search: Search, method: Method, callback: Callable[[Step], object] | None, *, find_scale: bool) -> Result:
     """Record a method's steps until it returns its ending, or something else ends the run."""
     x, value, sample = search.start, np.nan, None
     history: list[Step] = []
@@ -103,7 +112,13 @@ def _drive(search: Search, method: Method, callback: Callable[[Step], object] | 
         value = search.objective.at(x)
         if value == -np.inf:
             raise EarlyEndError(Status.NOT_FINITE)
-        ending = run_steps(method.steps(search, Gaussian(x, value, np.diag(search.scale))), record)
+        if find_scale:
+            search = replace(search, scale=scale_from_start(search.objective, x, value))
+        first = Gaussian(x, value, np.diag(search.scale))
+        if method is REGRESSION and search.objective.bounds is not None:
+            ending = run_within_bounds(search, first, search.objective.bounds, record)
+        else:
+            ending = run_steps(method.steps(search, first), record)
     except InfiniteValueError as error:
         move = error.point - search.start
         ending = Ending(Status.UNBOUNDED, direction=move) if move.any() else Ending(Status.NOT_FINITE)

@@ -8,6 +8,7 @@ import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.errors import InputError
+from theorycheck.optimizers.bounds import Bounds
 from theorycheck.optimizers.result import EarlyEndError, Status
 
 HUGE = 1e100  # larger values count as infinite, so that squares of their differences cannot overflow
@@ -34,6 +35,7 @@ class Objective:
     vectorized: bool
     jobs: int
     max_evaluations: float
+    bounds: Bounds | None = None
     evaluations: int = 0
 
     @property
@@ -41,7 +43,11 @@ class Objective:
         return self.max_evaluations - self.evaluations
 
     def __call__(self, points: Array) -> Array:
-        """One value per row of `points`. NaN counts as -inf: outside the domain."""
+        """One value per row of `points`. NaN counts as -inf: outside the domain. So does a point out of bounds, unseen."""
+        if self.bounds is not None and not (inside := self.bounds.contain(points)).all():
+            values = np.full(len(points), -np.inf)
+            values[inside] = self(points[inside]) if inside.any() else []
+            return values
         if len(points) > self.remaining:
             raise EarlyEndError(Status.BUDGET)
         self.evaluations += len(points)

@@ -20,7 +20,7 @@ class Status(Enum):
     UNBOUNDED = "no finite maximum: the function keeps rising along `direction`; add a prior"
     FLAT = "no Laplace approximation here: the function is flat along `direction`; drop a parameter or add a prior"
     SADDLE = "no Laplace approximation here: the function is convex along `direction`; restart a little along it"
-    BOUNDARY = "x is at the edge of the function's domain: start further inside, or reparametrise to remove the edge"
+    BOUNDARY = "x is on a bound or at the edge of the function's domain, where there is no Laplace approximation"
     IMPRECISE = "the values have too few digits for this tolerance: see mode_error and covariance_error"
     NOISY = "the values are noisy, so x and covariance are unverified averages: more evaluations improve them"
     NOT_SMOOTH = "the function is not quadratic near x, as at a kink, so x and covariance are unverified"

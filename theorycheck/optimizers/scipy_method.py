@@ -5,16 +5,18 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from theorycheck.errors import InputError
+from theorycheck.optimizers.bounds import read_bounds
 from theorycheck.optimizers.maximization import maximize
 from theorycheck.optimizers.objective import real_values
 from theorycheck.optimizers.result import Status, Step
 
 STATUS_CODES = {status: code for code, status in enumerate(Status)} | {Status.INTERRUPTED: 99}  # 99 is scipy's own
 SCIPY_NAMES = {"tol": "tolerance", "maxfev": "max_evaluations"}
-OPTIONS = set(inspect.signature(maximize).parameters) - {"log_likelihood", "x0", "callback"}
+OPTIONS = set(inspect.signature(maximize).parameters) - {"log_likelihood", "x0", "bounds", "callback"}
 
 
 def minimize_method(
@@ -39,8 +41,13 @@ def minimize_method(
     """
     from scipy.optimize import OptimizeResult  # slow to import, and loaded already by whoever calls this
 
-    if bounds is not None or constraints:
-        raise InputError("this method takes no bounds or constraints: reparametrise, or return inf outside the domain")
+    if constraints:
+        raise InputError(
+            "this method takes bounds, but no constraints: reparametrise, or return inf outside the domain"
+        )
+    if bounds is not None:
+        box = read_bounds(bounds, np.size(x0))
+        x0 = np.clip(x0, box.lower, box.upper)  # as scipy's own methods do
     if any(derivative is not None for derivative in (jac, hess, hessp)):
         warnings.warn("this method uses values only, and ignores jac, hess and hessp", RuntimeWarning, stacklevel=3)
     if maxiter is not None and maxiter < 1:
@@ -59,7 +66,9 @@ def minimize_method(
         if out_of_iterations := iterations == maxiter:
             raise StopIteration
 
-    result = maximize(lambda x: -real_values(fun(x, *args)), x0, callback=after_step, **_own_options(options))
+    result = maximize(
+        lambda x: -real_values(fun(x, *args)), x0, bounds=bounds, callback=after_step, **_own_options(options)
+    )
     message = "the steps ran out: raise maxiter" if out_of_iterations else result.message
     if disp:
         print(f"{message} ({iterations} steps, {result.nfev} evaluations)")

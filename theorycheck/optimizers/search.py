@@ -81,8 +81,12 @@ class Search:
 
 @dataclass(frozen=True)
 class Method:
-    """A way to take steps, its default tolerance, and what it adds to the default budget."""
+    """A way to take steps, its default tolerance, and what it adds to the default budget.
+
+    One that cannot widen its draws does not take its default scale from the start, which might make it too narrow.
+    """
 
     steps: Callable[[Search, Gaussian], Steps]
     tolerance: float
     extra_evaluations: int = 0
+    can_widen: bool = True

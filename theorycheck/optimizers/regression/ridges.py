@@ -1,10 +1,12 @@
-"""A maximum that is a curved ridge, as in a product of two parameters. No straight line along it is level."""
+"""Climbs from other points, which tell a curved ridge, or a trap, from a maximum without a Hessian."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from theorycheck.arrays import Array
+from theorycheck.optimizers.diagnosis import HigherPointError, has_a_kink
 from theorycheck.optimizers.regression.climbing import climb
 from theorycheck.optimizers.result import EarlyEndError, Status, run_steps
 from theorycheck.optimizers.search import Gaussian, Search
@@ -12,17 +14,44 @@ from theorycheck.optimizers.search import Gaussian, Search
 STEP_ASIDE = 0.3  # as an extent
 TOLERANCE = 1e-5
 REGAINED = 1e-4
+RESTART_SCALES = 0.1, 0.01
+LEAST_GAIN = 1e-3  # of the value's size, up to 1
 
 
 def end_if_on_a_ridge(search: Search, gaussian: Gaussian, direction: Array) -> None:
-    """Step aside along `direction` and climb again. End the run if that finds the same value somewhere else."""
+    """Step aside along `direction` and climb again. End the run if that finds the same value somewhere else.
+
+    A product of two parameters has such a ridge, along which no straight line is level.
+    """
     aside = gaussian.mean + STEP_ASIDE * direction / search.extent(direction, gaussian.mean)
     if (value := search.objective.at(aside)) == -np.inf:
         return
-    restart = replace(gaussian, mean=aside, value=value, axes=np.diag(search.scale))
-    again = run_steps(climb(replace(search, tolerance=TOLERANCE), restart, guessed=True))
+    again = _climb_from(search, replace(gaussian, mean=aside, value=value, axes=np.diag(search.scale)))
+    if (gaussian.mean != search.start).any():  # a start on a saddle is reported, since either way up is arbitrary
+        _leave_if_higher(search, gaussian, again)
     # Relative to the drop at the step aside, so that the function's scale does not matter.
     negligible = max(REGAINED * (gaussian.value - value), 100 * search.resolution(gaussian))
     moved = search.extent(again.mean - gaussian.mean, gaussian.mean) > STEP_ASIDE / 2
     if moved and abs(again.value - gaussian.value) <= negligible:
         raise EarlyEndError(Status.FLAT, direction)
+
+
+def leave_if_trapped(search: Search, gaussian: Gaussian) -> None:
+    """Climb from the start again, by shorter first steps. A long one can merge two rates, or push a peak out of view."""
+    for share in RESTART_SCALES:
+        again = gaussian
+        with suppress(EarlyEndError):  # the failure that led here says more than one of this attempt would
+            value = search.objective.at(search.start)
+            again = _climb_from(search, Gaussian(search.start, value, np.diag(share * search.scale)))
+        _leave_if_higher(search, gaussian, again)
+
+
+def _climb_from(search: Search, origin: Gaussian) -> Gaussian:
+    return run_steps(climb(replace(search, tolerance=TOLERANCE), origin, guessed=True))
+
+
+def _leave_if_higher(search: Search, gaussian: Gaussian, other: Gaussian) -> None:
+    gain = LEAST_GAIN * min(1.0, abs(gaussian.value)) + TOLERANCE**2 * search.unit(gaussian)
+    # Among kinks every climb jams, at a height that is down to chance.
+    if other.value > gaussian.value + gain + 100 * search.resolution(gaussian) and not has_a_kink(search, gaussian):
+        raise HigherPointError(gaussian, replace(other, axes=np.diag(search.scale)))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from theorycheck.optimizers.diagnosis import end_if_no_maximum, is_noisy, measure_noise
 from theorycheck.optimizers.regression.inspection import Inspection, inspect
-from theorycheck.optimizers.regression.method import regression_steps
+from theorycheck.optimizers.regression.method import local_steps
 from theorycheck.optimizers.result import Ending, Status, run_steps
 from theorycheck.optimizers.search import Gaussian, Search
 
@@ -23,7 +23,7 @@ def inspect_end(search: Search, gaussian: Gaussian, is_near: Callable[[Search, I
         if not is_near(search, inspection):
             return inspection.ending(Status.STALLED)
         # Beside a curved ridge or an inflection the function is concave too. Only going on to the mode tells.
-        at_the_mode = run_steps(regression_steps(replace(search, tolerance=COVARIANCE_ACCURACY), inspection.gaussian))
+        at_the_mode = run_steps(local_steps(replace(search, tolerance=COVARIANCE_ACCURACY), inspection.gaussian))
         has_a_mode = at_the_mode.status in {Status.CONVERGED, Status.IMPRECISE}
         return inspection.ending(Status.CONVERGED) if has_a_mode else replace(at_the_mode, covariance=None)
     end_if_no_maximum(search, inspection.gaussian)

@@ -36,4 +36,4 @@ def weights_method(
     draws = draws or 1000
     steps = partial(plain_steps, draws=draws, shrink=shrink or 0.7, tempering=tempering or 0.0, trim=trim)
     # These steps aim at a posterior mean, not at the mode.
-    return Method(steps, tolerance=0.5 * dimension**0.5, extra_evaluations=200 * draws)
+    return Method(steps, tolerance=0.5 * dimension**0.5, extra_evaluations=200 * draws, can_widen=False)
