@@ -61,6 +61,12 @@ def test_infinity_marks_the_domain():
     np.testing.assert_allclose(result.x, [-1, 0], atol=1e-4)
 
 
+@pytest.mark.parametrize("bounds", [[(0, 0.5), (None, 2)], optimize.Bounds(-1, 0.5)], ids=["pairs", "Bounds"])
+def test_bounds_give_the_point_of_l_bfgs_b(bounds):
+    theirs = optimize.minimize(optimize.rosen, [-1.2, 1], method="L-BFGS-B", bounds=bounds, tol=1e-12)
+    np.testing.assert_allclose(minimize(bounds=bounds).x, theirs.x, atol=1e-4)
+
+
 def test_a_gradient_is_ignored_with_a_warning():
     with pytest.warns(RuntimeWarning, match="ignores jac"):
         assert minimize(lambda x: (optimize.rosen(x), optimize.rosen_der(x)), jac=True).success
@@ -69,7 +75,7 @@ def test_a_gradient_is_ignored_with_a_warning():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"bounds": [(0, 1), (0, 1)]}, "bounds"),
+        ({"bounds": [(0, 1)]}, "bounds"),
         ({"constraints": {"type": "eq", "fun": sum}}, "constraints"),
         ({"constraints": optimize.LinearConstraint([1, 1], 0, 1)}, "constraints"),
         ({"options": {"gtol": 1e-3}}, "gtol"),

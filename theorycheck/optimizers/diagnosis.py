@@ -17,6 +17,7 @@ BEYOND_QUADRATIC = np.linalg.svd(np.vander(np.append(NOISE_OFFSETS, 0), 3))[0][:
 SPACING_FACTOR = 30.0
 SPACING_EXTENT = 1e-8
 SPACING_CHANGES = 6
+COARSE_ROUNDING = 1e-8
 NOISY = 1e-4  # with more noise, a stencil would have to be wider than the posterior
 
 RAY_EXTENTS = np.array([1.0, 10.0, 100.0, 1000.0])
@@ -59,6 +60,8 @@ def measure_noise(search: Search, gaussian: Gaussian) -> Gaussian:
             noise, spacing = closer  # that was a kink or a steep wall: noise does not fade
         else:
             break
+    if COARSE_ROUNDING < noise < NOISY:  # it will set the covariance's error, and six values can understate it
+        noise = float(np.sqrt(np.nanmean([noise**2, *(scatter(spacing * more)[0] ** 2 for more in (1.3, 1.7, 2.3))])))
     return replace(gaussian, noise=float(np.nan_to_num(noise)))
 
 
@@ -72,7 +75,7 @@ def has_a_kink(search: Search, gaussian: Gaussian) -> bool:
     move = EDGE_EXTENT * random_frame(search)[0] * (np.abs(gaussian.mean) + search.scale)
     drops = gaussian.value - search.objective(gaussian.mean + np.outer([1, -1, 2, -2], move))
     near, far = drops.reshape(2, 2).sum(axis=1)
-    return not 3.5 * abs(near) <= abs(far) <= 4.5 * abs(near)
+    return not 3.9 * abs(near) <= abs(far) <= 4.1 * abs(near)
 
 
 def end_if_level(search: Search, gaussian: Gaussian, direction: Array, change: float = NEGLIGIBLE_CHANGE) -> None:

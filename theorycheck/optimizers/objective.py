@@ -43,7 +43,7 @@ class Objective:
         return self.max_evaluations - self.evaluations
 
     def __call__(self, points: Array) -> Array:
-        """One value per row of `points`. NaN counts as -inf: outside the domain. So does a point out of bounds, unseen."""
+        """One value per row of `points`. NaN counts as -inf: outside the domain, as is any point out of bounds."""
         if self.bounds is not None and not (inside := self.bounds.contain(points)).all():
             values = np.full(len(points), -np.inf)
             values[inside] = self(points[inside]) if inside.any() else []

@@ -1,4 +1,4 @@
-"""The default `scale`: the sizes of the start's coordinates, as far as the function confirms that they are its units."""
+"""The default `scale`: the sizes of the start's coordinates, where the function confirms that they are its units."""
 
 import numpy as np
 

@@ -52,6 +52,9 @@ def run_within_bounds(search: Search, gaussian: Gaussian, bounds: Bounds, record
         gaussian, ending = _run_folded(search, gaussian, Fold(bounds, margin), record)
         gaps = np.minimum(gaussian.mean - bounds.lower, bounds.upper - gaussian.mean)
         in_margin = gaps < margin
+        if in_margin.any() and ending.status is Status.SADDLE:  # a vertex is one, if the function rises inward
+            margin = np.where(in_margin, margin / 10, margin)
+            continue
         if not in_margin.any() or ending.status not in {Status.CONVERGED, Status.IMPRECISE, Status.NOT_SMOOTH}:
             return ending
         landed, outward = _move_onto_sides(search, gaussian, bounds, in_margin)
@@ -96,8 +99,8 @@ def _run_folded(
 
     slopes, axes = fold.slopes(point), gaussian.axes
     if ending.covariance is not None:
+        axes = np.diag(np.sqrt(np.diag(ending.covariance)))  # without the slopes, which vanish on a bound
         ending = replace(ending, covariance=ending.covariance * np.outer(slopes, slopes))
-        axes = np.diag(np.sqrt(np.diag(ending.covariance)))
     if ending.direction is not None:
         direction = np.copysign(1, slopes) * ending.direction
         if ending.status is Status.UNBOUNDED:  # a way without end can only lead away from a bound

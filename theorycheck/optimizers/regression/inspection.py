@@ -17,6 +17,7 @@ ROUNDING_SHARE = 0.1  # of the accuracy; the rest is for the function's departur
 ONE_SIDED_ACCURACY = 1e-3  # the best to expect of the cheaper stencil
 USABLE_ERROR = 0.1
 CHECKED_DIRECTIONS = 16
+NOISE_ALLOWANCE = 5.0  # a second difference has √6 times the noise, which can hide an error by luck
 WIDENING = 30  # of the squared width
 
 
@@ -52,6 +53,8 @@ def check_quadratic(search: Search, gaussian: Gaussian, width: float) -> Inspect
     narrow, wide = _misfits(rises[:2], width), _misfits(rises[2:], 2 * width)
     errors = [_spectral_error(misfits, search.dimension) for misfits in (narrow, wide)]
     too_narrow = errors[0] > 1.3 * errors[1]
+    # A quartic term can cancel an error of the covariance at both widths, but not at the width zero.
+    errors.append(_spectral_error((4 * narrow - wide) / 3, search.dimension))
 
     # In low dimension a frame has so few directions that an error can hide between them.
     first, second = np.triu_indices(search.dimension, 1)
@@ -60,7 +63,8 @@ def check_quadratic(search: Search, gaussian: Gaussian, width: float) -> Inspect
     if len(between):
         _, rises, span = draw_inside(search, gaussian, 2 * width, lambda: np.vstack([between, -between]))
         errors.append(_spectral_error(np.append(wide, _misfits(rises.reshape(2, -1), span)), search.dimension))
-    return replace(_inspection(search, gaussian, gradient, width, max(errors)), too_narrow=too_narrow)
+    error = max(errors) + NOISE_ALLOWANCE * gaussian.noise / width**2
+    return replace(_inspection(search, gaussian, gradient, width, error), too_narrow=too_narrow)
 
 
 def _misfits(pairs: Array, width: float) -> Array:

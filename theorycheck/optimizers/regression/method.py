@@ -18,7 +18,8 @@ from theorycheck.optimizers.result import EarlyEndError, Ending, Status, Step, S
 from theorycheck.optimizers.search import Gaussian, Search
 
 IDLE_CLIMBS = 8
-CAUTION = 1e-4
+CAUTION = 1e-4  # on the tolerance of a climb
+LAST_STEP = 0.1  # in sds, per unit of the covariance's relative error
 LEAST_ADVANCE = 1e-3  # as an extent
 
 
@@ -58,8 +59,8 @@ def local_steps(search: Search, gaussian: Gaussian) -> Steps:
                     return (yield from _steps_without_a_quadratic(search, gaussian))
                 # Axes learnt on a steep wall can be to blame. Forget them, for as long as that leads higher.
                 gaussian, guessed, failed_at = replace(gaussian, axes=np.diag(search.scale)), True, gaussian.value
-            # That climb ended too soon, so its idea of the distance is not to be trusted.
-            climbing = replace(search, tolerance=CAUTION * search.tolerance)
+            if not guessed:  # that climb ended too soon, so its idea of the distance is not to be trusted
+                climbing = replace(search, tolerance=CAUTION * search.tolerance)
             idle_climbs += not _has_advanced(search, origin, gaussian)
         end_if_no_maximum(search, gaussian)
     except EarlyEndError as error:
@@ -90,7 +91,9 @@ def _newton_steps(search: Search, inspection: Inspection) -> Generator[Step, Non
     while True:
         gaussian = land(search, inspection)
         yield search.step(inspection.gaussian, gaussian, 4 * search.dimension)
-        if search.is_near(inspection.distance, inspection.move, inspection.floor):
+        # The curvature changes along a step, so after a longer one the covariance is checked again.
+        is_short = inspection.distance <= max(inspection.floor, LAST_STEP * accuracy)
+        if is_short and search.is_near(inspection.distance, inspection.move, inspection.floor):
             precise = inspection.floor <= search.tolerance and inspection.covariance_error <= accuracy
             return gaussian, inspection.ending(Status.CONVERGED if precise else Status.IMPRECISE)
         last, inspection = inspection, check_quadratic(search, gaussian, inspection.width)

@@ -1,6 +1,5 @@
 """Climbs from other points, which tell a curved ridge, or a trap, from a maximum without a Hessian."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +14,6 @@ STEP_ASIDE = 0.3  # as an extent
 TOLERANCE = 1e-5
 REGAINED = 1e-4
 RESTART_SCALES = 0.1, 0.01
-LEAST_GAIN = 1e-3  # of the value's size, up to 1
 
 
 def end_if_on_a_ridge(search: Search, gaussian: Gaussian, direction: Array) -> None:
@@ -28,7 +26,7 @@ def end_if_on_a_ridge(search: Search, gaussian: Gaussian, direction: Array) -> N
         return
     again = _climb_from(search, replace(gaussian, mean=aside, value=value, axes=np.diag(search.scale)))
     if (gaussian.mean != search.start).any():  # a start on a saddle is reported, since either way up is arbitrary
-        _leave_if_higher(search, gaussian, again)
+        _leave_if_higher(search, gaussian, again, value)
     # Relative to the drop at the step aside, so that the function's scale does not matter.
     negligible = max(REGAINED * (gaussian.value - value), 100 * search.resolution(gaussian))
     moved = search.extent(again.mean - gaussian.mean, gaussian.mean) > STEP_ASIDE / 2
@@ -37,21 +35,25 @@ def end_if_on_a_ridge(search: Search, gaussian: Gaussian, direction: Array) -> N
 
 
 def leave_if_trapped(search: Search, gaussian: Gaussian) -> None:
-    """Climb from the start again, by shorter first steps. A long one can merge two rates, or push a peak out of view."""
-    for share in RESTART_SCALES:
-        again = gaussian
-        with suppress(EarlyEndError):  # the failure that led here says more than one of this attempt would
-            value = search.objective.at(search.start)
+    """Climb from the start again, by shorter first steps. A long one can merge two rates, or lose a peak."""
+    try:
+        value = search.objective.at(search.start)
+        for share in RESTART_SCALES:
             again = _climb_from(search, Gaussian(search.start, value, np.diag(share * search.scale)))
-        _leave_if_higher(search, gaussian, again)
+            _leave_if_higher(search, gaussian, again, value)
+    except HigherPointError:
+        raise
+    except EarlyEndError:
+        return  # the failure that led here says more than that of this attempt
 
 
 def _climb_from(search: Search, origin: Gaussian) -> Gaussian:
     return run_steps(climb(replace(search, tolerance=TOLERANCE), origin, guessed=True))
 
 
-def _leave_if_higher(search: Search, gaussian: Gaussian, other: Gaussian) -> None:
-    gain = LEAST_GAIN * min(1.0, abs(gaussian.value)) + TOLERANCE**2 * search.unit(gaussian)
+def _leave_if_higher(search: Search, gaussian: Gaussian, other: Gaussian, climbed_from: float) -> None:
+    """Leave for the `other` point, if it is higher by more than two climbs to the same ridge would differ."""
+    gain = min(1.0, abs(gaussian.value)) * 1e-3 + min(1.0, abs(other.value - climbed_from)) * 1e-8
     # Among kinks every climb jams, at a height that is down to chance.
     if other.value > gaussian.value + gain + 100 * search.resolution(gaussian) and not has_a_kink(search, gaussian):
         raise HigherPointError(gaussian, replace(other, axes=np.diag(search.scale)))

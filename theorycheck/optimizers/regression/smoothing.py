@@ -129,7 +129,8 @@ def _settled_average(means: Array, gaussian: Gaussian) -> tuple[Array, float]:
 
     After a full Newton step each mean is a nearly independent estimate of the mode.
     """
-    whitened = np.linalg.solve(gaussian.axes.T, (means[::-1] - gaussian.mean).T).T
+    # Along a ridge the axes can be parallel to within rounding.
+    whitened = (means[::-1] - gaussian.mean) / gaussian.sd @ np.linalg.pinv(gaussian.axes / gaussian.sd)
     counts = np.arange(1, len(means) + 1)
     scatter = np.cumsum(whitened**2, axis=0).sum(axis=1) - (np.cumsum(whitened, axis=0) ** 2).sum(axis=1) / counts
     least = max(LEAST_STEPS, len(means) // 4)
