@@ -45,7 +45,7 @@ def regression(design: np.ndarray, terms: Callable, slopes: Callable, curvatures
 
     def log_density(points):
         with np.errstate(over="ignore"):
-            return terms(points @ design.T).sum(axis=-1) - (points**2).sum(axis=-1) / 2
+            return terms(points @ design.T).sum(axis=-1) - np.vecdot(points, points) / 2
 
     def descent(point):
         return point - design.T @ slopes(design @ point)

@@ -82,8 +82,8 @@ def measure(options: dict, family: str, dimension: int, size: int, seed: int) ->
     return len(result.sample.draws), len(result.history), result.nfev, error, result.success
 
 
-def mean_and_error(values: np.ndarray) -> str:
-    return f"{values.mean():.1f} ± {values.std(ddof=1) / np.sqrt(len(values)):.1f}"
+def mean_and_error(values: np.ndarray, decimals: int) -> str:
+    return f"{values.mean():.{decimals}f} ± {values.std(ddof=1) / np.sqrt(len(values)):.{decimals}f}"
 
 
 def main() -> int:
@@ -93,15 +93,15 @@ def main() -> int:
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)
 
-    print("| algorithm | p | n | draws | steps | evaluations / 1000 | worst error / √p | within 0.1√p | converged |")
+    print("| algorithm | p | n | draws | steps | evaluations | worst error / √p | within 0.1√p | converged |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
     missed = False
     for (algorithm, settings), dimension, size in product(ALGORITHMS.items(), DIMENSIONS, SAMPLE_SIZES):
         runs = [measure(settings, family, dimension, size, seed) for family in FAMILIES for seed in seeds]
         draws, steps, evaluations, errors, successes = np.transpose(runs)
         print(
-            f"| {algorithm} | {dimension} | {size:,} | {draws[0]:.0f} | {mean_and_error(steps)}",
-            f"| {mean_and_error(evaluations / 1000)} | {errors.max():.2g}",
+            f"| {algorithm} | {dimension} | {size:,} | {draws[0]:.0f} | {mean_and_error(steps, 1)}",
+            f"| {mean_and_error(evaluations, 0)} | {errors.max():.3f}",
             f"| {np.sum(errors <= GOAL)}/{len(runs)} | {successes.sum():.0f}/{len(runs)} |",
             flush=True,
         )

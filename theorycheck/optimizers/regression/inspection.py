@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from theorycheck.arrays import Array
-from theorycheck.optimizers.diagnosis import end_if_level, end_if_still_rising
+from theorycheck.optimizers.diagnosis import COARSE_ROUNDING, end_if_level, end_if_still_rising
 from theorycheck.optimizers.regression.line_search import line_search
 from theorycheck.optimizers.regression.ridges import end_if_on_a_ridge
 from theorycheck.optimizers.regression.stencil import Quadratic, draw_frame, draw_inside, fit_quadratic
@@ -53,8 +53,12 @@ def check_quadratic(search: Search, gaussian: Gaussian, width: float) -> Inspect
     narrow, wide = _misfits(rises[:2], width), _misfits(rises[2:], 2 * width)
     errors = [_spectral_error(misfits, search.dimension) for misfits in (narrow, wide)]
     too_narrow = errors[0] > 1.3 * errors[1]
-    # A quartic term can cancel an error of the covariance at both widths, but not at the width zero.
-    errors.append(_spectral_error((4 * narrow - wide) / 3, search.dimension))
+    allowance = 0.0
+    if gaussian.noise > COARSE_ROUNDING:
+        # Points this far apart see a quartic term. It can cancel an error at both widths, but not at the width zero.
+        errors.append(_spectral_error((4 * narrow - wide) / 3, search.dimension))
+        # The error is then often close to the promised one, so an estimate that is right on average is not enough.
+        allowance = float(max(errors) / 2 + NOISE_ALLOWANCE * gaussian.noise / width**2)
 
     # In low dimension a frame has so few directions that an error can hide between them.
     first, second = np.triu_indices(search.dimension, 1)
@@ -63,8 +67,7 @@ def check_quadratic(search: Search, gaussian: Gaussian, width: float) -> Inspect
     if len(between):
         _, rises, span = draw_inside(search, gaussian, 2 * width, lambda: np.vstack([between, -between]))
         errors.append(_spectral_error(np.append(wide, _misfits(rises.reshape(2, -1), span)), search.dimension))
-    error = max(errors) + NOISE_ALLOWANCE * gaussian.noise / width**2
-    return replace(_inspection(search, gaussian, gradient, width, error), too_narrow=too_narrow)
+    return replace(_inspection(search, gaussian, gradient, width, max(errors) + allowance), too_narrow=too_narrow)
 
 
 def _misfits(pairs: Array, width: float) -> Array:
