@@ -11,7 +11,7 @@ from theorycheck.errors import FitError, InputError
 from theorycheck.inference.fit.fitting import Fit, NotIdentifiedError, fit, fit_from
 from theorycheck.inference.fit.secant import MOST_DISTORTION, Searches, secant_ascent
 from theorycheck.models.glm.cumulant import RowSum
-from theorycheck.models.glm.sums import row_lengths, tiles
+from theorycheck.models.glm.sums import tiles
 from theorycheck.models.linear import LinearLogLikelihood, StochasticallyLinear
 from theorycheck.models.priors import GaussianPrior, penalty_of
 from theorycheck.models.protocols import Model, Replicates
@@ -75,9 +75,9 @@ def fit_around(centre: Fit, replicates: Replicates) -> Fits:
 
 def _give_up_far_modes(centre: Fit, modes: Array) -> None:
     """A long step can land on a plateau, where the gradient has vanished as if at a mode. Those become NaN."""
-    if (bound := centre.log_likelihood.curvature_bound(centre.mode)) is None:
+    if (bound := centre.curvature_bound) is None:
         return
-    rate = row_lengths(bound.rates, centre.metric.axes).max()
+    rate = centre.curvature_rate
     for block in _blocks(modes):
         steps = modes[block] - centre.mode
         suspects = np.flatnonzero(rate * np.linalg.norm(centre.metric.whiten(steps), axis=1) > MOST_CURVATURE_CHANGE)

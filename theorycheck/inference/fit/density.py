@@ -68,7 +68,7 @@ def _by_newton(density: BlackBox, penalty: Penalty, start: Array) -> Fit | None:
     ascent = newton_ascent(density, penalty, start, density.information(start))
     if not ascent.converged:
         return None
-    return Fit(ascent.point, ascent.information + penalty.precision, ascent.information, density, penalty)
+    return Fit.at_end_of(ascent, density, penalty)
 
 
 def _checked(fit: Fit | None) -> Fit:

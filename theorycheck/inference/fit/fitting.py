@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,8 @@ from theorycheck.arrays import Array, finite_array, row_dot
 from theorycheck.errors import FitError, InputError
 from theorycheck.inference.fit.newton import Ascent, newton_ascent
 from theorycheck.metric import Metric, null_space
-from theorycheck.models.densities import Remainder, SmoothLogDensity
+from theorycheck.models.densities import CurvatureBound, Remainder, SmoothLogDensity
+from theorycheck.models.glm.sums import row_lengths
 from theorycheck.models.priors import GaussianPrior, Penalty, penalty_of
 from theorycheck.models.protocols import Model, Truth
 
@@ -32,6 +34,19 @@ class Fit:
     log_likelihood: SmoothLogDensity = field(repr=False)
     penalty: Penalty = field(repr=False)
 
+    @classmethod
+    def at_end_of(cls, ascent: Ascent, log_likelihood: SmoothLogDensity, penalty: Penalty) -> Self:
+        """The Gaussian with the exact Hessian, which the ascent has found already."""
+        found = cls(
+            mode=ascent.point,
+            precision=ascent.information + penalty.precision,
+            information=ascent.information,
+            log_likelihood=log_likelihood,
+            penalty=penalty,
+        )
+        vars(found)["_exact_information"] = ascent.information  # a changed copy does not inherit it
+        return found
+
     @cached_property
     def metric(self) -> Metric:
         return Metric.of(self.precision)
@@ -40,6 +55,16 @@ class Fit:
     def effective_dimension(self) -> float:
         """p_G = tr F (F + G²)^-1."""
         return float(min(np.trace(self.metric.whiten_form(self.information)), len(self.mode)))
+
+    @cached_property
+    def curvature_bound(self) -> CurvatureBound | None:
+        return self.log_likelihood.curvature_bound(self.mode)
+
+    @cached_property
+    def curvature_rate(self) -> float:
+        """The most that the curvature's logarithm can change in a step of one sd."""
+        bound = self.curvature_bound
+        return np.inf if bound is None else float(row_lengths(bound.rates, self.metric.axes).max())
 
     def log_posterior(self, points: Array) -> Array:
         """L_G: the log-likelihood less the penalty."""
@@ -70,8 +95,12 @@ class Fit:
         return log_ratio - row_dot(steps @ mismatch, steps) / 2 if mismatch.any() else log_ratio
 
     @cached_property
+    def _exact_information(self) -> Array:
+        return self.log_likelihood.information(self.mode)
+
+    @cached_property
     def _expansion(self) -> tuple[Array, Array, Remainder]:
-        mismatch = self.log_likelihood.information(self.mode) + self.penalty.precision - self.precision
+        mismatch = self._exact_information + self.penalty.precision - self.precision
         return self.log_posterior_gradient(self.mode), mismatch, self.log_likelihood.remainder(self.mode)
 
 
@@ -124,7 +153,7 @@ def _fit_at(ascent: Ascent, log_likelihood: SmoothLogDensity, penalty: Penalty) 
             "Newton's method did not converge, or ran into the edge of the domain: centre and scale the parameters, or "
             "give a stronger prior"
         )
-    found = Fit(ascent.point, ascent.information + penalty.precision, ascent.information, log_likelihood, penalty)
+    found = Fit.at_end_of(ascent, log_likelihood, penalty)
     inflation = np.diag(found.precision) * np.sum(found.metric.axes**2, axis=0)
     if np.finfo(float).eps * inflation.max() > MOST_ROUNDING:
         raise FitError(

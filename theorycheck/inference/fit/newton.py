@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from theorycheck.arrays import Array
-from theorycheck.metric import Metric
+from theorycheck.metric import Metric, scaled_spectrum
 from theorycheck.models.densities import SmoothLogDensity
 from theorycheck.models.priors import Penalty
 
@@ -72,9 +72,7 @@ def _step_where_not_concave(precision: Array, gradient: Array) -> Array | None:
     """Newton's step with the sign of each upward curvature reversed. None if the precision is merely singular."""
     if not np.isfinite(precision).all():
         return None
-    sizes = np.sqrt(np.abs(np.diag(precision)))
-    scales = np.where(sizes > 0, sizes, 1.0)
-    curvatures, directions = np.linalg.eigh(precision / np.outer(scales, scales))
+    curvatures, directions, scales = scaled_spectrum(precision)
     floor = LEAST_CURVATURE * np.abs(curvatures).max()
     if curvatures[0] >= -floor:
         return None
