@@ -37,9 +37,14 @@ def test_an_unstated_variance_gives_students_error_and_students_intervals(rows):
     assert within_error(audit.ellipsoid_mass, student.cdf(gaussian.ppf(0.95)))
     table = audit.coefficients
     assert (abs(table.corrected_high - results.conf_int()[:, 1]) < 4 * table.corrected_high_stderr).all()
-    assert within_error(audit.resampling.coverage, 2 * stats.t.cdf(1.959964, rows - 3) - 1)
+    assert within_error(audit.resampling.coverage, 0.95)
+    assert within_error(audit.resampling.test_size, 0.05)
+    assert any("Student's 95% intervals cover" in sentence for sentence in audit.answer)
+    # A GLM prints normal quantiles for the same fit.
+    normal = tc.audit(sm.GLM(results.model.endog, results.model.exog).fit(), replicates=2000, rng=0).resampling
+    assert within_error(normal.coverage, 2 * stats.t.cdf(1.959964, rows - 3) - 1)
     assert within_error(
-        audit.resampling.test_size, stats.f.sf(np.expm1(gaussian.ppf(0.95) / rows) * (rows - 3) / 3, 3, rows - 3)
+        normal.test_size, stats.f.sf(np.expm1(gaussian.ppf(0.95) / rows) * (rows - 3) / 3, 3, rows - 3)
     )
     assert audit.estimated_variance == pytest.approx(results.scale)
     assert any("estimated" in sentence for sentence in audit.answer)
@@ -106,16 +111,16 @@ SEPARATED = pd.DataFrame({"x": [-3, -2, -1, 1, 2, 3], "y": [0, 0, 0, 1, 1, 1]})
 
 
 def test_separation_is_refused_under_a_flat_prior_and_measured_under_a_proper_one():
-    with pytest.raises(tc.FitError, match=r"no finite maximum.* x; .*--prior-sd"):
+    with pytest.raises(tc.FitError, match=r"no finite maximum.* x; .*--prior weak"):
         tc.audit(SEPARATED, "y ~ x", "binomial")
     audit = tc.audit(SEPARATED, "y ~ x", "binomial", prior=tc.GaussianPrior(sd=10), rng=0)
     assert audit.laplace.tv.value > 0.2
     assert "sd 10 on every coefficient, in the coefficients' own units" in audit.prior
 
 
-def test_a_repeated_column_is_refused_or_said_to_rest_on_the_prior(table, quick):
-    with pytest.raises(tc.FitError, match="collinear in columns x, twin"):
-        quick(table.assign(twin=table.x), "y ~ x + twin", "binomial")
+def test_a_repeated_column_is_dropped_or_said_to_rest_on_the_prior(table, quick):
+    for prior in None, "weak":
+        assert quick(table.assign(twin=table.x), "y ~ x + twin", "binomial", prior=prior).aliased == ("twin",)
     for formula, family in ("y ~ x + twin", "binomial"), ("height ~ x + twin", "gaussian"):
         audit = quick(table.assign(twin=table.x), formula, family, prior=tc.GaussianPrior(sd=10))
         assert "Only the prior identifies columns x, twin" in audit.notes[-1]
@@ -147,7 +152,7 @@ def test_a_prior_in_conflict_with_the_data_is_followed_to_the_true_mode(quick):
     posterior = special.softmax(log_likelihood - grid**2 / 8)
     audit = quick(pd.DataFrame({"y": y}), "y ~ 1", "gaussian", prior=tc.GaussianPrior(sd=2), draws=8000)
     assert audit.laplace.posterior_mean[0] == pytest.approx(posterior @ grid, abs=0.05)
-    assert "The prior conflicts with the data" in audit.notes[-1]
+    assert audit.answer[0].startswith("The prior conflicts with the data")
     torn = optimize.brentq(lambda sd: special.softmax(log_likelihood - (grid / sd) ** 2 / 2) @ (grid > 30) - 0.9, 2, 4)
     with pytest.raises(tc.FitError, match="two modes"):
         quick(pd.DataFrame({"y": y}), "y ~ 1", "gaussian", prior=tc.GaussianPrior(sd=torn))

@@ -2,19 +2,21 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from theorycheck.arrays import Seed
+from theorycheck.auditing.coordinates import fit_regression
 from theorycheck.auditing.examination import audit_fit, audit_regression
-from theorycheck.auditing.regression import Regression
+from theorycheck.auditing.priors import WEAK
+from theorycheck.auditing.regression import Fitted, Regression
 from theorycheck.auditing.sources.columns import ColumnReader
 from theorycheck.auditing.sources.files import Layout, read_table
-from theorycheck.auditing.sources.from_statsmodels import regression_from_results
+from theorycheck.auditing.sources.from_statsmodels import regression_from_results, require_reproduced, with_procedure_of
 from theorycheck.auditing.summary import Audit
-from theorycheck.errors import InputError
+from theorycheck.errors import FitError, InputError
 from theorycheck.inference.fit.fitting import Fit
 from theorycheck.models.glm.pareto import ParetoTail
 from theorycheck.models.glm.probit import ProbitLogLikelihood
@@ -30,7 +32,7 @@ def audit(
     formula: str | None = None,
     family: str | None = None,
     *,
-    prior: GaussianPrior | None = None,
+    prior: GaussianPrior | Literal["weak"] | None = None,
     trials: str | None = None,
     weights: str | None = None,
     exposure: str | None = None,
@@ -50,12 +52,15 @@ def audit(
     Gaussian variance or a gamma's 1/shape, and `na` lists texts that mean a missing value. A formula is Python code,
     and is run.
 
-    `level` is the error for which a sample size is forecast. The prior is flat unless one is given.
+    `level` is the error for which a sample size is forecast. The prior is flat unless one is given; "weak"
+    is scaled to the data, and is the remedy for separation.
     """
     if not 0 < level < 1:
         raise InputError(f"level is {level}, but must be between 0 and 1")
     if (draws is not None and draws < LEAST_DRAWS) or (replicates is not None and replicates < LEAST_REPLICATES):
         raise InputError(f"draws must be at least {LEAST_DRAWS}, and replicates at least {LEAST_REPLICATES}")
+    if not (isinstance(prior, GaussianPrior | None) or (isinstance(prior, str) and prior == WEAK)):
+        raise InputError(f"prior is {prior!r}, but must be 'weak', a GaussianPrior or None")
     named = {"trials": trials, "weights": weights, "exposure": exposure, "offset": offset}
     roles, generator = {role: name for role, name in named.items() if name is not None}, np.random.default_rng(rng)
     for role, name in roles.items():
@@ -81,6 +86,7 @@ def audit(
             dispersion,
             reader,
         )
+        fitted = _fit(regression, prior)
     elif formula or family or roles or dispersion or na or layout:
         raise InputError("a formula, a family and the options on columns are for a table; a fitted model has its own")
     elif isinstance(subject, Fit):
@@ -95,14 +101,31 @@ def audit(
             return audit_fit(subject, [f"x[{index}]" for index in range(len(subject.mode))], draws, generator)
         assert likelihood.data is not None
         regression = Regression(model, likelihood.data, np.ones(len(model.X)), range(len(model.X)))
-        return audit_regression(regression, subject.penalty, draws, replicates, level, generator)
+        fitted = fit_regression(regression, subject.penalty)
     elif hasattr(subject, "model") and hasattr(subject, "params"):
-        regression, own_prior = regression_from_results(subject)
-        if prior and own_prior:
-            raise InputError("a GLMGam has its prior already, in its penalty")
-        prior = prior or own_prior
+        fitted = _refit_results(subject, prior)
     else:
         raise InputError(f"cannot audit a {type(subject).__name__}; give a fitted statsmodels model, a Fit or a table")
-    return audit_regression(
-        regression, penalty_of(prior, regression.model.dimension), draws, replicates, level, generator
+    return audit_regression(fitted, draws, replicates, level, generator)
+
+
+def _fit(regression: Regression, prior: GaussianPrior | Literal["weak"] | None) -> Fitted:
+    return fit_regression(
+        regression, prior if isinstance(prior, str) else penalty_of(prior, regression.model.dimension)
     )
+
+
+def _refit_results(results: Any, prior: GaussianPrior | Literal["weak"] | None) -> Fitted:
+    """A statsmodels fit is reproduced or refused. A prior is added only then, or to mend a fit with no maximum."""
+    regression, own_prior = regression_from_results(results)
+    if prior and own_prior:
+        raise InputError("a GLMGam has its prior already, in its penalty")
+    try:
+        fitted = _fit(with_procedure_of(results, regression), own_prior)
+    except FitError:
+        if prior is None:
+            raise
+    else:
+        if prior is None or not fitted.aliased:
+            require_reproduced(results, fitted)
+    return fitted if prior is None else _fit(regression, prior)

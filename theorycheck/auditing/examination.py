@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from theorycheck.auditing.measures.conflict import prior_conflict
 from theorycheck.auditing.measures.diagnostics import dispersion, robust_ratios, skew_shares
 from theorycheck.auditing.measures.forecast import forecast
 from theorycheck.auditing.measures.intervals import coefficient_table, ellipsoid_mass
 from theorycheck.auditing.measures.resampling import resample
-from theorycheck.auditing.regression import Fitted, Regression
+from theorycheck.auditing.priors import describe
+from theorycheck.auditing.regression import Fitted
 from theorycheck.auditing.summary import Audit
 from theorycheck.claims.premises import STATE_OF_PREMISE, Premise
 from theorycheck.inference.conditions import measure_conditions
 from theorycheck.inference.distance.laplace import laplace_error
-from theorycheck.inference.fit.fitting import Fit, fit_expected, name_columns
-from theorycheck.metric import null_space
+from theorycheck.inference.fit.fitting import Fit, fit_expected
 from theorycheck.models.glm.probit import Probit
 from theorycheck.models.glm.unknown_variance import UnknownVariance
-from theorycheck.models.priors import Penalty
 from theorycheck.models.protocols import Truth
 
 CONFIDENCE = 3.0  # x
@@ -30,46 +30,46 @@ AFFORDABLE_ENTRIES = 2_000_000
 
 
 def audit_fit(fit: Fit, names: Sequence[str], draws: int | None, rng: np.random.Generator) -> Audit:
-    audit = Audit(**_posterior_findings(fit, names, draws or DRAWS[0], rng))
-    return audit if fit.penalty.precision.any() else replace(audit, prior="whatever the log-density includes")
+    return Audit(
+        **_posterior_findings(fit, fit, names, draws or DRAWS[0], rng),
+        prior=describe(fit.penalty) if fit.penalty.precision.any() else "whatever the log-density includes",
+        prior_conflict=prior_conflict(fit, fit.metric.axes, names),
+    )
 
 
 def audit_regression(
-    regression: Regression,
-    penalty: Penalty,
-    draws: int | None,
-    replicates: int | None,
-    level: float,
-    rng: np.random.Generator,
+    fitted: Fitted, draws: int | None, replicates: int | None, level: float, rng: np.random.Generator
 ) -> Audit:
-    fitted, share = regression.fit(penalty), min(1.0, AFFORDABLE_ENTRIES / regression.model.X.size)
-    model, notes = fitted.model, list(regression.notes)
-    findings = _posterior_findings(fitted.posterior, model.names, draws or max(int(share * DRAWS[0]), DRAWS[1]), rng)
+    model, regression, notes = fitted.model, fitted.regression, list(fitted.regression.notes)
+    share = min(1.0, AFFORDABLE_ENTRIES / model.X.size)
+    draws = draws or max(int(share * DRAWS[0]), DRAWS[1])
+    findings = _posterior_findings(fitted.posterior, fitted.reported, model.names, draws, rng)
     resampling = resample(fitted, replicates or max(int(share * REPLICATES[0]), REPLICATES[1]), rng)
     if (coverage := resampling.coverage_by_coefficient) is not None:
         stderr = np.sqrt(coverage * (1 - coverage) / (resampling.replicates - resampling.failures))
         findings["coefficients"] = findings["coefficients"].assign(coverage=coverage, coverage_stderr=stderr)
     findings["coefficients"] = findings["coefficients"].assign(robust_ratio=robust_ratios(fitted))
-    if fitted.prior_conflicts:
+    if fitted.prior_inflates_variance:
         notes.append("The prior conflicts with the data, and much of the estimated variance is that conflict.")
     if fitted.shape_estimated:
         notes.append(
             f"The dispersion, 1/shape, was not given. It is estimated by Pearson's statistic as "
-            f"{model.family.dispersion:.4g}, and then taken as known; exponential lifetimes have 1."
+            f"{model.family.dispersion:.4g}, which the posterior takes as known; exponential lifetimes have 1."
         )
     if isinstance(model, Probit):
         notes.append("Probit regression lacks condition (E). These errors are measured, but are outside the theorem.")
-    information = fitted.plug_in.information
-    if (undetermined := null_space(information)).size:
-        columns = name_columns(model, undetermined, information)
-        notes.append(f"Only the prior identifies {columns}: the design is collinear there.")
+    if regression.expected_information:
+        notes.append("The Gaussian has the expected information, as in the fitted model, and not the observed.")
     error = findings["laplace"]
     if evidence := error.log_evidence:
         findings["laplace"] = replace(
-            error, log_evidence=replace(evidence, value=evidence.value + fitted.regression.log_records_over_totals())
+            error, log_evidence=replace(evidence, value=evidence.value + regression.log_records_over_totals())
         )
     return Audit(
         **findings,
+        prior=fitted.prior,
+        prior_conflict=prior_conflict(fitted.plug_in, fitted.in_users_units(fitted.plug_in.metric.axes), model.names),
+        aliased=fitted.aliased,
         family=type(model if isinstance(model, Probit) else model.family).__name__.lower(),
         rows=len(model.X),
         n=model.sample_size,
@@ -84,30 +84,22 @@ def audit_regression(
     )
 
 
-def _posterior_findings(fit: Fit, names: Sequence[str], draws: int, rng: np.random.Generator) -> dict[str, Any]:
+def _posterior_findings(
+    fit: Fit, reported: Fit, names: Sequence[str], draws: int, rng: np.random.Generator
+) -> dict[str, Any]:
+    """`reported` is the same fit in the user's coordinates, and has the same whitened ones."""
     error = laplace_error(fit, draws=draws, rng=rng)
+    if reported is not fit:
+        shift = reported.metric.unwhiten(fit.metric.whiten(error.posterior_mean - fit.mode))
+        error = replace(error, posterior_mean=reported.mode + shift)
     if isinstance(fit.log_likelihood, UnknownVariance):
         error = replace(error, log_evidence=None)  # the variance's prior is improper
     return {
-        "fit": fit,
-        "prior": _describe(fit.penalty),
+        "fit": reported,
         "laplace": error,
         "ellipsoid_mass": ellipsoid_mass(error.sample),
-        "coefficients": coefficient_table(fit, error.sample, names),
+        "coefficients": coefficient_table(reported, error.sample, names),
     }
-
-
-def _describe(penalty: Penalty) -> str:
-    precisions = np.diag(penalty.precision)
-    if not precisions.any():
-        return "flat"
-    units = "in the coefficients' own units, with the columns as given and not standardised"
-    if np.array_equal(penalty.precision, precisions[0] * np.eye(len(precisions))) and not np.ptp(penalty.centre):
-        return f"normal with mean {penalty.centre[0]:g} and sd {precisions[0] ** -0.5:g} on every coefficient, {units}"
-    flat = penalty.free_directions.shape[1]
-    return (
-        f"normal with the given precision{f', flat in {flat} of {len(precisions)} directions' if flat else ''}, {units}"
-    )
 
 
 def _conditions(fitted: Fitted, rng: np.random.Generator) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +11,11 @@ from theorycheck.arrays import Array
 from theorycheck.auditing.measures.variance import LEAST_FREEDOM, Trial, likeliest
 from theorycheck.errors import FitError, InputError
 from theorycheck.inference.fit.fitting import Fit, fit_from
+from theorycheck.inference.fit.mapped import mapped
 from theorycheck.models.glm.model import FAMILIES, GLM
 from theorycheck.models.glm.probit import Probit
 from theorycheck.models.glm.regression import RowModel
+from theorycheck.models.glm.sums import gram
 from theorycheck.models.glm.unknown_variance import UnknownVariance
 from theorycheck.models.priors import Penalty
 
@@ -41,7 +44,9 @@ class Regression:
     row_labels: Sequence[Any]
     variance_unknown: bool = False
     shape_unknown: bool = False  # of a gamma response
-    within_rows: float = 0.0  # the sum of squares that the totals do not show
+    within_rows: Array | float = 0.0  # the sum of squares of each row's records about their mean
+    student_freedom: float = np.inf  # finite if the user's intervals are Student's
+    expected_information: bool = False  # whether they rest on that, and not on the observed information
     notes: tuple[str, ...] = ()
     log_constant: float = 0.0  # what a change of the records' units has taken from the log-likelihood
 
@@ -82,7 +87,8 @@ class Regression:
                 values,
                 "a whole number, 0 or more",
             )
-        require(exposure > 0, "the exposure", exposure, "positive")
+        unexposed = (exposure == 0) & (response == 0)
+        require((exposure > 0) | unexposed, "the exposure", exposure, "positive, or 0 in a row with no events")
         if family == "gamma":
             require(response > 0, "the response", response, "positive")
         if family in SUCCESSES:
@@ -98,14 +104,13 @@ class Regression:
             weights * np.round(trials),
             weights * (response if family in CONTINUOUS else np.round(response)),
         )
-        if not repeats.any():
-            raise InputError("every row has no trials or no weight")
-        kept = slice(None) if repeats.all() else repeats > 0
-        notes = [
-            *notes,
-            *([] if repeats.all() else [f"Rows left out for no trials or no weight: {np.sum(repeats == 0):,}."]),
-        ]
-        offset = np.log(exposure) + (0 if offset is None else offset)
+        empty = {"no trials or no weight": repeats == 0, "no exposure and no events": unexposed & (repeats > 0)}
+        notes = [*notes, *(f"Rows left out for {why}: {rows.sum():,}." for why, rows in empty.items() if rows.any())]
+        informative = (repeats > 0) & ~unexposed
+        if not informative.any():
+            raise InputError("every row has no trials, no weight or no exposure")
+        kept = slice(None) if informative.all() else informative
+        offset = np.log(np.where(unexposed, 1.0, exposure)) + (0 if offset is None else offset)
         rows: dict[str, Any] = {"repeats": repeats[kept], "offset": offset[kept], "names": names}
         model = Probit(design[kept], **rows) if family == "probit" else GLM(design[kept], family, **rows)
         return cls(
@@ -121,8 +126,17 @@ class Regression:
     def residuals(self, point: Array) -> Array:
         return self.totals - self.model.expected_totals(point)
 
+    def _squares(self, point: Array) -> Array:
+        """Each row's sum of squared residuals over its records, times their number."""
+        return self.residuals(point) ** 2 + self.copies * self.within_rows
+
     def residual_sum(self, point: Array) -> float:
-        return float(np.sum(self.residuals(point) ** 2 / self.model.repeats) + self.within_rows)
+        return float(np.sum(self._squares(point) / self.model.repeats))
+
+    def information(self, point: Array) -> Array:
+        """The observed or the expected one, as in the user's fit. With a canonical link they are the same."""
+        totals = self.model.expected_totals(point) if self.expected_information else self.totals
+        return gram(self.model.X, self.model.row_derivatives(totals, point, 2))
 
     def log_records_over_totals(self) -> float:
         """The log-likelihood of the records less that of the totals."""
@@ -133,7 +147,7 @@ class Regression:
     def pearson(self, point: Array) -> float:
         """Pearson's statistic, over the records."""
         variance = self.model.family.variance(self.model.natural_parameter(point), self.model.repeats, 1.0)
-        return float(np.sum(self.residuals(point) ** 2 / np.maximum(variance, np.finfo(float).tiny ** 0.25)))
+        return float(np.sum(self._squares(point) / np.maximum(variance, np.finfo(float).tiny ** 0.25)))
 
     def _with_estimated_shape(self, penalty: Penalty) -> "Regression":
         """Pearson's estimate. Under a prior the coefficients depend on it in turn."""
@@ -155,7 +169,11 @@ class Regression:
             return replace(self._with_estimated_shape(penalty).fit(penalty), shape_estimated=True)
         if not self.variance_unknown:
             fit = _fit(self.model, self.totals, penalty)
-            return Fitted(self, self.model, fit, fit)
+            posterior = fit
+            if self.expected_information:
+                information = self.information(fit.mode)
+                posterior = replace(fit, precision=information + penalty.precision, information=information)
+            return Fitted(regression=self, model=self.model, plug_in=fit, posterior=posterior)
         if not self.totals.any():
             raise FitError("the response is 0 throughout, so its variance cannot be estimated")
 
@@ -169,7 +187,11 @@ class Regression:
             best.sample_size, fit.information * best.variance, fit.mode, best.residual_sum, moments
         )
         return Fitted(
-            self, self.model.with_dispersion(best.variance), fit, replace(fit, log_likelihood=student), conflict
+            regression=self,
+            model=self.model.with_dispersion(best.variance),
+            plug_in=fit,
+            posterior=replace(fit, log_likelihood=student),
+            prior_inflates_variance=conflict,
         )
 
 
@@ -179,11 +201,30 @@ def _fit(model: RowModel, totals: Array, penalty: Penalty) -> Fit:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """`model` and `plug_in` take an estimated variance as known. `posterior` has the same Gaussian, and does not."""
+    """`model` and `plug_in` take an estimated variance as known. `posterior` does not, and has the user's Gaussian.
+
+    All are in working coordinates w. The user's coefficients are `basis` @ w.
+    """
 
     regression: Regression
     model: RowModel
     plug_in: Fit
     posterior: Fit
-    prior_conflicts: bool = False
-    shape_estimated: bool = False  # it is then taken as known
+    prior_inflates_variance: bool = False
+    shape_estimated: bool = False  # the posterior then takes it as known
+    basis: Array | None = None
+    aliased: tuple[str, ...] = ()
+    prior: str = "flat"  # in words
+
+    @property
+    def dispersion_estimated(self) -> bool:
+        return self.regression.variance_unknown or self.shape_estimated
+
+    def in_users_units(self, vectors: Array) -> Array:
+        """Points or steps, one per row."""
+        return vectors if self.basis is None else vectors @ self.basis.T
+
+    @cached_property
+    def reported(self) -> Fit:
+        """`posterior` in the user's coordinates."""
+        return self.posterior if self.basis is None else mapped(self.posterior, self.basis)

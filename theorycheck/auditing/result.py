@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from theorycheck.auditing.measures.conflict import Conflict
 from theorycheck.auditing.measures.diagnostics import Dispersion
 from theorycheck.auditing.measures.forecast import Forecast
 from theorycheck.auditing.measures.resampling import Resampling
@@ -25,7 +26,9 @@ class Findings:
     laplace: LaplaceError
     ellipsoid_mass: Estimate
     coefficients: pd.DataFrame
+    prior_conflict: Conflict | None = None
     family: str | None = None
+    aliased: tuple[str, ...] = ()
     rows: int | None = None
     n: int | None = None
     estimated_variance: float | None = None
@@ -51,11 +54,13 @@ class Findings:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as `audit --json` prints it."""
-        error, simulation, forecast = self.laplace, self.resampling, self.forecast
+        error, simulation, forecast, conflict = self.laplace, self.resampling, self.forecast, self.prior_conflict
         return {
             "format_version": FORMAT_VERSION,
             **{name: getattr(self, name) for name in ("family", "prior", "rows", "n", "p", "effective_dimension")},
             "coefficients": self.coefficients.estimate.to_dict(),
+            "aliased": list(self.aliased),
+            "prior_conflict": conflict and {"p_value": conflict.p_value, "pulls": conflict.pulls.to_dict()},
             **{
                 name: _plain(getattr(error, name))
                 for name in ("tv", "tv_symmetric", "mean_shift", "log_evidence", "evidence_correction")
@@ -75,6 +80,7 @@ class Findings:
             and {
                 "replicates": simulation.replicates,
                 "failures": simulation.failures,
+                "student": simulation.student,
                 "coverage": _plain(simulation.coverage),
                 "test_size": _plain(simulation.test_size),
             },

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import special
 
 from theorycheck.auditing.measures.intervals import TAILS
+from theorycheck.auditing.priors import WEAK
 from theorycheck.auditing.result import ROWS_NAMED, Findings
 from theorycheck.stats.estimate import Estimate
 
@@ -64,6 +65,14 @@ class Audit(Findings):
 
 def _answer(audit: Findings) -> Iterator[str]:
     error = audit.laplace
+    if conflict := audit.prior_conflict:
+        pulls, chance = conflict.pulls.abs().nlargest(3), conflict.p_value
+        named = ", ".join(f"{name} ({pull:.2g})" for name, pull in pulls.items() if pull >= pulls.iloc[0] / 2)
+        yield (
+            f"The prior conflicts with the data ({f'p = {chance:.1g}' if chance > 1e-9 else 'p < 1e-09'}). The "
+            f"estimates that it pulls farthest, in standard deviations: {named}. "
+            + ("Widen it, or use --prior weak." if audit.family and not audit.prior.startswith(WEAK) else "Widen it.")
+        )
     if audit.dispersion and audit.overdispersed:
         coverage = special.erf(special.ndtri(TAILS[1]) / np.sqrt(2) / audit.coefficients.robust_ratio).mean()
         yield (
@@ -95,8 +104,9 @@ def _answer(audit: Findings) -> Iterator[str]:
             yield f"{opening} {simulation.failures} have no finite estimate."
             opening = "In the others,"
         if simulation.coverage and simulation.test_size:
+            intervals = "Student's 95% intervals" if simulation.student else "the 95% intervals"
             yield (
-                f"{opening} the 95% intervals cover {simulation.coverage.value:.1%} of the time, and the 5% "
+                f"{opening} {intervals} cover {simulation.coverage.value:.1%} of the time, and the 5% "
                 f"likelihood-ratio test rejects the truth {simulation.test_size.value:.1%} of the time."
             )
     if (forecast := audit.forecast) and error.tv.value > forecast.level:
@@ -106,10 +116,12 @@ def _answer(audit: Findings) -> Iterator[str]:
         else:
             yield f"It would take more than {rows} rows like these to bring the error to {forecast.level:g}."
     if audit.estimated_variance is not None:
+        remedy = "The fitted model's intervals are Student's, and allow for that already."
+        if not (simulation and simulation.student):
+            remedy = "The corrected intervals allow for that."
         yield (
             f"The variance was not given, and is estimated as {audit.estimated_variance:.4g}. The errors are those of "
-            "treating it as known: under the prior 1/σ², the true posterior is of Student's kind. Intervals from "
-            "Student's t, as statsmodels gives for OLS, allow for that already."
+            f"treating it as known: under the prior 1/σ², the true posterior is of Student's kind. {remedy}"
         )
     yield f"The prior is {audit.prior}."
     yield from audit.notes

@@ -19,7 +19,8 @@ from theorycheck.cli.terminal import FOLDER, print_table, printable
 @click.option("--exposure", metavar="COL", help="The exposure of a Poisson count.")
 @click.option("--offset", metavar="COL", help="Added to the linear predictor.")
 @click.option("--dispersion", type=float, help="The known variance of a Gaussian response.  [default: estimated]")
-@click.option("--prior-sd", type=float, help="A normal prior on every coefficient, in its own units.  [default: flat]")
+@click.option("--prior", type=click.Choice(["flat", "weak"]), help="weak is scaled to the data.  [default: flat]")
+@click.option("--prior-sd", type=float, help="A normal prior on every coefficient, in its own units.")
 @click.option("--level", default=0.01, show_default=True, help="The error for which a sample size is forecast.")
 @click.option("--na", multiple=True, metavar="TEXT", help="A text that means a missing value. May be repeated.")
 @click.option("--sep", help="The separator.  [default: the header's comma, tab, semicolon or bar]")
@@ -35,8 +36,11 @@ def audit(file: Path, prior_sd: float | None, seed: int, as_json: bool, out: Pat
     """Measure how wrong the Laplace approximation and the Wald intervals are, for a CSV, TSV, Excel or Parquet file."""
     options["sep"] = {r"\t": "\t", "tab": "\t"}.get(options["sep"], options["sep"])
     layout = tc.Layout(**{name: options.pop(name) for name in vars(tc.Layout())})
-    prior = None if prior_sd is None else tc.GaussianPrior(sd=prior_sd)
-    found = tc.audit(file, prior=prior, layout=layout, rng=seed, **options)
+    if options["prior"] and prior_sd is not None:
+        raise tc.InputError("give either --prior or --prior-sd")
+    if options["prior"] != "weak":
+        options["prior"] = None if prior_sd is None else tc.GaussianPrior(sd=prior_sd)
+    found = tc.audit(file, layout=layout, rng=seed, **options)
     if out:
         tc.write_audit(found, out)
     if as_json:

@@ -47,7 +47,8 @@ def _figure(audit: Audit, width: float) -> Figure:
     for coverage in others:
         coverage.errorbar(table.coverage, places, xerr=2 * table.coverage_stderr, fmt="o", color="C0", capsize=1.5)
         coverage.axvline(0.95, color="black", linestyle="--", label="95%")
-        coverage.set_xlabel("coverage of the Gaussian interval, if the model is right")
+        interval = "Student's" if audit.resampling and audit.resampling.student else "the Gaussian"
+        coverage.set_xlabel(f"coverage of {interval} interval, if the model is right")
     if len(table) < audit.p:
         figure.suptitle(f"The {MOST_SHOWN} coefficients whose intervals move most", fontsize="medium")
     figure.legend(loc="outside lower center", ncols=4)

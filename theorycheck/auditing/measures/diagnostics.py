@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from theorycheck.arrays import Array, row_dot
+from theorycheck.arrays import Array, row_dot, unit_rows
 from theorycheck.auditing.regression import Fitted
 from theorycheck.models.glm.sums import gram, row_lengths
 from theorycheck.stats.estimate import Estimate
@@ -28,8 +28,7 @@ def dispersion(fitted: Fitted) -> Dispersion | None:
     """None where the data cannot show it: single 0/1 outcomes, an estimated variance, or no freedom left."""
     data, family, fit = fitted.regression, fitted.model.family, fitted.plug_in
     per_record, freedom = fitted.model.repeats / data.copies, data.copies.sum() - fit.effective_dimension
-    estimated = data.variance_unknown or fitted.shape_estimated
-    if estimated or freedom < 1 or (family.support[1] == 1 and per_record.max() == 1):
+    if fitted.dispersion_estimated or freedom < 1 or (family.support[1] == 1 and per_record.max() == 1):
         return None
     eta, pearson = fitted.model.natural_parameter(fit.mode), data.pearson(fit.mode)
     variance = np.maximum(family.variance(eta, per_record, 1.0), np.finfo(float).tiny ** 0.25)
@@ -43,8 +42,8 @@ def robust_ratios(fitted: Fitted) -> Array:
     """Each coefficient's standard error by the sandwich formula, which trusts no variance, over the model's."""
     data, model, fit = fitted.regression, fitted.model, fitted.plug_in
     observed = gram(model.X, (data.residuals(fit.mode) * model.score_weights(fit.mode)) ** 2 / data.copies)
-    covariance = fit.metric.axes.T @ fit.metric.axes
-    return np.sqrt(row_dot(covariance @ (observed + fit.penalty.precision), covariance) / np.diag(covariance))
+    loadings = unit_rows(fitted.in_users_units(fit.metric.axes).T)
+    return np.sqrt(row_dot(loadings @ fit.metric.whiten_form(observed + fit.penalty.precision), loadings))
 
 
 def skew_shares(fitted: Fitted) -> pd.Series:

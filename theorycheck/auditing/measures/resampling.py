@@ -1,4 +1,4 @@
-"""New data from the fitted model, on the user's design: what the usual intervals and test really do."""
+"""New data from the fitted model, put through the user's whole procedure: what its intervals and test really do."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,14 +9,19 @@ from scipy import special
 from theorycheck.arrays import Array, row_dot
 from theorycheck.auditing.measures.intervals import LEVEL, TAILS
 from theorycheck.auditing.regression import Fitted, Regression
+from theorycheck.errors import FitError
 from theorycheck.inference.fit.batch import fit_around
+from theorycheck.inference.fit.fitting import fit_from
 from theorycheck.metric import Metric
+from theorycheck.models.glm.model import GLM
 from theorycheck.models.glm.regression import RowModel
-from theorycheck.models.glm.sums import gram
-from theorycheck.models.protocols import Truth
+from theorycheck.models.protocols import Replicates, Truth
 from theorycheck.stats.estimate import Estimate, with_influence
 
 ENTRIES_AT_ONCE = 2**23
+MOST_RECORDS_DRAWN = 20_000
+MOST_ROUNDS = 100
+SETTLED = 1e-3  # relative in the dispersion, and in sds in the estimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,59 +30,124 @@ class Resampling:
 
     replicates: int
     failures: int
-    coverage: Estimate | None = None  # of the 95% Gaussian intervals, averaged over the coefficients
+    student: bool = False  # whether the intervals are Student's and the test is F, or both are asymptotic
+    coverage: Estimate | None = None  # of the 95% intervals, averaged over the coefficients
     coverage_by_coefficient: Array | None = None
     test_size: Estimate | None = None  # of the 5% likelihood-ratio test of all coefficients
 
 
 def simulated(fitted: Fitted, model: RowModel, count: int, rng: np.random.Generator) -> list[Regression]:
     """Data sets from the fitted coefficients, on the design of `model`."""
-    data = model.simulate(Truth(fitted.plug_in.mode), count, rng=rng)
-    spare = (model.sample_size - len(model.X)) * fitted.regression.variance_unknown
-    within = model.family.dispersion * rng.chisquare(spare, count) if spare else np.zeros(count)
-    return [
-        replace(fitted.regression, model=model, totals=y, within_rows=rest)
-        for y, rest in zip(data, within, strict=True)
-    ]
+    data = replace(fitted.regression, model=model)
+    if data.variance_unknown:
+        data = replace(data, copies=model.repeats)
+    truth, records = fitted.plug_in.mode, data.copies.sum()
+    if not fitted.dispersion_estimated or records == len(model.X):
+        return [replace(data, totals=totals) for totals in model.simulate(Truth(truth), count, rng=rng)]
+
+    # An estimate of the dispersion also sees how the records of one row scatter.
+    eta, per_record = model.natural_parameter(truth), model.repeats / data.copies
+    if records > MOST_RECORDS_DRAWN:
+        # This law is exact for Gaussian records. For others it has the right mean, and so many leave little noise.
+        totals = model.simulate(Truth(truth), count, rng=rng)
+        within = model.family.variance(eta, per_record, 1.0) * rng.gamma((data.copies - 1) / 2, 2, totals.shape)
+    else:
+        rows = np.repeat(np.arange(len(eta)), data.copies.astype(int))
+        drawn, firsts = model.family.draw(eta[rows], per_record[rows], 1.0, count, rng), np.unique(rows, True)[1]
+        totals = np.add.reduceat(drawn, firsts, axis=1)
+        within = np.add.reduceat((drawn - (totals / data.copies)[:, rows]) ** 2, firsts, axis=1)
+    return [replace(data, totals=y, within_rows=scatter) for y, scatter in zip(totals, within, strict=True)]
 
 
 def resample(fitted: Fitted, replicates: int, rng: np.random.Generator) -> Resampling:
-    outcomes = list(_outcomes(fitted, replicates, rng))
+    procedure, at_once = _Procedure(fitted), max(1, ENTRIES_AT_ONCE // len(fitted.model.X))
+    outcomes = [
+        outcome
+        for done in range(0, replicates, at_once)
+        for outcome in procedure.outcomes(simulated(fitted, fitted.model, min(at_once, replicates - done), rng))
+    ]
+    counts = Resampling(replicates, replicates - len(outcomes), student=fitted.regression.student_freedom < np.inf)
     if len(outcomes) < 2:
-        return Resampling(replicates, replicates - len(outcomes))
+        return counts
     covered, rejected = map(np.array, zip(*outcomes, strict=True))
-    return Resampling(
-        replicates,
-        replicates - len(outcomes),
-        with_influence(covered.mean(), covered.mean(axis=1)),
-        covered.mean(axis=0),
-        with_influence(rejected.mean(), rejected),
+    return replace(
+        counts,
+        coverage=with_influence(covered.mean(), covered.mean(axis=1)),
+        coverage_by_coefficient=covered.mean(axis=0),
+        test_size=with_influence(rejected.mean(), rejected),
     )
 
 
-def _outcomes(fitted: Fitted, replicates: int, rng: np.random.Generator) -> Iterator[tuple[Array, bool]]:
-    """For each data set with an estimate: which intervals cover, and whether the test rejects."""
-    model, fit = fitted.model, fitted.plug_in
-    truth, penalty, n = fit.mode, fit.penalty, model.sample_size
-    critical, at_once = special.chdtri(model.dimension, 1 - LEVEL), max(1, ENTRIES_AT_ONCE // len(model.X))
-    for done in range(0, replicates, at_once):
-        batch = simulated(fitted, model, min(at_once, replicates - done), rng)
-        likelihoods = model.replicates(np.array([each.totals for each in batch]))
-        fits = fit_around(fit, likelihoods)
-        steps = np.nan_to_num(fits.modes - truth)
-        slopes = likelihoods.gradient(truth) - penalty.gradient(truth) - steps @ penalty.precision / 2
-        gains = 2 * (row_dot(slopes, steps) + likelihoods.tangent_gap(truth)(steps))
-        for data, mode, gain, converged in zip(batch, fits.modes, gains, fits.converged, strict=True):
-            if not converged:
-                continue
-            information = fit.information
-            if model.family.steepness:
-                information = gram(model.X, model.row_derivatives(data.totals, mode, 2))
-            if data.variance_unknown:
-                relative_sum = data.residual_sum(mode) / model.family.dispersion
-                information, gain = (
-                    information * (n - fit.effective_dimension) / relative_sum,
-                    n * np.log1p(gain / relative_sum),
-                )
-            sd = np.linalg.norm(Metric.of(information + penalty.precision).axes, axis=0)
-            yield np.abs(mode - truth) <= special.ndtri(TAILS[1]) * sd, bool(gain > critical)
+@dataclass(frozen=True, eq=False)
+class _Refit:
+    mode: Array
+    metric: Metric
+    dispersion: float  # its estimate over its true value
+
+
+class _Procedure:
+    """What the user does with a data set: estimate, form intervals, and test the true coefficients."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        self.fitted, self.model, self.centre = fitted, fitted.model, fitted.plug_in
+        self.truth, self.penalty = self.centre.mode, self.centre.penalty
+        self.freedom = fitted.regression.student_freedom
+        # With a canonical link it is the same for every data set.
+        self.tangent_gap = self.centre.log_likelihood.tangent_gap(self.truth) if isinstance(self.model, GLM) else None
+
+    def outcomes(self, batch: list[Regression]) -> Iterator[tuple[Array, bool]]:
+        """For each data set with an estimate: which intervals cover, and whether the test rejects."""
+        likelihoods = self.model.replicates(np.array([data.totals for data in batch]))
+        modes = fit_around(self.centre, likelihoods).modes
+        refits = [self._refit(data, mode) for data, mode in zip(batch, modes, strict=True)]
+        steps = np.array([refit.mode if refit else self.truth for refit in refits]) - self.truth
+        costs = row_dot(self.penalty.gradient(self.truth + steps / 2), steps)
+        quantile = special.stdtrit(self.freedom, TAILS[1])
+        for data, refit, step, rise, cost in zip(
+            batch, refits, steps, self._rises(likelihoods, steps), costs, strict=True
+        ):
+            if refit:
+                sds = np.linalg.norm(self.fitted.in_users_units(refit.metric.axes), axis=0)
+                covered = np.abs(self.fitted.in_users_units(step)) <= quantile * sds
+                yield covered, self._rejects(data, refit, 2 * (rise / refit.dispersion - cost))
+
+    def _refit(self, data: Regression, mode: Array) -> _Refit | None:
+        """From the mode under the true dispersion. Under a prior, its estimate and the mode depend on each other."""
+        if np.isnan(mode[0]):
+            return None
+        dispersion, information = 1.0, self._information(data, mode)
+        metric, fitted_with = Metric.of(information + self.penalty.precision), 1.0
+        for _ in range(MOST_ROUNDS if self.fitted.dispersion_estimated else 0):
+            freedom = data.copies.sum() - np.trace(metric.whiten_form(information)) / dispersion
+            previous, dispersion = dispersion, data.pearson(mode) / freedom
+            metric = Metric.of(information / dispersion + self.penalty.precision)
+            pull = np.linalg.norm(metric.whiten_gradient(self.penalty.gradient(mode)))
+            if pull * abs(dispersion / fitted_with - 1) > SETTLED:
+                model = self.model.with_dispersion(self.model.family.dispersion * dispersion)
+                try:
+                    fit = fit_from(model, model.log_likelihood(data.totals), self.penalty, mode)
+                except FitError:
+                    return None
+                mode, information, metric, fitted_with = fit.mode, fit.information * dispersion, fit.metric, dispersion
+            if not pull or abs(dispersion / previous - 1) < SETTLED:
+                break
+        return _Refit(mode, metric, dispersion)
+
+    def _information(self, data: Regression, mode: Array) -> Array:
+        return data.information(mode) if self.model.family.steepness else self.centre.information
+
+    def _rises(self, likelihoods: Replicates, steps: Array) -> Array:
+        """Of each log-likelihood, along its own step from the truth."""
+        if self.tangent_gap:
+            return row_dot(likelihoods.gradient(self.truth), steps) + self.tangent_gap(steps)
+        ends = (likelihoods[index](np.array([self.truth, self.truth + step])) for index, step in enumerate(steps))
+        return np.array([high - low for low, high in ends])
+
+    def _rejects(self, data: Regression, refit: _Refit, statistic: float) -> bool:
+        """`statistic` is twice the log-likelihood ratio, at the estimated dispersion."""
+        n, p = self.model.sample_size, self.model.dimension
+        if self.freedom < np.inf and self.fitted.dispersion_estimated:
+            return bool(statistic / p > special.fdtri(p, self.freedom, LEVEL))
+        if data.variance_unknown:  # it is estimated under the hypothesis too
+            statistic = n * np.log1p(statistic * refit.dispersion / data.pearson(refit.mode))
+        return bool(statistic > special.chdtri(p, 1 - LEVEL))

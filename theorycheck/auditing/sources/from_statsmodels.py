@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from theorycheck.arrays import Array
-from theorycheck.auditing.regression import CONTINUOUS, SUCCESSES, Regression
+from theorycheck.auditing.regression import CONTINUOUS, SUCCESSES, Fitted, Regression
 from theorycheck.errors import InputError
-from theorycheck.metric import Metric
-from theorycheck.models.priors import GaussianPrior, penalty_of
+from theorycheck.inference.fit.fitting import list_columns
+from theorycheck.models.glm.probit import Probit
+from theorycheck.models.priors import GaussianPrior
 
 PLAIN_MODELS = {"OLS": "gaussian", "WLS": "gaussian", "Logit": "binomial", "Probit": "probit", "Poisson": "poisson"}
 LINKS = {
@@ -18,7 +19,8 @@ LINKS = {
     "Poisson": {"log": "poisson"},
     "Gamma": {"inversepower": "gamma"},
 }
-AT_THE_MAXIMUM = 0.1  # standard errors
+MOST_DISTANCE = 0.1  # from the fit's coefficients to the audit's, in standard errors
+MOST_DISAGREEMENT = 0.01  # relative, in a standard error
 
 
 def regression_from_results(results: Any) -> tuple[Regression, GaussianPrior | None]:
@@ -32,6 +34,8 @@ def regression_from_results(results: Any) -> tuple[Regression, GaussianPrior | N
         raise InputError("cannot audit a constrained fit; write the constraint into the design")
     if model.exog is None:
         raise InputError("cannot audit a fit whose data have been removed")
+    if np.ndim(model.endog) != 1:
+        raise InputError(f"cannot audit a fit to {np.shape(model.endog)[1]} responses; fit each one alone")
     if results.cov_type != "nonrobust":
         raise InputError(f"cannot audit the robust covariance {results.cov_type!r}: it is not that of a posterior")
     family = PLAIN_MODELS.get(kind) or _glm_family(model)
@@ -46,12 +50,17 @@ def regression_from_results(results: Any) -> tuple[Regression, GaussianPrior | N
 
     design, response = np.asarray(model.exog, float), np.asarray(model.endog, float)
     offset = vector("offset", 0) + vector("exposure", 0)  # statsmodels keeps the exposure's logarithm
-    precisions = vector("weights", 1) if kind == "WLS" else vector("var_weights", 1) * vector("n_trials", 1)
+    # Any model keeps unknown keywords as attributes, but only a GLM uses these weights.
+    weights = precisions = np.ones(len(response))
+    if kind == "WLS":
+        precisions = vector("weights", 1)
+    elif kind not in PLAIN_MODELS:
+        weights, precisions = vector("freq_weights", 1), vector("var_weights", 1) * vector("n_trials", 1)
     if kind == "GLMGam" and results.method == "PIRLS":
         precisions = precisions * vector("data_weights", 1)
     if not (precisions > 0).all():
         raise InputError("cannot audit variance weights of 0; leave those rows out")
-    weights, averaged = vector("freq_weights", 1), {}
+    averaged = {}
     if family in SUCCESSES and (precisions == 1).all() and (response % 1).any():
         weights, precisions = precisions, weights  # a proportion cannot be one record, so its frequency is its trials
     if family == "gaussian":
@@ -82,12 +91,21 @@ def regression_from_results(results: Any) -> tuple[Regression, GaussianPrior | N
         if kind == "GLMGam"
         else None
     )
-    _require_the_same_maximum(results, regression, prior)
     if prior is not None:
         regression = replace(
             regression, notes=(*regression.notes, "The prior is the GAM's smoothing penalty, taken as fixed.")
         )
     return regression, prior
+
+
+def with_procedure_of(results: Any, regression: Regression) -> Regression:
+    """With the quantiles and the information from which statsmodels made its intervals."""
+    by_scoring = getattr(results, "method", None) in {"IRLS", "PIRLS"}
+    return replace(
+        regression,
+        student_freedom=float(results.df_resid) if results.use_t else np.inf,
+        expected_information=by_scoring and isinstance(regression.model, Probit),
+    )
 
 
 def _glm_family(model: Any) -> str:
@@ -105,25 +123,33 @@ def _known_dispersion(results: Any, family: str) -> float | None:
     if family in CONTINUOUS:
         # The model remembers only how its latest fit was scaled, so the value itself must tell.
         estimate = results.pearson_chi2 / results.df_resid if hasattr(results, "pearson_chi2") else results.scale
-        return None if np.isclose(results.scale, estimate, rtol=1e-8, atol=0, equal_nan=True) else float(results.scale)
+        if np.isclose(results.scale, estimate, rtol=1e-8, atol=0, equal_nan=True):
+            return None
+        if family == "gamma" and np.isclose(results.scale, results.deviance / results.df_resid, rtol=1e-8, atol=0):
+            raise InputError("cannot audit a dispersion estimated from the deviance; fit with the default scale")
+        return float(results.scale)
     if results.scale != 1:
         raise InputError(f"cannot audit a quasi-likelihood scale of {float(results.scale):.3g}: it has no posterior")
     return None
 
 
-def _require_the_same_maximum(results: Any, regression: Regression, prior: GaussianPrior | None) -> None:
-    """Constraints, penalties and early stops all show here, whichever way statsmodels was given them."""
-    model, point = regression.model, np.asarray(results.params, float)
-    if (regression.variance_unknown or regression.shape_unknown) and results.scale > 0:
-        model = model.with_dispersion(float(results.scale))
-    penalty = penalty_of(prior, model.dimension)
-    likelihood = model.log_likelihood(regression.totals)
-    gradient = likelihood.gradient(point) - penalty.gradient(point)
-    distance = np.linalg.norm(
-        Metric.of_range(likelihood.information(point) + penalty.precision).whiten_gradient(gradient)
-    )
-    if not distance < AT_THE_MAXIMUM:
+def require_reproduced(results: Any, fitted: Fitted) -> None:
+    """Whatever was misread shows here, as do constraints, penalties and early stops, however they were given."""
+    if fitted.aliased:
+        raise InputError(
+            f"cannot audit this fit: its design is collinear; leave out {list_columns(fitted.aliased)}, or give a prior"
+        )
+    fit, names = fitted.reported, fitted.model.names
+    distance = np.linalg.norm(fit.metric.whiten(np.asarray(results.params, float) - fit.mode))
+    if not distance < MOST_DISTANCE:
         raise InputError(
             f"cannot audit this fit: its coefficients are {distance:.2g} standard errors from the maximum, so it is "
-            "constrained, regularized or not converged, or was fitted without its weights or trials"
+            "constrained, regularized, not converged or spoilt by rounding, or has weights that cannot be represented"
+        )
+    ratios = np.asarray(results.bse, float) / np.linalg.norm(fit.metric.axes, axis=0)
+    worst = int(np.argmax(np.abs(ratios - 1)))
+    if not abs(ratios[worst] - 1) < MOST_DISAGREEMENT:
+        raise InputError(
+            f"cannot audit this fit: its standard error of {names[worst]} is {ratios[worst]:.3g} times what its "
+            "likelihood gives, so it has weights or a covariance that cannot be represented, or is spoilt by rounding"
         )

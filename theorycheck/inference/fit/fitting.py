@@ -1,5 +1,6 @@
 """The penalised maximum likelihood estimate of one data set, and the Gaussian fitted there."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -132,7 +133,7 @@ def fit_from(model: Model, log_likelihood: SmoothLogDensity, penalty: Penalty, s
             columns = name_columns(model, escape[:, None], information)
             raise FitError(
                 f"no finite maximum: the likelihood rises for ever along {columns}; "
-                "give a proper prior, such as GaussianPrior(sd=10) or --prior-sd 10"
+                "give a proper prior: in an audit, --prior weak (prior='weak')"
             )
     return _fit_at(ascent, log_likelihood, penalty)
 
@@ -185,5 +186,9 @@ def name_columns(model: Model, directions: Array, information: Array) -> str:
     scales = np.sqrt(np.diag(information))
     loads = np.abs(directions) * np.where(scales > 0, scales, 1.0)[:, None]
     columns = np.flatnonzero((loads > 1e-6 * loads.max(axis=0)).any(axis=1))
-    names = [model.names[int(column)] for column in columns[:MOST_NAMED]] + ["..."] * (len(columns) > MOST_NAMED)
-    return f"column{'s' if len(columns) > 1 else ''} {', '.join(names)}"
+    return list_columns([model.names[int(column)] for column in columns])
+
+
+def list_columns(names: Sequence[str]) -> str:
+    shown = [*names[:MOST_NAMED], *["..."] * (len(names) > MOST_NAMED)]
+    return f"column{'s' if len(names) > 1 else ''} {', '.join(shown)}"

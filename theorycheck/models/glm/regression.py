@@ -50,6 +50,9 @@ class RowModel(Model):
     def with_repeats(self, repeats: Array) -> Self:
         return self._with(repeats=repeats, sample_size=int(repeats.sum()))
 
+    def with_design(self, X: Array, names: Sequence[str]) -> Self:
+        return self._with(X=X, dimension=X.shape[1], _names=list(names))
+
     def with_dispersion(self, dispersion: float) -> Self:
         return self._with(family=type(self.family)(dispersion))
 

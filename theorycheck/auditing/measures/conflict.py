@@ -1,0 +1,51 @@
+"""Whether the data are a surprise under the prior."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from theorycheck.arrays import Array
+from theorycheck.inference.fit.fitting import Fit
+
+FALSE_ALARMS = 0.01  # among data sets that do come from the prior
+LEAST_SHARE = 1e-12  # of the precision in a direction: with less, the data or the prior say nothing there
+
+
+@dataclass(frozen=True, eq=False)
+class Conflict:
+    """`pulls` are how far the prior has moved each estimate from the data's own, in posterior sds."""
+
+    p_value: float
+    pulls: pd.Series
+
+
+def prior_conflict(fit: Fit, axes: Array, names: Sequence[str]) -> Conflict | None:
+    """A prior predictive check, with the log-likelihood taken as quadratic. None if it is passed.
+
+    `axes` are those of the fit's metric, in the coordinates that have these `names`.
+    """
+    if not fit.penalty.precision.any():
+        return None
+    data_shares, directions = np.linalg.eigh(fit.metric.whiten_form(fit.information))
+    contested = (data_shares > LEAST_SHARE) & (data_shares < 1 - LEAST_SHARE)
+    if not contested.any():
+        return None
+    data_shares, directions = data_shares[contested], directions[:, contested]
+    towards_data, from_prior = (
+        fit.metric.whiten_gradient(part.gradient(fit.mode)) @ directions for part in (fit.log_likelihood, fit.penalty)
+    )
+    # From the prior's centre to the data's own estimate, in each direction, with its sd under the prior.
+    gaps = towards_data / data_shares + from_prior / (1 - data_shares)
+    gap_sds = (data_shares * (1 - data_shares)) ** -0.5
+    loadings = axes.T @ directions
+    pulls = -loadings @ ((1 - data_shares) * gaps) / np.linalg.norm(axes, axis=0)
+
+    # One coefficient in conflict would be lost in a test of hundreds, so each is also tested alone.
+    weights, scores = loadings / gap_sds, gaps / gap_sds
+    largest = np.max(np.abs(weights @ scores) / np.maximum(np.linalg.norm(weights, axis=1), np.finfo(float).tiny))
+    p_values = special.chdtrc(len(scores), scores @ scores), len(names) * special.chdtrc(1, largest**2)
+    p_value = float(2 * min(p_values))
+    return Conflict(p_value, pd.Series(pulls, index=pd.Index(names))) if p_value < FALSE_ALARMS else None
