@@ -43,9 +43,7 @@ def test_an_unstated_variance_gives_students_error_and_students_intervals(rows):
     # A GLM prints normal quantiles for the same fit.
     normal = tc.audit(sm.GLM(results.model.endog, results.model.exog).fit(), replicates=2000, rng=0).resampling
     assert within_error(normal.coverage, 2 * stats.t.cdf(1.959964, rows - 3) - 1)
-    assert within_error(
-        normal.test_size, stats.f.sf(np.expm1(gaussian.ppf(0.95) / rows) * (rows - 3) / 3, 3, rows - 3)
-    )
+    assert within_error(normal.test_size, stats.f.sf(np.expm1(gaussian.ppf(0.95) / rows) * (rows - 3) / 3, 3, rows - 3))
     assert audit.estimated_variance == pytest.approx(results.scale)
     assert any("estimated" in sentence for sentence in audit.answer)
 

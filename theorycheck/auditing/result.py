@@ -1,6 +1,7 @@
 """What an audit finds."""
 
 from dataclasses import dataclass, field
+from math import isfinite
 from typing import Any
 
 import pandas as pd
@@ -10,6 +11,7 @@ from theorycheck.auditing.measures.diagnostics import Dispersion
 from theorycheck.auditing.measures.forecast import Forecast
 from theorycheck.auditing.measures.resampling import Resampling
 from theorycheck.inference.distance.laplace import LaplaceError
+from theorycheck.inference.distance.search import Search
 from theorycheck.inference.fit.fitting import Fit
 from theorycheck.stats.estimate import Estimate
 
@@ -66,6 +68,8 @@ class Findings:
                 for name in ("tv", "tv_symmetric", "mean_shift", "log_evidence", "evidence_correction")
             },
             "reliable": error.reliable,
+            "search": error.search and _plain_search(error.search),
+            "mixing": error.mixing and {name: _finite(value) for name, value in vars(error.mixing).items()},
             "ellipsoid_mass": _plain(self.ellipsoid_mass),
             "intervals": self.coefficients.drop(columns="estimate").to_dict("index"),
             "conditions": self.conditions.to_dict("index"),
@@ -87,6 +91,14 @@ class Findings:
             "forecast": forecast and {**vars(forecast), "simulated_tv": _plain(forecast.simulated_tv)},
             "notes": list(self.notes),
         }
+
+
+def _plain_search(search: Search) -> dict[str, Any]:
+    return {**vars(search), "rival": None if search.rival is None else search.rival.tolist()}
+
+
+def _finite(value: float) -> float | None:
+    return value if isfinite(value) else None
 
 
 def _plain(estimate: Estimate | None) -> dict[str, float] | None:

@@ -11,10 +11,12 @@ from scipy import special
 from theorycheck.auditing.measures.intervals import TAILS
 from theorycheck.auditing.priors import WEAK
 from theorycheck.auditing.result import ROWS_NAMED, Findings
+from theorycheck.inference.distance.search import CLEAR_RISE, Search
 from theorycheck.stats.estimate import Estimate
 
 GOOD, ROUGH = 0.02, 0.1  # on the error in any probability
 ROUNDING = 1e-10
+MOST_SHOWN = 8  # coordinates of a point
 NOTABLE_RATIO = 1.5
 NOTABLE_SHARE = 0.1
 NOTABLE_MOVE = 0.05  # standard deviations
@@ -88,6 +90,11 @@ def _answer(audit: Findings) -> Iterator[str]:
         )
     if not error.reliable:
         yield "The posterior is too far from its Gaussian approximation to be measured: the figures are not reliable."
+        if (mixing := error.mixing) and not mixing.good:
+            yield (
+                f"The chains did not mix: R-hat is {mixing.r_hat:.2f}, the effective size is "
+                f"{mixing.effective_size:.0f}, and {mixing.divergent:.1%} of the moves diverged."
+            )
     elif error.tv.value < ROUNDING:
         yield "The Gaussian approximation is exact, up to rounding."
     else:
@@ -98,6 +105,8 @@ def _answer(audit: Findings) -> Iterator[str]:
             f"{audit.ellipsoid_mass.value:.1%} of the posterior."
         )
         yield from _culprits(audit)
+    if error.search:
+        yield _search(error.search)
     if simulation := audit.resampling:
         opening = f"In {simulation.replicates} data sets simulated from the fitted model,"
         if simulation.failures:
@@ -125,6 +134,22 @@ def _answer(audit: Findings) -> Iterator[str]:
         )
     yield f"The prior is {audit.prior}."
     yield from audit.notes
+
+
+def _search(search: Search) -> str:
+    opening = f"A search out to {_rounded(round(search.reach))} standard deviations from the mode"
+    if search.rival is not None and search.rival_height is not None:
+        place = ", ".join(
+            [*(f"{each:.4g}" for each in search.rival[:MOST_SHOWN]), *["..."] * (len(search.rival) > MOST_SHOWN)]
+        )
+        if search.rival_height >= CLEAR_RISE:
+            return (
+                f"{opening} found a log-posterior {search.rival_height:.3g} higher at ({place}): fit again from there."
+            )
+        return f"{opening} found another mode at ({place}), and there may be more."
+    if not search.contained:
+        return f"{opening} found no end to the mass: the posterior may be improper."
+    return f"{opening} found no rival mode, and the figures count any mass that it met."
 
 
 def _culprits(audit: Findings) -> Iterator[str]:

@@ -39,6 +39,8 @@ class CurvatureBound:
 class SmoothLogDensity(ABC):
     """Outside its domain the value is -inf, and the gradient NaN. The methods that are not abstract add accuracy."""
 
+    single_peaked = False  # known to hide no mass far from its mode, even without a `curvature_bound` that proves it
+
     @abstractmethod
     def __call__(self, points: Array, /) -> Array:
         """The values at a batch of points, or at one."""

@@ -7,11 +7,12 @@ import numpy as np
 from scipy import special
 
 from theorycheck.arrays import Array, row_dot
-from theorycheck.inference.distance.chains import State, have_mixed
+from theorycheck.inference.distance.chains import State
 from theorycheck.inference.distance.draws import PosteriorDraws, expectation
 from theorycheck.stats.estimate import Estimate, with_influence
 
 LEAST_OVERLAP = 10  # draws from the chains that could as well have come from the Gaussian
+MOST_UNVISITED = 0.005  # of the mass, as the weighted draws see it
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +53,14 @@ class Bridge:
         return (points + pull * scores).mean(axis=0)
 
     @property
-    def reliable(self) -> bool:
-        return have_mixed(self.chains) and bool(self._overlap(self.log_normaliser.value).sum() >= LEAST_OVERLAP)
+    def overlaps(self) -> bool:
+        return bool(self._overlap(self.log_normaliser.value).sum() >= LEAST_OVERLAP)
+
+    @property
+    def reaches_the_draws(self) -> bool:
+        """Chains can agree with each other, and all miss mass that lies farther out."""
+        beyond = self.draws.squared_radii > row_dot(self.chains.points, self.chains.points).max()
+        return bool(expectation(self.draws.posterior, beyond)[0] < MOST_UNVISITED)
 
     def _overlap(self, log_normaliser: float) -> Array:
         return special.expit(log_normaliser - self.chains.log_ratio[..., 0])

@@ -1,5 +1,6 @@
 """Hamiltonian Monte Carlo on a whitened posterior, for when importance weights cannot cover it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,9 @@ from theorycheck.inference.fit.fitting import Fit
 WARM_UP_ROUNDS, MOVES_PER_ROUND = 3, 10
 TARGET_ACCEPTANCE = 0.8
 MOST_STEPS = 50
-MOST_BETWEEN_CHAINS = 0.3  # of the variance: each chain must hold a few independent draws
+DIVERGENT_ENERGY = 1000.0
+# The chains are many and short. R-hat² is then about 1 + 1/m, for m independent draws in half a chain.
+MOST_R_HAT, LEAST_EFFECTIVE_SIZE, MOST_DIVERGENT = 1.1, 400, 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,30 +29,63 @@ class State:
         return State(*(np.where(chosen[:, None], mine, theirs) for mine, theirs in pairs))
 
 
-def run_chains(fit: Fit, starts: Array, moves: int, rng: np.random.Generator) -> State:
-    """A chain from each row of `starts`. The arrays are indexed by move, then by chain; the warm-up is left out."""
+@dataclass(frozen=True)
+class Mixing:
+    """The worst R-hat and effective size, of h and of the direction in which the chains spread most.
+
+    `divergent` is the share of moves whose energy blew up. It is not counted for a posterior with a single peak: there
+    a wall hides no mass, whereas elsewhere it may be the neck of a funnel.
+    """
+
+    r_hat: float
+    effective_size: float
+    divergent: float
+
+    @classmethod
+    def of(cls, chains: State, divergent: float) -> "Mixing":
+        from arviz_stats.base import array_stats  # slow to import, and seldom needed
+
+        summaries = np.array([chains.log_ratio[..., 0].T, _widest_coordinate(chains.points).T])
+        with np.errstate(all="ignore"):
+            return cls(float(array_stats.rhat(summaries).max()), float(array_stats.ess(summaries).min()), divergent)
+
+    @property
+    def good(self) -> bool:
+        return (
+            self.r_hat < MOST_R_HAT and self.effective_size > LEAST_EFFECTIVE_SIZE and self.divergent < MOST_DIVERGENT
+        )
+
+
+def run_chains(fit: Fit, starts: Array, moves: int, rng: np.random.Generator) -> Iterator[tuple[State, Mixing]]:
+    """A chain from each row of `starts`, in runs that double in length. All that went before a run is its warm-up.
+
+    The arrays are indexed by move, then by chain.
+    """
     state, step_size, duration = State(starts, fit.whitened_gradient(starts), fit.log_ratio(starts).T), 0.5, 1.0
     for _ in range(WARM_UP_ROUNDS):
         visited = []
         for _ in range(MOVES_PER_ROUND):
-            state, acceptance = _move(fit, state, step_size, duration, rng)
+            state, acceptance, _ = _move(fit, state, step_size, duration, rng)
             step_size *= np.exp(acceptance - TARGET_ACCEPTANCE)
             visited.append(state.points)
         duration = float(_widest_coordinate(np.array(visited)).std())
-    states = []
-    for _ in range(moves):
-        state, _ = _move(fit, state, step_size, duration, rng)
-        states.append(vars(state).values())
-    return State(*map(np.array, zip(*states, strict=True)))
+    while True:
+        states, divergent = [], 0.0
+        for _ in range(moves):
+            state, _, diverged = _move(fit, state, step_size, duration, rng)
+            states.append(vars(state).values())
+            divergent += 0.0 if fit.is_single_peaked else diverged / moves
+        chains = State(*map(np.array, zip(*states, strict=True)))
+        yield chains, Mixing.of(chains, divergent)
+        moves, duration = 2 * moves, float(_widest_coordinate(chains.points).std())
+        if divergent >= MOST_DIVERGENT:
+            step_size /= 2
 
 
-def have_mixed(chains: State) -> bool:
-    """Whether the chains agree on h and on the direction in which they spread most."""
-    summaries = chains.log_ratio[..., 0], _widest_coordinate(chains.points)
-    return all(each.mean(axis=0).var() < MOST_BETWEEN_CHAINS * each.var() for each in summaries)
-
-
-def _move(fit: Fit, state: State, step_size: float, duration: float, rng: np.random.Generator) -> tuple[State, float]:
+def _move(
+    fit: Fit, state: State, step_size: float, duration: float, rng: np.random.Generator
+) -> tuple[State, float, float]:
+    """Also returns the shares of the chains that moved, and that diverged. To leave the domain is not to diverge."""
     # Random lengths keep the paths from returning to where they began.
     steps = min(MOST_STEPS, int(np.ceil(rng.uniform(1, 2.5) * duration / step_size)))
     sizes = step_size * rng.uniform(0.6, 1.3, (len(state.points), 1))
@@ -63,8 +99,12 @@ def _move(fit: Fit, state: State, step_size: float, duration: float, rng: np.ran
             momenta = momenta + sizes / 2 * scores
         points = np.where(np.isfinite(row_dot(momenta, momenta))[:, None], points, state.points)
         proposed = State(points, scores, fit.log_ratio(points).T)
-        accepted = _energy(proposed, momenta) - _energy(state, first_momenta) < rng.standard_exponential(len(points))
-    return proposed.where(accepted, state), float(accepted.mean())
+        errors = _energy(proposed, momenta) - _energy(state, first_momenta)
+    accepted, diverged = (
+        errors < rng.standard_exponential(len(points)),
+        np.isfinite(errors) & (errors > DIVERGENT_ENERGY),
+    )
+    return proposed.where(accepted, state), float(accepted.mean()), float(diverged.mean())
 
 
 def _energy(state: State, momenta: Array) -> Array:

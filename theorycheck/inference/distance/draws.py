@@ -1,5 +1,6 @@
 """Draws from around a fit, weighted for its Gaussian and for the posterior."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -7,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from theorycheck.arrays import Array, row_dot
+from theorycheck.inference.distance.mixture import Mixture
 from theorycheck.inference.distance.student import Student, StudentPoints
 from theorycheck.inference.fit.fitting import Fit
 from theorycheck.stats.estimate import Estimate, with_influence
@@ -23,7 +25,7 @@ class PosteriorDraws:
     laws are normalised on the same draws, so that their noise cancels as far as they agree.
     """
 
-    blocks: StudentPoints
+    blocks: Iterable[tuple[slice, Array]]  # each after its place among the draws
     squared_radii: Array
     log_gaussian: Array  # the standard normal density over the proposal's
     log_ratio: Array  # h(±z)
@@ -35,6 +37,15 @@ class PosteriorDraws:
         for place, points in blocks:
             squared_radii[place], log_ratio[:, place] = row_dot(points, points), fit.log_ratio(points)
         return cls(blocks, squared_radii, proposal.log_gaussian_ratio(squared_radii), log_ratio)
+
+    @classmethod
+    def from_mixture(cls, fit: Fit, proposal: Mixture, draws: int, rng: np.random.Generator) -> Self:
+        points = proposal.draw(draws // 2, rng)
+        squared_radii = row_dot(points, points)
+        with np.errstate(all="ignore"):
+            log_ratio = np.fmax(fit.log_ratio(points), -np.inf)
+        log_gaussian = -squared_radii / 2 - proposal.log_density(points)
+        return cls([(slice(None), points)], squared_radii, log_gaussian, log_ratio)
 
     @cached_property
     def points(self) -> Array:

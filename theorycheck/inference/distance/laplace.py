@@ -11,6 +11,7 @@ These are the suprema themselves, so their relative error falls as draws^-1/2 ho
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from math import ceil
 
 import numpy as np
@@ -18,17 +19,20 @@ import numpy as np
 from theorycheck.arrays import Array, Seed
 from theorycheck.errors import InputError
 from theorycheck.inference.distance.bridge import Bridge
-from theorycheck.inference.distance.chains import run_chains
+from theorycheck.inference.distance.chains import Mixing, run_chains
 from theorycheck.inference.distance.control_variates import ControlVariates
 from theorycheck.inference.distance.draws import PosteriorDraws, excess_mass, is_covered
+from theorycheck.inference.distance.search import Search, look_beyond
 from theorycheck.inference.distance.weighted import WeightedPoints
 from theorycheck.inference.fit.fitting import Fit
+from theorycheck.models.black_box import BlackBox
 from theorycheck.stats.estimate import Estimate, square_root
 
 LEAST_DRAWS = 16
 LEAST_RELIABLE_PAIRS = 100  # with fewer the standard errors are too small
 MOST_GROUPS = 512
-CHAINS, LEAST_MOVES = 64, 20
+CHAINS, LEAST_MOVES, MOST_RUNS = 64, 20, 3
+HOPELESS_R_HAT = 1.5  # the longer runs would not mend it
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +40,8 @@ class LaplaceError:
     """`tv` and `tv_symmetric` are the largest errors in the probability of any set, and of any set symmetric about the
     mode. `mean_shift` is ‖D_G(mean - mode)‖; its square is estimated without bias, and so may be negative.
     `log_evidence` is None under an improper prior; `evidence_correction`, its excess over Laplace's value, never is.
-    When `reliable` is False, none of the figures is to be trusted.
+    When `reliable` is False, none of the figures is to be trusted. `search` tells how far beyond the mode mass was
+    sought, and `mixing` how the chains did; each is None where there was no need.
     """
 
     tv: Estimate
@@ -49,6 +54,8 @@ class LaplaceError:
     squared_mean_shift: Estimate = field(repr=False)
     posterior_mean: Array = field(repr=False)
     _drawn: PosteriorDraws | WeightedPoints = field(repr=False)
+    search: Search | None = field(default=None, repr=False)
+    mixing: Mixing | None = field(default=None, repr=False)
 
     @cached_property
     def sample(self) -> WeightedPoints:
@@ -56,28 +63,41 @@ class LaplaceError:
         return WeightedPoints.of_draws(self._drawn) if isinstance(self._drawn, PosteriorDraws) else self._drawn
 
 
-def laplace_error(fit: Fit, *, draws: int = 8000, mcmc: bool = True, rng: Seed = None) -> LaplaceError:
+def laplace_error(
+    fit: Fit, *, draws: int = 8000, mcmc: bool = True, search: bool = True, rng: Seed = None
+) -> LaplaceError:
     """Measure the error of the Gaussian approximation from `draws` values of the log-posterior, in pairs ±z.
 
     A posterior too far from the Gaussian for those draws to cover is then sampled by `mcmc`, at several times the cost.
+    Unless it is known to be log-concave, there is first a `search` for mass and modes far from this one.
     """
     if draws < LEAST_DRAWS:
         raise InputError(f"draws is {draws}, but must be at least {LEAST_DRAWS}")
     generator = np.random.default_rng(rng)
     drawn = PosteriorDraws.around(fit, int(draws), generator)
-    return error_from(fit, drawn, generator if mcmc else None, controlled=True)
+    if not search or fit.is_single_peaked:
+        return error_from(fit, drawn, generator if mcmc else None, controlled=True, runs=MOST_RUNS)
+
+    if isinstance(fit.log_likelihood, BlackBox):
+        fit = replace(fit, log_likelihood=replace(fit.log_likelihood, forgiving=True))
+    found, proposal = look_beyond(fit, drawn.log_normaliser()[0], generator)
+    if proposal:
+        drawn = PosteriorDraws.from_mixture(fit, proposal, int(draws), generator)
+    error = error_from(fit, drawn, generator if mcmc and found.conclusive else None, controlled=True, runs=MOST_RUNS)
+    return replace(error, search=found, reliable=error.reliable and found.conclusive)
 
 
 def error_from(
-    fit: Fit, draws: PosteriorDraws, rng: np.random.Generator | None, *, controlled: bool = False
+    fit: Fit, draws: PosteriorDraws, rng: np.random.Generator | None, *, controlled: bool = False, runs: int = 1
 ) -> LaplaceError:
-    """As `laplace_error`, from draws already made. Without a generator there is no MCMC.
+    """As `laplace_error`, from draws already made and with no search. Without a generator there is no MCMC.
 
     Unless `controlled`, the figures are plain averages, which share their noise with any other average over the draws.
+    Chains that have not mixed get up to `runs` runs.
     """
     covered = is_covered(draws.posterior)
     if rng is not None and not covered:
-        return _from_chains(fit, draws, rng)
+        return _from_chains(fit, draws, runs, rng)
     controls = ControlVariates.of(fit, draws) if controlled and covered else ControlVariates.none(draws)
 
     def distance(law: Array) -> Estimate:
@@ -105,18 +125,22 @@ def _grouped_shifts(draws: PosteriorDraws, controls: ControlVariates) -> tuple[A
     return (shifts + gaussian * known_shift) / posterior.mean(), posterior[:, 0] / posterior.mean()
 
 
-def _from_chains(fit: Fit, draws: PosteriorDraws, rng: np.random.Generator) -> LaplaceError:
+def _from_chains(fit: Fit, draws: PosteriorDraws, runs: int, rng: np.random.Generator) -> LaplaceError:
     points, chances = np.concatenate([draws.points, -draws.points]), draws.posterior.ravel() / draws.posterior.size
-    chains = run_chains(fit, rng.choice(points, CHAINS, p=chances), max(len(draws.points) // CHAINS, LEAST_MOVES), rng)
-    bridge = Bridge(draws, chains)
-    return _assemble(
+    starts, moves = rng.choice(points, CHAINS, p=chances), max(len(draws.points) // CHAINS, LEAST_MOVES)
+    for chains, mixing in islice(run_chains(fit, starts, moves, rng), runs):
+        bridge = Bridge(draws, chains)
+        if mixing.good or mixing.r_hat > HOPELESS_R_HAT or not bridge.overlaps:
+            break
+    error = _assemble(
         fit,
         (bridge.tv, bridge.tv_symmetric),
         _mean_and_square(bridge.chain_means, np.ones(CHAINS)),
         bridge.log_normaliser,
         WeightedPoints.of_chains(chains.points),
-        reliable=bridge.reliable,
+        reliable=mixing.good and bridge.overlaps and (fit.is_single_peaked or bridge.reaches_the_draws),
     )
+    return replace(error, mixing=mixing)
 
 
 def _mean_and_square(terms: Array, weights: Array) -> tuple[Array, Estimate]:

@@ -29,13 +29,17 @@ class Student:
         points *= spread
         return points
 
-    def log_gaussian_ratio(self, squared_radius: Array) -> Array:
-        """log of the standard normal density over this one."""
+    def log_density(self, squared_radius: Array) -> Array:
+        """In units of the standard normal density at 0."""
         half_total, half_freedom = (self.freedom + self.dimension) / 2, self.freedom / 2
         constant = (
             special.gammaln(half_freedom) - special.gammaln(half_total) + self.dimension / 2 * np.log(half_freedom)
         )
-        return constant + half_total * np.log1p(squared_radius / self.freedom) - squared_radius / 2
+        return -constant - half_total * np.log1p(squared_radius / self.freedom)
+
+    def log_gaussian_ratio(self, squared_radius: Array) -> Array:
+        """log of the standard normal density over this one."""
+        return -self.log_density(squared_radius) - squared_radius / 2
 
     def mass_within(self, radius: Array) -> Array:
         return special.fdtr(self.dimension, self.freedom, radius**2 / self.dimension)

@@ -39,6 +39,23 @@ def fit_density(
     """
     start = np.atleast_1d(finite_array("x0", x0))
     penalty, density = penalty_of(prior, len(start)), BlackBox(log_density, gradient, hessian, np.eye(len(start)))
+    sd = finite_array("scale", scale)
+    if sd.shape not in {(), start.shape} or not (sd > 0).all():
+        raise InputError("scale must be one positive number, or one for each entry of x0")
+    try:
+        fit = _fit(density, penalty, start, sd, rng)
+    except InputError:
+        if _is_single_precision(replace(density, forgiving=True), start):
+            raise InputError(
+                "log_density computes in single precision (float32), which is too coarse to find and check its mode; "
+                "use float64, in JAX by jax.config.update('jax_enable_x64', True)"
+            ) from None
+        raise
+    return replace(fit, start=GaussianPrior(sd=sd, mean=start).sized(len(start)))
+
+
+def _fit(density: BlackBox, penalty: Penalty, start: Array, scale: Array, rng: Seed) -> Fit:
+    gradient, hessian = density.given_gradient, density.given_hessian
     if gradient is not None and hessian is not None and (fit := _by_newton(density, penalty, start)):
         return _checked(fit)
 
@@ -60,6 +77,13 @@ def fit_density(
     if gradient is None and hessian is None:
         return Fit(result.x, precision, precision - penalty.precision, density, penalty)
     return _checked(_by_newton(density, penalty, result.x))
+
+
+def _is_single_precision(density: BlackBox, point: Array) -> bool:
+    """Judged by the values, since float() hides their type. A double is a float32 once in 500 million times."""
+    values = density(point + 1e-3 * (1 + np.abs(point)) * np.random.default_rng(0).standard_normal((16, len(point))))
+    values = np.unique(values[np.abs(values) < np.finfo(np.float32).max])
+    return len(values) > 2 and bool((values.astype(np.float32) == values).all() and (values % 1).any())
 
 
 def _by_newton(density: BlackBox, penalty: Penalty, start: Array) -> Fit | None:

@@ -26,7 +26,8 @@ VANISHED_CURVATURE = 1e-5  # of the curvature at the start: the sign of an ascen
 class Fit:
     """The Gaussian N(mode, precision^-1), and the posterior that it approximates.
 
-    `information` is F(mode). From `fit`, `mode` is the pMLE and `precision` is F + G².
+    `information` is F(mode). From `fit`, `mode` is the pMLE and `precision` is F + G². `start` is the region in
+    which the user expected the mode, as a Gaussian.
     """
 
     mode: Array
@@ -34,6 +35,7 @@ class Fit:
     information: Array = field(repr=False)
     log_likelihood: SmoothLogDensity = field(repr=False)
     penalty: Penalty = field(repr=False)
+    start: Penalty | None = field(default=None, repr=False, kw_only=True)
 
     @classmethod
     def at_end_of(cls, ascent: Ascent, log_likelihood: SmoothLogDensity, penalty: Penalty) -> Self:
@@ -66,6 +68,12 @@ class Fit:
         """The most that the curvature's logarithm can change in a step of one sd."""
         bound = self.curvature_bound
         return np.inf if bound is None else float(row_lengths(bound.rates, self.metric.axes).max())
+
+    @property
+    def is_single_peaked(self) -> bool:
+        """Whether the posterior is known to fall away from its mode, as a log-concave one does."""
+        bound = self.curvature_bound
+        return self.log_likelihood.single_peaked or (bound is not None and (bound.concave or bound.reach == np.inf))
 
     def log_posterior(self, points: Array) -> Array:
         """L_G: the log-likelihood less the penalty."""

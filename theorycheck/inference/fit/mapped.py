@@ -48,6 +48,10 @@ class MappedFit(Fit):
     def effective_dimension(self) -> float:
         return self.source.effective_dimension
 
+    @property
+    def is_single_peaked(self) -> bool:
+        return self.source.is_single_peaked
+
     def whitened_gradient(self, whitened: Array) -> Array:
         return self.source.whitened_gradient(whitened)
 

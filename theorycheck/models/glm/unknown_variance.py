@@ -12,6 +12,8 @@ from theorycheck.models.densities import Remainder, SmoothLogDensity
 class UnknownVariance(SmoothLogDensity):
     """L(v) = -(n/2) log RSS(v), up to a constant. RSS is the quadratic with this value and slope at `centre`."""
 
+    single_peaked = True  # a prior could add a mode, but the estimate of the variance has looked for that
+
     sample_size: int
     gram: Array  # X'X
     centre: Array

@@ -1,0 +1,210 @@
+"""Looking beyond the mode, for mass that draws around it would miss: wide tails, long ridges and other modes.
+
+Points are whitened. A height is the log-posterior less its value at the mode, and a mass is in units of the mass that
+the draws around the mode found.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from theorycheck.arrays import Array, unit_rows
+from theorycheck.inference.distance.draws import LARGEST_WEIGHT
+from theorycheck.inference.distance.mixture import Component, Mixture
+from theorycheck.inference.fit.fitting import Fit
+from theorycheck.metric import Metric
+
+LEAST_REACH, MOST_REACH = 100.0, 1e6  # in sds; beyond the latter a log-ratio is lost in rounding
+SPHERES, PAIRS = 3, 50  # for each factor √10 in the scale, and on each sphere: 300 draws
+CLIMBS, CLIMB_STEPS = 3, 100  # from the highest draws at each scale, and as many from the points opposite
+MOST_MODES, MOST_RIDGES = 8, 32
+NOTABLE_MASS = 5e-4
+RIVAL_MASS = 0.01  # other modes that hold this much suggest that still others were missed
+CLEAR_RISE = 0.01
+DEEPEST = 1e300  # stands for the depth outside the domain, since L-BFGS takes no infinity
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """The search went `reach` sds from the mode. `rival` is a point that is higher by `rival_height`, or the highest of
+    some other modes that hold notable mass. `contained` is False if the mass had not run out at that reach.
+    """
+
+    reach: float
+    contained: bool
+    rival: Array | None = None
+    rival_height: float | None = None
+
+    @property
+    def conclusive(self) -> bool:
+        return self.contained and self.rival is None
+
+
+def look_beyond(fit: Fit, log_normaliser: float, rng: np.random.Generator) -> tuple[Search, Mixture | None]:
+    """Also returns a proposal that covers what was found, if anything was. `log_normaliser` is from the near draws."""
+    terrain = _Terrain(fit, log_normaliser)
+    reach = LEAST_REACH
+    for centre, axes in terrain.regions():
+        terrain.climb_from_best(centre + rng.standard_normal((2 * SPHERES * PAIRS, len(axes))) @ axes)
+        reach = max(reach, float(np.linalg.norm(centre) + np.linalg.norm(axes, 2)))
+    found, reach, contained = terrain.widen(reach, rng)
+
+    modes = terrain.other_modes()
+    found += [(component, mass) for component, mass, _ in modes if mass > np.log(NOTABLE_MASS)]
+    found += terrain.ridges([component for component, _ in found])
+    points, heights = terrain.seen()
+    best, height = points[np.argmax(heights)], float(heights.max())
+    if height < CLEAR_RISE:
+        if not (modes and special.logsumexp([mass for _, mass, _ in modes]) > np.log(RIVAL_MASS)):
+            return Search(reach, contained), _proposal(terrain.core, found)
+        heaviest, _, height = max(modes, key=lambda mode: mode[1])
+        best = heaviest.centre
+    rival = fit.mode + fit.metric.unwhiten(best)
+    return Search(reach, contained, rival=rival, rival_height=height), _proposal(terrain.core, found)
+
+
+def _proposal(core: Component, found: list[tuple[Component, float]]) -> Mixture | None:
+    """Most draws stay near the mode. The others are shared out by mass."""
+    masses = np.array([mass for _, mass in found])
+    if not found or (total := special.logsumexp(masses)) < np.log(NOTABLE_MASS):
+        return None
+    far = np.clip(5 * special.expit(total), 0.2, 0.5)
+    return Mixture([core, *(component for component, _ in found)], np.append(1 - far, far * special.softmax(masses)))
+
+
+class _Terrain:
+    """Remembers every point whose height it has taken. Masses are logarithms."""
+
+    def __init__(self, fit: Fit, log_normaliser: float) -> None:
+        self.fit, self.log_normaliser, self.dimension = fit, log_normaliser, len(fit.mode)
+        self.core, self._peak = Component.sphere(self.dimension, 1.0), fit.log_posterior(fit.mode)
+        self._points: list[Array] = []
+        self._heights: list[Array] = []
+        self._summits: list[tuple[float, Array]] = []
+
+    def heights(self, points: Array) -> Array:
+        with np.errstate(all="ignore"):
+            values = self.fit.log_posterior(self.fit.mode + self.fit.metric.unwhiten(points)) - self._peak
+        self._points.append(points)
+        self._heights.append(np.nan_to_num(values, nan=-np.inf, posinf=DEEPEST, neginf=-np.inf))
+        return self._heights[-1]
+
+    def seen(self) -> tuple[Array, Array]:
+        return np.concatenate(self._points), np.concatenate(self._heights)
+
+    def regions(self) -> list[tuple[Array, Array]]:
+        """The centre and the axes of the prior, and of the region in which the fit began."""
+        metric, laws = self.fit.metric, (self.fit.penalty, self.fit.start)
+        return [
+            (metric.whiten(law.centre - self.fit.mode), metric.whiten(Metric.of_range(law.precision).axes))
+            for law in laws
+            if law is not None and law.precision.any()
+        ]
+
+    def missed(self, points: Array, heights: Array, component: Component) -> Array:
+        """Where draws from `component` are too rare for the posterior."""
+        return heights - self.log_normaliser - component.log_density(points) > np.log(LARGEST_WEIGHT[1])
+
+    def widen(self, reach: float, rng: np.random.Generator) -> tuple[list[tuple[Component, float]], float, bool]:
+        """Draw and climb at ever larger scales, up to `reach` and then until the mass runs out.
+
+        Returns the spheres that found mass, the last scale, and whether it did run out.
+        """
+        # A tail in one parameter, alone or with the others following, is too thin for a sphere's draws to hit.
+        lines = unit_rows(np.vstack([self.fit.metric.root.T, self.fit.metric.axes.T]))
+        spheres: list[Component] = []
+        pools: list[tuple[Array, Array]] = []
+        previous = np.inf
+        for level in range(1, round(2 * np.log10(MOST_REACH)) + 1):
+            scales = 10 ** ((level - np.arange(SPHERES)[::-1] / SPHERES) / 2)
+            spheres += [Component.sphere(self.dimension, scale) for scale in scales]
+            drawn = np.concatenate([_with_opposites(sphere.draw(PAIRS, rng)) for sphere in spheres[-SPHERES:]])
+            pools.append((drawn, self.heights(drawn)))
+            outer = np.linalg.norm(drawn, axis=1) > scales[0] * np.sqrt(self.dimension)
+            self.climb_from_best(drawn[outer], pools[-1][1][outer])
+            on_lines = self.heights(_with_opposites(np.concatenate([scale * lines for scale in scales])))
+
+            masses = self._masses(spheres, *map(np.concatenate, zip(*pools, strict=True)))
+            outermost = max(masses[-SPHERES:].max(), on_lines.max() + np.log(scales[0]) - self.log_normaliser)
+            contained = bool(outermost < np.log(NOTABLE_MASS) and outermost <= previous)
+            if contained and scales[-1] >= reach:
+                break
+            previous = outermost
+        notable = np.flatnonzero(masses > np.log(NOTABLE_MASS / len(masses)))
+        return [(spheres[index], masses[index]) for index in notable], float(scales[-1]), contained
+
+    def _masses(self, spheres: list[Component], points: Array, heights: Array) -> Array:
+        """Each sphere's part of the mass that the core misses, by importance sampling from all of them."""
+        pooled = Mixture(spheres, np.full(len(spheres), 1 / len(spheres)))
+        weights = heights - self.log_normaliser - pooled.log_density(points) - np.log(len(points))
+        weights = np.where(self.missed(points, heights, self.core), weights, -np.inf)
+        return np.logaddexp.reduce(weights.reshape(len(spheres), -1), axis=1)
+
+    def climb_from_best(self, points: Array, heights: Array | None = None) -> None:
+        from scipy.optimize import minimize  # slow to import, and seldom needed
+
+        def depth(point: Array) -> tuple[float, Array]:
+            """On a scale that tames the cliffs far from a mode."""
+            drop = min(-self.heights(point[None].copy())[0], DEEPEST)
+            with np.errstate(all="ignore"):
+                slope = -self.fit.whitened_gradient(point) / np.hypot(1, drop) if drop < DEEPEST else 0 * point
+            return np.arcsinh(drop), slope if np.isfinite(slope).all() else 0 * point
+
+        def stop_at_the_mode(point: Array) -> None:
+            if point @ point < 1:
+                raise StopIteration
+
+        heights = self.heights(points) if heights is None else heights
+        for start in _with_opposites(points[np.argsort(-heights)[:CLIMBS]]):
+            options = {"maxiter": CLIMB_STEPS, "maxfun": 3 * CLIMB_STEPS, "gtol": 1e-12}
+            end = minimize(depth, start, jac=True, method="L-BFGS-B", callback=stop_at_the_mode, options=options).x
+            if end @ end >= 1:
+                self._summits.append((self.heights(end[None])[0], end))
+
+    def other_modes(self) -> list[tuple[Component, float, float]]:
+        """The Laplace approximation at each, with its mass and its height."""
+        modes: list[tuple[Component, float, float]] = []
+        tried = 0
+        for height, point in sorted(self._summits, key=lambda summit: -summit[0]):
+            known = any(np.linalg.norm(mode.standardised(point)) < 1 for mode, _, _ in modes)
+            # Not even a mode as wide as it is far could hold any mass below this.
+            if known or height + self.dimension * np.log(np.linalg.norm(point)) < 2 * np.log(NOTABLE_MASS):
+                continue
+            if (tried := tried + 1) > MOST_MODES:
+                break
+            if component := self._gaussian_at(point):
+                modes.append((component, height + component.log_volume - self.log_normaliser, float(height)))
+        return modes
+
+    def _gaussian_at(self, point: Array) -> Component | None:
+        """None unless a mode other than the fit's is within one of its own sds."""
+        fit = self.fit
+        with np.errstate(all="ignore"):
+            information = fit.log_likelihood.information(fit.mode + fit.metric.unwhiten(point))
+            try:
+                metric = Metric.of(fit.metric.whiten_form(information + fit.penalty.precision))
+            except np.linalg.LinAlgError:
+                return None
+            step = metric.whiten_gradient(fit.whitened_gradient(point))
+            is_another = np.linalg.norm(step) < 0.1 and np.linalg.norm(point + metric.unwhiten(step)) > 1
+        return Component(point, metric.axes) if is_another else None
+
+    def ridges(self, known: list[Component]) -> list[tuple[Component, float]]:
+        """Through the high, far points that nothing `known` covers. A ridge's mass is guessed from that one point."""
+        points, heights = self.seen()
+        lengths = np.maximum(np.linalg.norm(points, axis=1), 1.0)
+        masses = heights - self.log_normaliser + np.log(lengths / np.sqrt(2 * np.pi))
+        open_ = np.flatnonzero(masses > np.log(NOTABLE_MASS))
+        for component in [self.core, *known]:
+            open_ = open_[self.missed(points[open_], heights[open_], component)]
+        found: list[tuple[Component, float]] = []
+        while len(open_) and len(found) < MOST_RIDGES:
+            best = open_[np.argmax(masses[open_])]
+            found.append((Component.ridge(points[best]), masses[best]))
+            open_ = open_[self.missed(points[open_], heights[open_], found[-1][0]) & (open_ != best)]
+        return found
+
+
+def _with_opposites(points: Array) -> Array:
+    return np.concatenate([points, -points])
