@@ -11,17 +11,6 @@ from theorycheck.cli import main
 FORMULA = "y ~ x + group + C(weight)"
 
 
-@pytest.fixture
-def coefficients(quick, tmp_path):
-    def of(content, formula=FORMULA, **options):
-        if not isinstance(content, pd.DataFrame):
-            (tmp_path / "data.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-            content = tmp_path / "data.csv"
-        return quick(content, formula, "binomial", **options).coefficients.estimate.to_dict()
-
-    return of
-
-
 def text_of(table, **options):
     return table.to_csv(index=False, lineterminator="\n", **options)
 
@@ -38,40 +27,46 @@ SAME = {
     "row names": lambda t: t.to_csv(),
     "no and yes": lambda t: text_of(t.assign(y=np.where(t.y, "Yes", "no"))),
     "booleans": lambda t: text_of(t.assign(y=t.y == 1)),
+    "Yes, yes and YES": lambda t: text_of(t.assign(y=np.where(t.y, np.resize(["Yes", "yes", "YES"], 300), "no"))),
+    "Dead and dead": lambda t: text_of(t.assign(y=np.where(t.y, np.resize(["Dead", "dead"], 300), "alive"))),
+    "headings in capitals": lambda t: text_of(t.rename(columns=str.title)),
+    "decimal commas": lambda t: text_of(t, sep=";", decimal=","),
+    "decimal commas and tabs": lambda t: text_of(t, sep="\t", decimal=","),
+    "typographic minus": lambda t: text_of(t).replace("-", "−"),
+    "UTF-16": lambda t: text_of(t, sep="\t").encode("utf-16"),
+    "old Mac line ends": lambda t: text_of(t).replace("\n", "\r"),
+    "title": lambda t: "Effect of x and group on y, by weight\n\n" + text_of(t),
+    "title with a line break": lambda t: '"Survey\nof 2020",,\n' + text_of(t),
+    "export details": lambda t: "Response,y\nExported,today\n" + text_of(t),
+    "sep line": lambda t: "sep=;\n" + text_of(t, sep=";"),
+    "code fence": lambda t: "```csv\n" + text_of(t),
+    "write.table": lambda t: t.set_axis(t.index.astype(str)).to_csv(sep=" ", index_label=False, quoting=2),
+    "write.table with tabs": lambda t: t.to_csv(sep="\t", index_label=False),
+    "separator after the data only": lambda t: text_of(t).replace("\n", ",\n").replace(",\n", "\n", 1),
 }
 
 
 @pytest.mark.parametrize("form", SAME)
 def test_a_file_as_people_save_it_gives_the_clean_result(table, coefficients, form):
     expected = coefficients(table)
-    assert list(expected) == ["Intercept", "x", "group[T.NA]", "group[T.None]", "C(weight)[T.2]", "C(weight)[T.3]"]
+    assert list(expected) == ["Intercept", "x", "group[T.NZ]", "group[T.None]", "C(weight)[T.2]", "C(weight)[T.3]"]
     assert coefficients(SAME[form](table)) == pytest.approx(expected)
 
 
-AMBIGUOUS = {
-    "--decimal": (lambda t: text_of(t, sep=";", decimal=","), {"decimal": ","}),
-    "--skip-rows": (lambda t: "Survey of 2020\n\n" + text_of(t), {"skip_rows": 1}),
-    "--encoding": (lambda t: text_of(t).encode("utf-16"), {"encoding": "utf-16"}),
-    "--sep": (lambda t: text_of(t, sep=":"), {"sep": ":"}),
-}
+def test_an_unusual_file_names_the_option_that_mends_it(table, coefficients):
+    named, formula = table.rename(columns={"x": "доза"}), "y ~ доза"
+    for option, content, layout in [
+        ("--encoding", text_of(named).encode("cp1251"), tc.Layout(encoding="cp1251")),
+        ("--sep", text_of(named, sep=":"), tc.Layout(sep=":")),
+    ]:
+        with pytest.raises(tc.InputError, match=option):
+            coefficients(content, formula)
+        assert coefficients(content, formula, layout=layout) == pytest.approx(coefficients(named, formula))
 
 
-@pytest.mark.parametrize("option", AMBIGUOUS)
-def test_an_ambiguous_file_names_the_option_that_mends_it(table, coefficients, option):
-    write, layout = AMBIGUOUS[option]
-    with pytest.raises(tc.InputError, match=option):
-        coefficients(write(table))
-    assert coefficients(write(table), layout=tc.Layout(**layout)) == pytest.approx(coefficients(table))
-
-
-@pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
-def test_excel_and_parquet(table, coefficients, quick, tmp_path, suffix):
-    path = tmp_path / f"data.{suffix}"
-    table.to_excel(path, index=False) if suffix == "xlsx" else table.to_parquet(path)
-    assert quick(path, FORMULA, "binomial").coefficients.estimate.to_dict() == pytest.approx(coefficients(table))
-    path.write_text("not really")
-    with pytest.raises(tc.InputError, match=f"data.{suffix}"):
-        quick(path, FORMULA, "binomial")
+def test_skipped_rows_are_those_of_a_spreadsheet(table, quick, tmp_path):
+    (tmp_path / "data.csv").write_text('"Survey\nof 2020"\n' + text_of(table))
+    assert quick(tmp_path / "data.csv", FORMULA, "binomial", layout=tc.Layout(skip_rows=1)).rows == 300
 
 
 @pytest.mark.parametrize("cell", ["1,5", "12%", "$3", "<0.1", "unknown", "1 000", "inf"])
@@ -102,13 +97,13 @@ def test_incomplete_rows_leave_every_array_together_and_are_counted(table, quick
 
 
 def test_a_label_is_missing_only_when_declared(table, quick):
-    assert quick(table, "y ~ group", "binomial", na=["NA"]).rows == (table.group != "NA").sum()
+    assert quick(table, "y ~ group", "binomial", na=["NZ"]).rows == (table.group != "NZ").sum()
     assert quick(table, "y ~ trials", "binomial", na=["8"]).rows == (table.trials != 8).sum()
 
 
 def test_an_unused_level_gets_no_column_and_the_order_of_levels_is_kept(table, coefficients):
-    ordered = table.assign(group=pd.Categorical(table.group, ["unused", "None", "EU", "NA"]))
-    assert list(coefficients(ordered, "y ~ group")) == ["Intercept", "group[T.EU]", "group[T.NA]"]
+    ordered = table.assign(group=pd.Categorical(table.group, ["unused", "None", "EU", "NZ"]))
+    assert list(coefficients(ordered, "y ~ group")) == ["Intercept", "group[T.EU]", "group[T.NZ]"]
 
 
 @pytest.mark.parametrize(
@@ -143,8 +138,8 @@ def test_a_mistake_is_named(table, coefficients, formula, options, message):
         coefficients(table, formula, **options)
 
 
-def test_an_exposure_of_zero_is_refused_by_row(table):
-    table.loc[17, "time"] = 0
+def test_events_with_no_exposure_are_refused_by_row(table):
+    table.loc[17, ["time", "count"]] = 0, 2
     with pytest.raises(tc.InputError, match="row 17: the exposure is 0"):
         tc.audit(table, "count ~ x", "poisson", exposure="time")
 
@@ -200,11 +195,13 @@ def test_quantities_written_as_text_are_refused_even_beside_a_missing_marker(tab
 
 
 def test_a_point_that_may_mark_thousands_is_not_guessed(table, coefficients):
-    amounts = table.assign(x=5 * table.time)
+    amounts = table.assign(x=5 * table.time).drop(columns="height")
     german = text_of(amounts.assign(x=[f"{value:,}".replace(",", ".") for value in amounts.x]), sep=";")
     with pytest.raises(tc.InputError, match="--thousands"):
         coefficients(german)
     assert coefficients(german, layout=tc.Layout(thousands=".")) == pytest.approx(coefficients(amounts))
+    # A decimal comma in another column settles it.
+    assert coefficients(german.replace("\n", ";0,5\n")) == pytest.approx(coefficients(amounts))
     with pytest.raises(tc.InputError, match="is not a number"):
         coefficients(text_of(table, sep=";", decimal=","), layout=tc.Layout(thousands=","))
 

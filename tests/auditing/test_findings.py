@@ -7,6 +7,8 @@ import statsmodels.api as sm
 from scipy import integrate, optimize, special, stats
 
 import theorycheck as tc
+from theorycheck.auditing.measures.resampling import resample, simulated
+from theorycheck.auditing.regression import Regression
 
 
 def within_error(estimate, exact):
@@ -203,3 +205,34 @@ def test_probit_is_measured_and_called_outside_the_theorem(table):
     assert audit.resampling.coverage.value == pytest.approx(0.95, abs=0.02)
     assert audit.resampling.test_size.value == pytest.approx(0.05, abs=0.025)
     assert audit.coefficients.robust_ratio.to_numpy() == pytest.approx(1, abs=0.15)
+
+
+def test_rows_with_no_exposure_and_no_events_are_left_out_and_counted(quick):
+    counts = pd.DataFrame({"y": [3, 0, 7, 4, 0, 9], "time": [120, 0, 300, 90, 0, 410]})
+    audit = quick(counts, "y ~ 1", "poisson", exposure="time")
+    assert (audit.rows, audit.fit.mode[0]) == (4, pytest.approx(np.log(23 / 920)))
+    assert "Rows left out for no exposure and no events: 2." in audit.answer
+
+
+@pytest.mark.parametrize("weights", [[1] * 8, [3, 1, 4]])
+def test_the_simulation_estimates_a_gammas_dispersion_again(weights):
+    table = pd.DataFrame({"t": np.random.default_rng(1).gamma(5, size=len(weights)), "w": weights})
+    audit = tc.audit(table, "t ~ 1", "gamma", weights="w", replicates=3000, level=0.9, rng=0)
+    # With no covariate the estimate is 1/mean, and its relative standard error is that of the mean.
+    samples = np.random.default_rng(2).gamma(1 / audit.estimated_dispersion, audit.estimated_dispersion, (200_000, 8))
+    means = samples.mean(axis=1)
+    covers = np.abs(1 - means) <= 1.959964 * samples.std(axis=1, ddof=1) / means / np.sqrt(8)
+    assert within_error(audit.resampling.coverage, covers.mean())
+    assert audit.resampling.coverage.high < 0.93
+
+
+def test_under_a_prior_the_simulation_refits_as_the_audit_does():
+    rng = np.random.default_rng(0)
+    design, penalty = rng.normal(size=(12, 2)), tc.GaussianPrior(sd=0.3).sized(2)
+    fitted = Regression.of(design, rng.normal(design @ [0.8, 0]), "gaussian", "ab", np.arange(12)).fit(penalty)
+    fits = [data.fit(penalty).plug_in for data in simulated(fitted, fitted.model, 60, np.random.default_rng(1))]
+    covers = [
+        abs(fit.mode - fitted.plug_in.mode) <= 1.959964 * np.diag(np.linalg.inv(fit.precision)) ** 0.5 for fit in fits
+    ]
+    found = resample(fitted, 60, np.random.default_rng(1)).coverage_by_coefficient
+    np.testing.assert_array_equal(found, np.mean(covers, axis=0))

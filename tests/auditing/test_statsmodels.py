@@ -6,7 +6,9 @@ from statsmodels.gam.api import BSplines, GLMGam
 
 import theorycheck as tc
 
-pytestmark = pytest.mark.filterwarnings("ignore:The InversePower link")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:The InversePower link", "ignore:unknown kwargs", "ignore:The design matrix"
+)
 
 Binomial, Poisson = sm.families.Binomial, sm.families.Poisson
 
@@ -32,6 +34,8 @@ FAITHFUL = {
         var_weights=t.trials,
         offset=t.height / 9,
     ).fit(method="newton"),
+    "probit by scoring": lambda t: on("spector", sm.GLM, family=Binomial(sm.families.links.Probit())).fit(tol=1e-12),
+    "ignored weights": lambda t: sm.Logit(t.y, sm.add_constant(t.x), freq_weights=np.full(300, 100)).fit(disp=0),
     "scotland": lambda t: on("scotland", sm.GLM, family=sm.families.Gamma()).fit(tol=1e-12),
     "exponential": lambda t: smf.glm("time ~ x", t, family=sm.families.Gamma()).fit(scale=1.0, tol=1e-12),
     "gamma frequencies": lambda t: smf.glm("time ~ x", t, family=sm.families.Gamma(), freq_weights=t.weight).fit(),
@@ -92,6 +96,10 @@ UNFAITHFUL = {
     "from the maximum": lambda t: smf.glm("count ~ x", t, family=Poisson()).fit(maxiter=1),
     "constrained fit": lambda t: smf.glm("y ~ x", t, family=Binomial()).fit_constrained("x = 0"),
     "must be a whole number": lambda t: smf.glm("I(hits / trials) ~ x", t, family=Binomial()).fit(),
+    "2 responses": lambda t: sm.OLS(t[["height", "count"]], sm.add_constant(t.x)).fit(),
+    "collinear; leave out column I": lambda t: smf.ols("height ~ x + I(2 * x)", t).fit(),
+    "from the deviance": lambda t: smf.glm("time ~ x", t, family=sm.families.Gamma()).fit(scale="dev"),
+    "weights": lambda t: gam(t, "height", None).fit(weights=t.time.to_numpy() / 10),
     "fitted statsmodels model": lambda t: smf.ols("height ~ x", t),
 }
 
@@ -100,6 +108,19 @@ UNFAITHFUL = {
 def test_what_cannot_be_represented_is_refused_by_name(table, name):
     with pytest.raises(tc.InputError, match=name):
         tc.audit(UNFAITHFUL[name](table))
+
+
+def test_standard_errors_from_elsewhere_are_refused(table):
+    results = smf.ols("height ~ x", table).fit()
+    results._results.normalized_cov_params = results._results.normalized_cov_params * 1.1
+    with pytest.raises(tc.InputError, match="its standard error of"):
+        tc.audit(results)
+
+
+def test_a_prior_mends_a_fit_that_has_no_unique_maximum(table, quick):
+    results = smf.ols("height ~ x + I(2 * x)", table).fit()
+    assert quick(results, prior="weak").aliased == ("I(2 * x)",)
+    assert quick(results, prior=tc.GaussianPrior(sd=5)).effective_dimension == pytest.approx(2, abs=0.01)
 
 
 def test_a_formula_a_fit_and_statsmodels_give_the_same_audit(table, quick):

@@ -12,9 +12,9 @@ from theorycheck.auditing.coordinates import fit_regression
 from theorycheck.auditing.examination import audit_fit, audit_regression
 from theorycheck.auditing.priors import WEAK
 from theorycheck.auditing.regression import Fitted, Regression
-from theorycheck.auditing.sources.columns import ColumnReader
-from theorycheck.auditing.sources.files import Layout, read_table
+from theorycheck.auditing.sources.files import read_table
 from theorycheck.auditing.sources.from_statsmodels import regression_from_results, require_reproduced, with_procedure_of
+from theorycheck.auditing.sources.table import Layout, Table
 from theorycheck.auditing.summary import Audit
 from theorycheck.errors import FitError, InputError
 from theorycheck.inference.fit.fitting import Fit
@@ -39,6 +39,7 @@ def audit(
     offset: str | None = None,
     dispersion: float | None = None,
     na: Collection[str] = (),
+    labels: Collection[str] = (),
     layout: Layout | None = None,
     level: float = 0.01,
     draws: int | None = None,
@@ -49,8 +50,8 @@ def audit(
 
     `subject` is a fitted statsmodels model, a `Fit`, or a DataFrame or file with a `formula` and a `family`. Only for
     those last two: `trials`, frequency `weights`, `exposure` and `offset` name columns, `dispersion` is a known
-    Gaussian variance or a gamma's 1/shape, and `na` lists texts that mean a missing value. A formula is Python code,
-    and is run.
+    Gaussian variance or a gamma's 1/shape, `na` lists texts that mean a missing value, and `labels` texts that are
+    labels though they look like a missing value, a total or a misspelling. A formula is Python code, and is run.
 
     `level` is the error for which a sample size is forecast. The prior is flat unless one is given; "weak"
     is scaled to the data, and is the remedy for separation.
@@ -69,25 +70,25 @@ def audit(
 
     if isinstance(subject, pd.DataFrame | str | Path):
         from theorycheck.auditing.sources.formulas import regression_from_table  # formulaic is slow to import
-        from theorycheck.auditing.sources.terms import labelled_columns
+        from theorycheck.auditing.sources.terms import wanted_by
 
         if not (isinstance(formula, str) and isinstance(family, str)):
             raise InputError("a table needs a formula and a family, such as 'y ~ x' and 'binomial'")
         layout = layout or Layout()
-        reader = ColumnReader(layout, [str(na)] if np.isscalar(na) else [str(each) for each in na])
         # The table is not kept: it is as large as the design.
         regression = regression_from_table(
-            subject
+            Table(subject, layout, from_file=False)
             if isinstance(subject, pd.DataFrame)
-            else read_table(Path(subject), layout, labelled_columns(formula)),
+            else read_table(Path(subject), layout, wanted_by(formula, roles.values())),
             formula,
             family,
-            roles,
-            dispersion,
-            reader,
+            roles=roles,
+            dispersion=dispersion,
+            na=_texts(na),
+            labels=_texts(labels),
         )
         fitted = _fit(regression, prior)
-    elif formula or family or roles or dispersion or na or layout:
+    elif formula or family or roles or dispersion or na or labels or layout:
         raise InputError("a formula, a family and the options on columns are for a table; a fitted model has its own")
     elif isinstance(subject, Fit):
         if prior is not None:
@@ -107,6 +108,10 @@ def audit(
     else:
         raise InputError(f"cannot audit a {type(subject).__name__}; give a fitted statsmodels model, a Fit or a table")
     return audit_regression(fitted, draws, replicates, level, generator)
+
+
+def _texts(given: Any) -> list[str]:
+    return [str(given)] if np.isscalar(given) else [str(each) for each in given]
 
 
 def _fit(regression: Regression, prior: GaussianPrior | Literal["weak"] | None) -> Fitted:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from theorycheck.auditing.measures.conflict import prior_conflict
+from theorycheck.auditing.measures.conflict import conflict_in_fit, conflict_in_regression
 from theorycheck.auditing.measures.diagnostics import dispersion, robust_ratios, skew_shares
 from theorycheck.auditing.measures.forecast import forecast
 from theorycheck.auditing.measures.intervals import coefficient_table, ellipsoid_mass
@@ -33,7 +33,7 @@ def audit_fit(fit: Fit, names: Sequence[str], draws: int | None, rng: np.random.
     return Audit(
         **_posterior_findings(fit, fit, names, draws or DRAWS[0], rng),
         prior=describe(fit.penalty) if fit.penalty.precision.any() else "whatever the log-density includes",
-        prior_conflict=prior_conflict(fit, fit.metric.axes, names),
+        prior_conflict=conflict_in_fit(fit, names),
     )
 
 
@@ -68,7 +68,7 @@ def audit_regression(
     return Audit(
         **findings,
         prior=fitted.prior,
-        prior_conflict=prior_conflict(fitted.plug_in, fitted.in_users_units(fitted.plug_in.metric.axes), model.names),
+        prior_conflict=conflict_in_regression(fitted),
         aliased=fitted.aliased,
         family=type(model if isinstance(model, Probit) else model.family).__name__.lower(),
         rows=len(model.X),

@@ -23,17 +23,21 @@ from theorycheck.cli.terminal import FOLDER, print_table, printable
 @click.option("--prior-sd", type=float, help="A normal prior on every coefficient, in its own units.")
 @click.option("--level", default=0.01, show_default=True, help="The error for which a sample size is forecast.")
 @click.option("--na", multiple=True, metavar="TEXT", help="A text that means a missing value. May be repeated.")
-@click.option("--sep", help="The separator.  [default: the header's comma, tab, semicolon or bar]")
-@click.option("--decimal", help="The decimal mark.  [default: .]")
-@click.option("--thousands", help="The mark between thousands.")
-@click.option("--encoding", default="utf-8-sig", show_default="UTF-8")
-@click.option("--skip-rows", type=click.IntRange(min=0), default=0, help="Rows above the header.")
-@click.option("--sheet", help="Of an Excel file.  [default: the first]")
+@click.option("--label", "labels", multiple=True, metavar="TEXT", help="A text that is a label, such as NA or Total.")
+@click.option("--sep", help="The separator.  [default: comma, tab, semicolon, bar or space, as found]")
+@click.option("--decimal", help="The decimal mark.  [default: as found]")
+@click.option("--thousands", help="The mark between thousands.  [default: as found]")
+@click.option("--encoding", help="Of a text file.  [default: UTF-8, UTF-16 or Windows-1252, as found]")
+@click.option("--skip-rows", type=click.IntRange(min=0), default=0, help="Rows in which not to look for the header.")
+@click.option("--sheet", help="Of a workbook.  [default: the visible one with the formula's columns]")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("--out", type=FOLDER, help="Also write audit.html and audit.json there.")
 def audit(file: Path, prior_sd: float | None, seed: int, as_json: bool, out: Path | None, **options: Any) -> None:
-    """Measure how wrong the Laplace approximation and the Wald intervals are, for a CSV, TSV, Excel or Parquet file."""
+    """Measure how wrong the Laplace approximation and the Wald intervals are, for a model of the table in FILE.
+
+    FILE is a text table (CSV, TSV), a workbook, or a Parquet, Stata, SPSS or SAS file.
+    """
     options["sep"] = {r"\t": "\t", "tab": "\t"}.get(options["sep"], options["sep"])
     layout = tc.Layout(**{name: options.pop(name) for name in vars(tc.Layout())})
     if options["prior"] and prior_sd is not None:

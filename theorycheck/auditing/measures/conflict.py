@@ -8,10 +8,14 @@ import pandas as pd
 from scipy import special
 
 from theorycheck.arrays import Array
+from theorycheck.auditing.regression import Fitted
 from theorycheck.inference.fit.fitting import Fit
+from theorycheck.metric import Metric
+from theorycheck.models.glm.basis import triangular_factor
 
 FALSE_ALARMS = 0.01  # among data sets that do come from the prior
-LEAST_SHARE = 1e-12  # of the precision in a direction: with less, the data or the prior say nothing there
+# Shares of the precision in a direction. With less, the data or the prior say nothing there.
+LEAST_DATA_SHARE, LEAST_PRIOR_SHARE = 1e-20, 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,18 +26,32 @@ class Conflict:
     pulls: pd.Series
 
 
-def prior_conflict(fit: Fit, axes: Array, names: Sequence[str]) -> Conflict | None:
-    """A prior predictive check, with the log-likelihood taken as quadratic. None if it is passed.
+def conflict_in_fit(fit: Fit, names: Sequence[str]) -> Conflict | None:
+    if not (fit.penalty.precision.any() and fit.information.any()):
+        return None
+    return _conflict(fit, Metric.of_range(fit.information).root, fit.metric.axes, names)
 
-    `axes` are those of the fit's metric, in the coordinates that have these `names`.
-    """
+
+def conflict_in_regression(fitted: Fitted) -> Conflict | None:
+    """From the design's QR factor: where a prior swamps the data, the information itself has no digits left."""
+    fit, model = fitted.plug_in, fitted.model
     if not fit.penalty.precision.any():
         return None
-    data_shares, directions = np.linalg.eigh(fit.metric.whiten_form(fit.information))
-    contested = (data_shares > LEAST_SHARE) & (data_shares < 1 - LEAST_SHARE)
+    root = triangular_factor(model.X, model.row_derivatives(fitted.regression.totals, fit.mode, 2))
+    return _conflict(fit, root, fitted.in_users_units(fit.metric.axes), model.names)
+
+
+def _conflict(fit: Fit, root: Array, axes: Array, names: Sequence[str]) -> Conflict | None:
+    """A prior predictive check, with the log-likelihood taken as quadratic. None if it is passed.
+
+    root'root is the fit's information. `axes` are those of its metric, in the coordinates that have these `names`.
+    """
+    _, sizes, directions = np.linalg.svd(fit.metric.whiten_gradient(root), full_matrices=False)
+    data_shares = sizes**2
+    contested = (data_shares > LEAST_DATA_SHARE) & (data_shares < 1 - LEAST_PRIOR_SHARE)
     if not contested.any():
         return None
-    data_shares, directions = data_shares[contested], directions[:, contested]
+    data_shares, directions = data_shares[contested], directions[contested].T
     towards_data, from_prior = (
         fit.metric.whiten_gradient(part.gradient(fit.mode)) @ directions for part in (fit.log_likelihood, fit.penalty)
     )

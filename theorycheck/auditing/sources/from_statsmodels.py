@@ -83,7 +83,7 @@ def regression_from_results(results: Any) -> tuple[Regression, GaussianPrior | N
     except InputError as error:
         raise InputError(f"cannot audit these responses and weights as {family} data: {error}") from None
     if family == "gaussian":
-        regression = replace(regression, log_constant=weights @ np.log(precisions) / 2)
+        regression = replace(regression, log_constant=float(weights @ np.log(precisions)) / 2)
     elif family == "gamma":
         regression = replace(regression, log_constant=float(weights @ np.log(precisions)))
     prior = (

@@ -1,79 +1,170 @@
-"""What a formula's terms ask of the table."""
+"""A formula, and the columns that it names.
 
-import ast
+formulaic sees only plain aliases for the columns. So no name, however odd, can be taken for a number, a function or
+another name.
+"""
+
 import builtins
-from collections.abc import Collection, Iterator
+import keyword
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-import pandas as pd
 from formulaic import Formula
 from formulaic.errors import FormulaicError
 from formulaic.transforms import TRANSFORMS
-from formulaic.utils.code import sanitize_variable_names
 
-from theorycheck.errors import InputError
+from theorycheck.auditing.sources.table import Wanted, loose, tidy
+from theorycheck.errors import InputError, unknown
 
-CONTEXT = {"pd": pd}  # formulaic itself provides np
-
-
-def parse(formula: str, available: Collection[str]) -> Any:
-    """`available` are the columns that "." stands for."""
-    try:
-        parsed = Formula(formula, _context={"__formulaic_variables_available__": list(available)})
-    except (FormulaicError, SyntaxError, ValueError) as error:
-        raise InputError(f"the formula cannot be read: {str(error).splitlines()[0]}") from None
-    if not hasattr(parsed, "lhs") or isinstance(parsed.rhs, tuple) or isinstance(parsed.lhs, tuple):
-        raise InputError("the formula must have the form 'response ~ terms'")
-    return parsed
-
-
-def factors(parsed: Any) -> list[Any]:
-    return [factor for side in (parsed.lhs, parsed.rhs) for term in side for factor in term.factors]
+MODULES = {"np", "pd", "contr"}
+ALIAS = re.compile(r"_column\d+_")
+TOKEN = re.compile(
+    r"""
+    \bQ\(\s*(?P<quote>['"])(?P<asked>.*?)(?P=quote)\s*\)
+    | `(?P<quoted>[^`]*)`
+    | "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])*'
+    | (?<=[])`])\.[\w.]+                                      # an attribute
+    | (?P<bare>(?:[\w.]|[^\x00-\x7f\s])+)
+    """,
+    re.VERBOSE,
+)
+BOUND = re.compile(r"\b(?:lambda|for)\s+([\w\s,]+?)\s*(?::|\bin\b)")
 
 
-def columns_used(factor: Any, columns: Collection[str]) -> Iterator[str]:
-    """The names in a factor that are columns, or can be nothing else. formulaic's own list misses many."""
-    if factor.eval_method.value == "lookup":
-        yield factor.expr
-    if factor.eval_method.value != "python":
+class UnknownColumnError(InputError):
+    pass
+
+
+def wanted_by(formula: str, others: Collection[str]) -> Wanted:
+    """What the formula may ask of a file that is not yet read, with some `others`."""
+    tokens = list(TOKEN.finditer(unicodedata.normalize("NFC", formula)))
+    return Wanted(
+        names={loose(name) for token in tokens for name in _candidates(token)} | set(map(loose, others)),
+        as_text={loose(name) for token in tokens if _is_wrapped_in_c(token) for name in _candidates(token)},
+    )
+
+
+def _candidates(token: re.Match[str]) -> Iterator[str]:
+    """The columns that a token may name, the likeliest first: a.b is a column, or an attribute of the column a."""
+    if token["bare"] is None:
+        yield from filter(None, (token["asked"], token["quoted"]))
         return
-    tree, aliases = _syntax(factor)
-    called = {id(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
-    bound = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
-    bound |= {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    for node in ast.walk(tree):
-        name = _column_name(node, aliases)
-        if not name or id(node) in called or name in bound:
-            continue
-        if name in columns or not (name in TRANSFORMS or name in CONTEXT or hasattr(builtins, name)):
-            yield name
+    parts, after = token["bare"].split("."), token.string[token.end() :].lstrip()
+    if re.fullmatch(r"[\d.]*(\d[eE]\d*)?", token["bare"]) or re.match("=[^=]", after):
+        return  # a number, the dot, or the name of an argument
+    most, least = len(parts) - after.startswith("("), 1 + (parts[0] in MODULES and len(parts) > 1)
+    yield from filter(None, (".".join(parts[:count]) for count in range(most, least - 1, -1)))
 
 
-def wrapped_in_c(factor: Any) -> str | None:
-    """The column x, if the factor is C(x, ...)."""
-    if factor.eval_method.value != "python":
-        return None
-    tree, aliases = _syntax(factor)
-    match tree:
-        case ast.Call(func=ast.Name(id="C"), args=[first, *_]):
-            return _column_name(first, aliases)
-    return None
+def _is_wrapped_in_c(token: re.Match[str]) -> bool:
+    before, after = token.string[: token.start()], token.string[token.end() :]
+    return bool(re.search(r"(?<![\w.])C\(\s*$", before) and re.match(r"\s*[,)]", after))
 
 
-def labelled_columns(formula: str) -> set[str]:
-    return {name for factor in factors(parse(formula, ["any"])) if (name := wrapped_in_c(factor))}
+def _has_other_meaning(name: str) -> bool:
+    return name in TRANSFORMS or name in MODULES or keyword.iskeyword(name) or hasattr(builtins, name)
 
 
-def _syntax(factor: Any) -> tuple[ast.expr, dict[str, str]]:
-    """Names in backticks are replaced by aliases."""
-    aliases: dict[str, str] = {}
-    return ast.parse(sanitize_variable_names(factor.expr, {}, aliases), mode="eval").body, aliases
+def alias(position: int) -> str:
+    return f"_column{position}_"
 
 
-def _column_name(node: ast.AST, aliases: dict[str, str]) -> str | None:
-    match node:
-        case ast.Name(id=name):
-            return aliases.get(name, name)
-        case ast.Call(func=ast.Name(id="Q"), args=[ast.Constant(value=str(name))]):
-            return name
-    return None
+class Terms:
+    """`lhs` and `rhs` are formulaic's. Columns go by their positions in the table, whose headings are `names`.
+
+    "." stands for every named column that is not in the response, and has none of the `roles`.
+    """
+
+    def __init__(self, formula: str, names: Sequence[str], roles: Collection[str]) -> None:
+        formula = unicodedata.normalize("NFC", formula)
+        self._names, self._bound = names, set(re.findall(r"\w+", " ".join(BOUND.findall(formula))))
+        self._exact = {tidy(name) for token in TOKEN.finditer(formula) for name in _candidates(token)}
+        self._spellings: dict[int, str] = {}  # the formula's, inside code
+        self._shown = dict(enumerate(names))
+        self.labelled: set[int] = set()  # wrapped in C()
+
+        aliased, reserved = TOKEN.sub(self._aliased, formula), set(map(self.position, roles))
+        self._parse(aliased, [0])
+        reserved |= set(_positions(self.lhs))
+        self._parse(aliased, [place for place, name in enumerate(names) if name and place not in reserved])
+        if not len(self.rhs):
+            raise InputError("the formula gives no columns")
+        for factor in (*factors(self.lhs), *factors(self.rhs)):
+            if factor.eval_method.value == "lookup" and not ALIAS.fullmatch(factor.expr):
+                self.position(factor.expr)
+        self.used = list(dict.fromkeys([*_positions(self.lhs), *_positions(self.rhs)]))
+        for place in self.used:
+            self.position(names[place])  # "." may have taken in a name that repeats
+
+    def position(self, name: str) -> int:
+        if (place := self._find(name, exactly=False)) is None:
+            raise UnknownColumnError(unknown("column", name, [each for each in self._names if each][:200]))
+        return place
+
+    def name(self, position: int) -> str:
+        """As the formula spells it."""
+        return self._shown[position]
+
+    def shown(self, text: str) -> str:
+        """With the user's names for the aliases in one of formulaic's texts. Inside code they keep their backticks."""
+        code = {each.expr for each in (*factors(self.lhs), *factors(self.rhs)) if each.eval_method.value == "python"}
+        pieces = "|".join([*map(re.escape, sorted(code, key=len, reverse=True)), ALIAS.pattern])
+
+        def restored(piece: re.Match[str]) -> str:
+            names = self._spellings if piece[0] in code else self._shown
+            return ALIAS.sub(lambda each: names.get(_position_of(each[0]), each[0]), piece[0])
+
+        return re.sub(pieces, restored, text)
+
+    def _find(self, name: str, *, exactly: bool) -> int | None:
+        places = [place for place, each in enumerate(self._names) if each == tidy(name)]
+        if not (places or exactly):
+            # In y ~ x + X, a missing X is not x again.
+            others = ((place, each) for place, each in enumerate(self._names) if each not in self._exact)
+            places = [place for place, each in others if loose(each) == loose(name)]
+        if len(places) > 1:
+            raise InputError(f"{len(places)} columns are called {name}; rename all but one")
+        return places[0] if places else None
+
+    def _aliased(self, token: re.Match[str]) -> str:
+        bare, candidates = token["bare"], list(_candidates(token))
+        is_option = token.string[: token.start()].rstrip().endswith((",", "="))  # as Sum is in C(x, Sum)
+        for name in candidates:
+            if bare and (name in self._bound or name in {"True", "False", "None"}):
+                break
+            exactly = bool(bare) and (keyword.iskeyword(name) or (is_option and _has_other_meaning(name)))
+            if (place := self._find(name, exactly=exactly)) is None:
+                continue
+            self._shown[place] = tidy(name)
+            self._spellings.setdefault(place, name if bare else token[0])
+            if _is_wrapped_in_c(token) and name == candidates[0]:
+                self.labelled.add(place)
+            return alias(place) + (bare or name)[len(name) :]
+        else:
+            if candidates and not (bare and _has_other_meaning(bare.split(".")[0])):
+                self.position(candidates[0])
+        return token[0]
+
+    def _parse(self, formula: str, available: list[int]) -> None:
+        try:
+            parsed = Formula(formula, _context={"__formulaic_variables_available__": list(map(alias, available))})
+        except (FormulaicError, SyntaxError, ValueError) as error:
+            reason = ALIAS.sub(lambda each: self.name(_position_of(each[0])), str(error).splitlines()[0])
+            raise InputError(f"the formula cannot be read: {reason}") from None
+        if not hasattr(parsed, "lhs") or isinstance(parsed.rhs, tuple) or isinstance(parsed.lhs, tuple):
+            raise InputError("the formula must have the form 'response ~ terms'")
+        self.lhs, self.rhs = parsed.lhs, parsed.rhs
+
+
+def factors(side: Any) -> list[Any]:
+    return [factor for term in side for factor in term.factors]
+
+
+def _position_of(name: str) -> int:
+    return int(name.removeprefix("_column").removesuffix("_"))
+
+
+def _positions(side: Any) -> list[int]:
+    return [_position_of(name) for factor in factors(side) for name in ALIAS.findall(factor.expr)]

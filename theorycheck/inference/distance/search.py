@@ -126,11 +126,14 @@ class _Terrain:
             on_lines = self.heights(_with_opposites(np.concatenate([scale * lines for scale in scales])))
 
             masses = self._masses(spheres, *map(np.concatenate, zip(*pools, strict=True)))
-            outermost = max(masses[-SPHERES:].max(), on_lines.max() + np.log(scales[0]) - self.log_normaliser)
-            contained = bool(outermost < np.log(NOTABLE_MASS) and outermost <= previous)
+            # A tail that falls more slowly than 1/r holds little here, but may hold much farther out.
+            along_lines = on_lines.max() + np.log(scales[0]) - self.log_normaliser
+            contained = bool(
+                max(masses[-SPHERES:].max(), along_lines) < np.log(NOTABLE_MASS) and along_lines <= previous
+            )
             if contained and scales[-1] >= reach:
                 break
-            previous = outermost
+            previous = along_lines
         notable = np.flatnonzero(masses > np.log(NOTABLE_MASS / len(masses)))
         return [(spheres[index], masses[index]) for index in notable], float(scales[-1]), contained
 

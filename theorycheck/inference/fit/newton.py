@@ -11,6 +11,7 @@ from theorycheck.models.densities import SmoothLogDensity
 from theorycheck.models.priors import Penalty
 
 TOLERANCE = 1e-6  # on ‖D_G step‖. That step is still taken, and convergence is quadratic.
+ROUNDING, LOOSEST_TOLERANCE = 100 * np.finfo(float).eps, 1e-2  # for a mode that is very many sds from 0
 MAX_STEPS = 200
 MAX_HALVINGS = 200
 SAFE_CURVATURE_CHANGE = 0.1
@@ -54,7 +55,8 @@ def newton_ascent(log_likelihood: SmoothLogDensity, penalty: Penalty, start: Arr
             landing = None if escape is None else _search_by_values(posterior, point, gradient, escape)
         else:
             step = metric.unwhiten(metric.whiten_gradient(gradient))
-            short = bool(step @ gradient < TOLERANCE**2)
+            resolution = min(ROUNDING * np.linalg.norm(np.abs(metric.root) @ np.abs(point)), LOOSEST_TOLERANCE)
+            short = bool(step @ gradient < max(TOLERANCE, resolution) ** 2)
             landing = (point + step, gradient) if short else _search_by_slopes(posterior, point, gradient, step)
         if landing is None:
             break

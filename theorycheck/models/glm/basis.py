@@ -62,9 +62,10 @@ class Basis:
         return design
 
 
-def triangular_factor(design: Array) -> Array:
-    """The square R of design = QR. The design is never copied whole."""
+def triangular_factor(design: Array, row_weights: Array | None = None) -> Array:
+    """The square R with R'R = X' diag(row_weights) X, by QR. The design is never copied whole."""
     triangle = np.zeros((design.shape[1],) * 2)
     for rows in row_blocks(design) if design.size else ():
-        triangle = np.linalg.qr(np.vstack([design[rows], triangle]), mode="r")
+        block = design[rows] if row_weights is None else design[rows] * np.sqrt(row_weights[rows, None])
+        triangle = np.asarray(np.linalg.qr(np.vstack([block, triangle]), mode="r"))
     return triangle
