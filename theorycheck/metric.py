@@ -27,7 +27,7 @@ class Metric:
     @classmethod
     def of_range(cls, precision: Array) -> Self:
         """For a matrix that may be singular: the whitened space has as many coordinates as its rank."""
-        values, vectors, scales = scaled_spectrum(precision)
+        values, vectors, scales = scaled_spectrum(precision, np.diag(precision))
         kept = values > RANK_TOLERANCE * values[-1]
         sizes, basis = np.sqrt(values[kept, None]), vectors.T[kept]
         return cls(sizes * basis * scales, basis / scales / sizes)
@@ -58,13 +58,12 @@ def null_space(matrix: Array) -> Array:
     """Columns that span the null space of a positive semi-definite matrix."""
     if not matrix.any():
         return np.eye(len(matrix))
-    values, vectors, scales = scaled_spectrum(matrix)
+    values, vectors, scales = scaled_spectrum(matrix, np.diag(matrix))
     return vectors[:, values <= RANK_TOLERANCE * values[-1]] / scales[:, None]
 
 
-def scaled_spectrum(matrix: Array) -> tuple[Array, Array, Array]:
-    """The eigenvalues and eigenvectors of a symmetric matrix whose diagonal is scaled to ±1, and those scales."""
-    sizes = np.sqrt(np.abs(np.diag(matrix)))
-    scales = np.where(sizes > 0, sizes, 1.0)
+def scaled_spectrum(matrix: Array, diagonal: Array) -> tuple[Array, Array, Array]:
+    """The eigenvalues and eigenvectors of a symmetric matrix in units where `diagonal` is 1, and those units."""
+    scales = np.sqrt(np.where(diagonal > 0, diagonal, 1.0))
     values, vectors = np.linalg.eigh(matrix / np.outer(scales, scales))
     return values, vectors, scales

@@ -90,7 +90,7 @@ def test_chains_are_judged_by_r_hat_effective_size_and_divergences():
     noise = np.random.default_rng(0).normal(size=(40, 64, 2))
 
     def mixing(points, divergent=0.0):
-        return Mixing.of(State(points, -points, noise), divergent)
+        return Mixing.of(State(points, -points, noise), divergent, single_peaked=False)
 
     assert mixing(noise).good
     assert mixing(noise).effective_size == pytest.approx(40 * 64, rel=0.2)

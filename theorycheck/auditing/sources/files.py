@@ -53,7 +53,8 @@ def _read_workbook(path: Path, layout: Layout, wanted: Wanted) -> Table:
                 for sheet in book.sheets_metadata
                 if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
             ]
-            sheets = {name: book.get_sheet_by_name(name) for name in ([layout.sheet] if layout.sheet else shown)}
+            names = [layout.sheet] if layout.sheet else shown
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
             several = len(book.sheet_names) > 1
     except CalamineError as error:
         raise InputError(f"{path}: {error}") from None

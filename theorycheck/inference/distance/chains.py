@@ -33,8 +33,7 @@ class State:
 class Mixing:
     """The worst R-hat and effective size, of h and of the direction in which the chains spread most.
 
-    `divergent` is the share of moves whose energy blew up. It is not counted for a posterior with a single peak: there
-    a wall hides no mass, whereas elsewhere it may be the neck of a funnel.
+    `divergent` is the share of moves whose energy blew up.
     """
 
     r_hat: float
@@ -42,12 +41,14 @@ class Mixing:
     divergent: float
 
     @classmethod
-    def of(cls, chains: State, divergent: float) -> "Mixing":
+    def of(cls, chains: State, divergent: float, *, single_peaked: bool) -> "Mixing":
+        """Divergences, and chains that differ in their spread, are the signs of a funnel. A single peak has none."""
         from arviz_stats.base import array_stats  # slow to import, and seldom needed
 
         summaries = np.array([chains.log_ratio[..., 0].T, _widest_coordinate(chains.points).T])
         with np.errstate(all="ignore"):
-            return cls(float(array_stats.rhat(summaries).max()), float(array_stats.ess(summaries).min()), divergent)
+            r_hat = array_stats.rhat(summaries, method="z_scale" if single_peaked else "rank").max()
+            return cls(float(r_hat), float(array_stats.ess(summaries).min()), 0.0 if single_peaked else divergent)
 
     @property
     def good(self) -> bool:
@@ -74,11 +75,12 @@ def run_chains(fit: Fit, starts: Array, moves: int, rng: np.random.Generator) ->
         for _ in range(moves):
             state, _, diverged = _move(fit, state, step_size, duration, rng)
             states.append(vars(state).values())
-            divergent += 0.0 if fit.is_single_peaked else diverged / moves
+            divergent += diverged / moves
         chains = State(*map(np.array, zip(*states, strict=True)))
-        yield chains, Mixing.of(chains, divergent)
+        mixing = Mixing.of(chains, divergent, single_peaked=fit.is_single_peaked)
+        yield chains, mixing
         moves, duration = 2 * moves, float(_widest_coordinate(chains.points).std())
-        if divergent >= MOST_DIVERGENT:
+        if mixing.divergent >= MOST_DIVERGENT:
             step_size /= 2
 
 

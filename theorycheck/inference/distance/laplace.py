@@ -76,28 +76,27 @@ def laplace_error(
     generator = np.random.default_rng(rng)
     drawn = PosteriorDraws.around(fit, int(draws), generator)
     if not search or fit.is_single_peaked:
-        return error_from(fit, drawn, generator if mcmc else None, controlled=True, runs=MOST_RUNS)
+        return error_from(fit, drawn, generator if mcmc else None, controlled=True)
 
     if isinstance(fit.log_likelihood, BlackBox):
         fit = replace(fit, log_likelihood=replace(fit.log_likelihood, forgiving=True))
     found, proposal = look_beyond(fit, drawn.log_normaliser()[0], generator)
     if proposal:
         drawn = PosteriorDraws.from_mixture(fit, proposal, int(draws), generator)
-    error = error_from(fit, drawn, generator if mcmc and found.conclusive else None, controlled=True, runs=MOST_RUNS)
+    error = error_from(fit, drawn, generator if mcmc and found.conclusive else None, controlled=True)
     return replace(error, search=found, reliable=error.reliable and found.conclusive)
 
 
 def error_from(
-    fit: Fit, draws: PosteriorDraws, rng: np.random.Generator | None, *, controlled: bool = False, runs: int = 1
+    fit: Fit, draws: PosteriorDraws, rng: np.random.Generator | None, *, controlled: bool = False
 ) -> LaplaceError:
     """As `laplace_error`, from draws already made and with no search. Without a generator there is no MCMC.
 
     Unless `controlled`, the figures are plain averages, which share their noise with any other average over the draws.
-    Chains that have not mixed get up to `runs` runs.
     """
     covered = is_covered(draws.posterior)
     if rng is not None and not covered:
-        return _from_chains(fit, draws, runs, rng)
+        return _from_chains(fit, draws, rng)
     controls = ControlVariates.of(fit, draws) if controlled and covered else ControlVariates.none(draws)
 
     def distance(law: Array) -> Estimate:
@@ -125,10 +124,10 @@ def _grouped_shifts(draws: PosteriorDraws, controls: ControlVariates) -> tuple[A
     return (shifts + gaussian * known_shift) / posterior.mean(), posterior[:, 0] / posterior.mean()
 
 
-def _from_chains(fit: Fit, draws: PosteriorDraws, runs: int, rng: np.random.Generator) -> LaplaceError:
+def _from_chains(fit: Fit, draws: PosteriorDraws, rng: np.random.Generator) -> LaplaceError:
     points, chances = np.concatenate([draws.points, -draws.points]), draws.posterior.ravel() / draws.posterior.size
     starts, moves = rng.choice(points, CHAINS, p=chances), max(len(draws.points) // CHAINS, LEAST_MOVES)
-    for chains, mixing in islice(run_chains(fit, starts, moves, rng), runs):
+    for chains, mixing in islice(run_chains(fit, starts, moves, rng), MOST_RUNS):
         bridge = Bridge(draws, chains)
         if mixing.good or mixing.r_hat > HOPELESS_R_HAT or not bridge.overlaps:
             break

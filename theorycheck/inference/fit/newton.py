@@ -74,7 +74,7 @@ def _step_where_not_concave(precision: Array, gradient: Array) -> Array | None:
     """Newton's step with the sign of each upward curvature reversed. None if the precision is merely singular."""
     if not np.isfinite(precision).all():
         return None
-    curvatures, directions, scales = scaled_spectrum(precision)
+    curvatures, directions, scales = scaled_spectrum(precision, np.abs(np.diag(precision)))
     floor = LEAST_CURVATURE * np.abs(curvatures).max()
     if curvatures[0] >= -floor:
         return None
