@@ -39,7 +39,7 @@ SAME = {
     "title with a line break": lambda t: '"Survey\nof 2020",,\n' + text_of(t),
     "export details": lambda t: "Response,y\nExported,today\n" + text_of(t),
     "sep line": lambda t: "sep=;\n" + text_of(t, sep=";"),
-    "code fence": lambda t: "```csv\n" + text_of(t),
+    "code fence": lambda t: "```csv\n" + text_of(t[["group", "x", "y", "weight"]]) + "```\n",
     "write.table": lambda t: t.set_axis(t.index.astype(str)).to_csv(sep=" ", index_label=False, quoting=2),
     "write.table with tabs": lambda t: t.to_csv(sep="\t", index_label=False),
     "separator after the data only": lambda t: text_of(t).replace("\n", ",\n").replace(",\n", "\n", 1),

@@ -102,6 +102,12 @@ def test_a_prior_that_pins_the_intercept_is_the_first_thing_said(separated, year
     assert quick(years, CUBIC, "binomial", prior=tc.GaussianPrior(sd=10)).prior_conflict
 
 
+def test_a_conflict_that_hides_in_the_estimated_variance_is_said_first_too(quick):
+    few = pd.DataFrame({"y": [36.8, 37.1, 37.4, 36.6, 37.0]})
+    audit = quick(few, "y ~ 1", "gaussian", prior=tc.GaussianPrior(sd=1))
+    assert audit.answer[0].startswith("The prior conflicts with the data.")
+
+
 def test_data_drawn_from_the_prior_seldom_conflict_with_it():
     rng = np.random.default_rng(0)
     model, prior = tc.GLM(rng.normal(size=(30, 4)), "gaussian"), tc.GaussianPrior(sd=0.3)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from theorycheck.auditing.measures.conflict import Conflict
 from theorycheck.auditing.measures.intervals import TAILS
 from theorycheck.auditing.priors import WEAK
 from theorycheck.auditing.result import ROWS_NAMED, Findings
@@ -67,14 +68,8 @@ class Audit(Findings):
 
 def _answer(audit: Findings) -> Iterator[str]:
     error = audit.laplace
-    if conflict := audit.prior_conflict:
-        pulls, chance = conflict.pulls.abs().nlargest(3), conflict.p_value
-        named = ", ".join(f"{name} ({pull:.2g})" for name, pull in pulls.items() if pull >= pulls.iloc[0] / 2)
-        yield (
-            f"The prior conflicts with the data ({f'p = {chance:.1g}' if chance > 1e-9 else 'p < 1e-09'}). The "
-            f"estimates that it pulls farthest, in standard deviations: {named}. "
-            + ("Widen it, or use --prior weak." if audit.family and not audit.prior.startswith(WEAK) else "Widen it.")
-        )
+    if audit.prior_conflict:
+        yield _conflict(audit.prior_conflict, may_go_weak=bool(audit.family) and not audit.prior.startswith(WEAK))
     if audit.dispersion and audit.overdispersed:
         coverage = special.erf(special.ndtri(TAILS[1]) / np.sqrt(2) / audit.coefficients.robust_ratio).mean()
         yield (
@@ -134,6 +129,16 @@ def _answer(audit: Findings) -> Iterator[str]:
         )
     yield f"The prior is {audit.prior}."
     yield from audit.notes
+
+
+def _conflict(conflict: Conflict, *, may_go_weak: bool) -> str:
+    pulls, chance = conflict.pulls.abs().nlargest(3), conflict.p_value
+    named = ", ".join(f"{name} ({pull:.2g})" for name, pull in pulls.items() if pull >= pulls.iloc[0] / 2)
+    test = "" if chance is None else f" (p = {chance:.1g})" if chance > 1e-9 else " (p < 1e-09)"
+    return (
+        f"The prior conflicts with the data{test}. The estimates that it pulls farthest, in standard deviations: "
+        f"{named}. Widen it{', or use --prior weak' if may_go_weak else ''}."
+    )
 
 
 def _search(search: Search) -> str:

@@ -20,9 +20,12 @@ LEAST_DATA_SHARE, LEAST_PRIOR_SHARE = 1e-20, 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Conflict:
-    """`pulls` are how far the prior has moved each estimate from the data's own, in posterior sds."""
+    """`pulls` are how far the prior has moved each estimate from the data's own, in posterior sds.
 
-    p_value: float
+    There is no `p_value` if the conflict has inflated the estimated variance, and so hides from the test.
+    """
+
+    p_value: float | None
     pulls: pd.Series
 
 
@@ -38,10 +41,11 @@ def conflict_in_regression(fitted: Fitted) -> Conflict | None:
     if not fit.penalty.precision.any():
         return None
     root = triangular_factor(model.X, model.row_derivatives(fitted.regression.totals, fit.mode, 2))
-    return _conflict(fit, root, fitted.in_users_units(fit.metric.axes), model.names)
+    axes = fitted.in_users_units(fit.metric.axes)
+    return _conflict(fit, root, axes, model.names, evident=fitted.prior_inflates_variance)
 
 
-def _conflict(fit: Fit, root: Array, axes: Array, names: Sequence[str]) -> Conflict | None:
+def _conflict(fit: Fit, root: Array, axes: Array, names: Sequence[str], *, evident: bool = False) -> Conflict | None:
     """A prior predictive check, with the log-likelihood taken as quadratic. None if it is passed.
 
     root'root is the fit's information. `axes` are those of its metric, in the coordinates that have these `names`.
@@ -66,4 +70,6 @@ def _conflict(fit: Fit, root: Array, axes: Array, names: Sequence[str]) -> Confl
     largest = np.max(np.abs(weights @ scores) / np.maximum(np.linalg.norm(weights, axis=1), np.finfo(float).tiny))
     p_values = special.chdtrc(len(scores), scores @ scores), len(names) * special.chdtrc(1, largest**2)
     p_value = float(2 * min(p_values))
-    return Conflict(p_value, pd.Series(pulls, index=pd.Index(names))) if p_value < FALSE_ALARMS else None
+    if p_value >= FALSE_ALARMS and not evident:
+        return None
+    return Conflict(p_value if p_value < FALSE_ALARMS else None, pd.Series(pulls, index=pd.Index(names)))

@@ -102,10 +102,8 @@ def _move(
         points = np.where(np.isfinite(row_dot(momenta, momenta))[:, None], points, state.points)
         proposed = State(points, scores, fit.log_ratio(points).T)
         errors = _energy(proposed, momenta) - _energy(state, first_momenta)
-    accepted, diverged = (
-        errors < rng.standard_exponential(len(points)),
-        np.isfinite(errors) & (errors > DIVERGENT_ENERGY),
-    )
+    accepted = errors < rng.standard_exponential(len(points))
+    diverged = np.isfinite(errors) & (errors > DIVERGENT_ENERGY)
     return proposed.where(accepted, state), float(accepted.mean()), float(diverged.mean())
 
 
