@@ -1,7 +1,9 @@
 """The penalised maximum likelihood estimate of one data set, and the Gaussian fitted there."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +12,8 @@ from theorycheck.arrays import Array, finite_array, row_dot
 from theorycheck.errors import FitError, InputError
 from theorycheck.inference.fit.newton import Ascent, newton_ascent
 from theorycheck.metric import Metric, null_space
-from theorycheck.models.densities import Remainder, SmoothLogDensity
+from theorycheck.models.densities import CurvatureBound, Remainder, SmoothLogDensity
+from theorycheck.models.glm.sums import row_lengths
 from theorycheck.models.priors import GaussianPrior, Penalty, penalty_of
 from theorycheck.models.protocols import Model, Truth
 
@@ -23,7 +26,8 @@ VANISHED_CURVATURE = 1e-5  # of the curvature at the start: the sign of an ascen
 class Fit:
     """The Gaussian N(mode, precision^-1), and the posterior that it approximates.
 
-    `information` is F(mode). From `fit`, `mode` is the pMLE and `precision` is F + G².
+    `information` is F(mode). From `fit`, `mode` is the pMLE and `precision` is F + G². `start` is the region in
+    which the user expected the mode, as a Gaussian.
     """
 
     mode: Array
@@ -31,6 +35,20 @@ class Fit:
     information: Array = field(repr=False)
     log_likelihood: SmoothLogDensity = field(repr=False)
     penalty: Penalty = field(repr=False)
+    start: Penalty | None = field(default=None, repr=False, kw_only=True)
+
+    @classmethod
+    def at_end_of(cls, ascent: Ascent, log_likelihood: SmoothLogDensity, penalty: Penalty) -> Self:
+        """The Gaussian with the exact Hessian, which the ascent has found already."""
+        found = cls(
+            mode=ascent.point,
+            precision=ascent.information + penalty.precision,
+            information=ascent.information,
+            log_likelihood=log_likelihood,
+            penalty=penalty,
+        )
+        vars(found)["_exact_information"] = ascent.information  # a changed copy does not inherit it
+        return found
 
     @cached_property
     def metric(self) -> Metric:
@@ -40,6 +58,22 @@ class Fit:
     def effective_dimension(self) -> float:
         """p_G = tr F (F + G²)^-1."""
         return float(min(np.trace(self.metric.whiten_form(self.information)), len(self.mode)))
+
+    @cached_property
+    def curvature_bound(self) -> CurvatureBound | None:
+        return self.log_likelihood.curvature_bound(self.mode)
+
+    @cached_property
+    def curvature_rate(self) -> float:
+        """The most that the curvature's logarithm can change in a step of one sd."""
+        bound = self.curvature_bound
+        return np.inf if bound is None else float(row_lengths(bound.rates, self.metric.axes).max())
+
+    @property
+    def is_single_peaked(self) -> bool:
+        """Whether the posterior is known to fall away from its mode, as a log-concave one does."""
+        bound = self.curvature_bound
+        return self.log_likelihood.single_peaked or (bound is not None and (bound.concave or bound.reach == np.inf))
 
     def log_posterior(self, points: Array) -> Array:
         """L_G: the log-likelihood less the penalty."""
@@ -70,8 +104,12 @@ class Fit:
         return log_ratio - row_dot(steps @ mismatch, steps) / 2 if mismatch.any() else log_ratio
 
     @cached_property
+    def _exact_information(self) -> Array:
+        return self.log_likelihood.information(self.mode)
+
+    @cached_property
     def _expansion(self) -> tuple[Array, Array, Remainder]:
-        mismatch = self.log_likelihood.information(self.mode) + self.penalty.precision - self.precision
+        mismatch = self._exact_information + self.penalty.precision - self.precision
         return self.log_posterior_gradient(self.mode), mismatch, self.log_likelihood.remainder(self.mode)
 
 
@@ -103,7 +141,7 @@ def fit_from(model: Model, log_likelihood: SmoothLogDensity, penalty: Penalty, s
             columns = name_columns(model, escape[:, None], information)
             raise FitError(
                 f"no finite maximum: the likelihood rises for ever along {columns}; "
-                "give a proper prior, such as GaussianPrior(sd=10) or --prior-sd 10"
+                "give a proper prior: in an audit, --prior weak (prior='weak')"
             )
     return _fit_at(ascent, log_likelihood, penalty)
 
@@ -124,7 +162,7 @@ def _fit_at(ascent: Ascent, log_likelihood: SmoothLogDensity, penalty: Penalty) 
             "Newton's method did not converge, or ran into the edge of the domain: centre and scale the parameters, or "
             "give a stronger prior"
         )
-    found = Fit(ascent.point, ascent.information + penalty.precision, ascent.information, log_likelihood, penalty)
+    found = Fit.at_end_of(ascent, log_likelihood, penalty)
     inflation = np.diag(found.precision) * np.sum(found.metric.axes**2, axis=0)
     if np.finfo(float).eps * inflation.max() > MOST_ROUNDING:
         raise FitError(
@@ -156,5 +194,9 @@ def name_columns(model: Model, directions: Array, information: Array) -> str:
     scales = np.sqrt(np.diag(information))
     loads = np.abs(directions) * np.where(scales > 0, scales, 1.0)[:, None]
     columns = np.flatnonzero((loads > 1e-6 * loads.max(axis=0)).any(axis=1))
-    names = [model.names[int(column)] for column in columns[:MOST_NAMED]] + ["..."] * (len(columns) > MOST_NAMED)
-    return f"column{'s' if len(columns) > 1 else ''} {', '.join(names)}"
+    return list_columns([model.names[int(column)] for column in columns])
+
+
+def list_columns(names: Sequence[str]) -> str:
+    shown = [*names[:MOST_NAMED], *["..."] * (len(names) > MOST_NAMED)]
+    return f"column{'s' if len(names) > 1 else ''} {', '.join(shown)}"

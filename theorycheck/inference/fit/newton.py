@@ -6,11 +6,12 @@ from typing import TypeAlias
 import numpy as np
 
 from theorycheck.arrays import Array
-from theorycheck.metric import Metric
+from theorycheck.metric import Metric, scaled_spectrum
 from theorycheck.models.densities import SmoothLogDensity
 from theorycheck.models.priors import Penalty
 
 TOLERANCE = 1e-6  # on ‖D_G step‖. That step is still taken, and convergence is quadratic.
+ROUNDING, LOOSEST_TOLERANCE = 100 * np.finfo(float).eps, 1e-2  # for a mode that is very many sds from 0
 MAX_STEPS = 200
 MAX_HALVINGS = 200
 SAFE_CURVATURE_CHANGE = 0.1
@@ -54,7 +55,8 @@ def newton_ascent(log_likelihood: SmoothLogDensity, penalty: Penalty, start: Arr
             landing = None if escape is None else _search_by_values(posterior, point, gradient, escape)
         else:
             step = metric.unwhiten(metric.whiten_gradient(gradient))
-            short = bool(step @ gradient < TOLERANCE**2)
+            resolution = min(ROUNDING * np.linalg.norm(np.abs(metric.root) @ np.abs(point)), LOOSEST_TOLERANCE)
+            short = bool(step @ gradient < max(TOLERANCE, resolution) ** 2)
             landing = (point + step, gradient) if short else _search_by_slopes(posterior, point, gradient, step)
         if landing is None:
             break
@@ -72,9 +74,7 @@ def _step_where_not_concave(precision: Array, gradient: Array) -> Array | None:
     """Newton's step with the sign of each upward curvature reversed. None if the precision is merely singular."""
     if not np.isfinite(precision).all():
         return None
-    sizes = np.sqrt(np.abs(np.diag(precision)))
-    scales = np.where(sizes > 0, sizes, 1.0)
-    curvatures, directions = np.linalg.eigh(precision / np.outer(scales, scales))
+    curvatures, directions, scales = scaled_spectrum(precision, np.abs(np.diag(precision)))
     floor = LEAST_CURVATURE * np.abs(curvatures).max()
     if curvatures[0] >= -floor:
         return None
