@@ -1,14 +1,17 @@
 """What an audit finds."""
 
 from dataclasses import dataclass, field
+from math import isfinite
 from typing import Any
 
 import pandas as pd
 
+from theorycheck.auditing.measures.conflict import Conflict
 from theorycheck.auditing.measures.diagnostics import Dispersion
 from theorycheck.auditing.measures.forecast import Forecast
 from theorycheck.auditing.measures.resampling import Resampling
 from theorycheck.inference.distance.laplace import LaplaceError
+from theorycheck.inference.distance.search import Search
 from theorycheck.inference.fit.fitting import Fit
 from theorycheck.stats.estimate import Estimate
 
@@ -25,7 +28,9 @@ class Findings:
     laplace: LaplaceError
     ellipsoid_mass: Estimate
     coefficients: pd.DataFrame
+    prior_conflict: Conflict | None = None
     family: str | None = None
+    aliased: tuple[str, ...] = ()
     rows: int | None = None
     n: int | None = None
     estimated_variance: float | None = None
@@ -51,16 +56,20 @@ class Findings:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as `audit --json` prints it."""
-        error, simulation, forecast = self.laplace, self.resampling, self.forecast
+        error, simulation, forecast, conflict = self.laplace, self.resampling, self.forecast, self.prior_conflict
         return {
             "format_version": FORMAT_VERSION,
             **{name: getattr(self, name) for name in ("family", "prior", "rows", "n", "p", "effective_dimension")},
             "coefficients": self.coefficients.estimate.to_dict(),
+            "aliased": list(self.aliased),
+            "prior_conflict": conflict and {"p_value": conflict.p_value, "pulls": conflict.pulls.to_dict()},
             **{
                 name: _plain(getattr(error, name))
                 for name in ("tv", "tv_symmetric", "mean_shift", "log_evidence", "evidence_correction")
             },
             "reliable": error.reliable,
+            "search": error.search and _plain_search(error.search),
+            "mixing": error.mixing and {name: _finite(value) for name, value in vars(error.mixing).items()},
             "ellipsoid_mass": _plain(self.ellipsoid_mass),
             "intervals": self.coefficients.drop(columns="estimate").to_dict("index"),
             "conditions": self.conditions.to_dict("index"),
@@ -75,12 +84,21 @@ class Findings:
             and {
                 "replicates": simulation.replicates,
                 "failures": simulation.failures,
+                "student": simulation.student,
                 "coverage": _plain(simulation.coverage),
                 "test_size": _plain(simulation.test_size),
             },
             "forecast": forecast and {**vars(forecast), "simulated_tv": _plain(forecast.simulated_tv)},
             "notes": list(self.notes),
         }
+
+
+def _plain_search(search: Search) -> dict[str, Any]:
+    return {**vars(search), "rival": None if search.rival is None else search.rival.tolist()}
+
+
+def _finite(value: float) -> float | None:
+    return value if isfinite(value) else None
 
 
 def _plain(estimate: Estimate | None) -> dict[str, float] | None:

@@ -8,12 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from theorycheck.auditing.measures.conflict import Conflict
 from theorycheck.auditing.measures.intervals import TAILS
+from theorycheck.auditing.priors import WEAK
 from theorycheck.auditing.result import ROWS_NAMED, Findings
+from theorycheck.inference.distance.search import CLEAR_RISE, Search
 from theorycheck.stats.estimate import Estimate
 
 GOOD, ROUGH = 0.02, 0.1  # on the error in any probability
 ROUNDING = 1e-10
+MOST_SHOWN = 8  # coordinates of a point
 NOTABLE_RATIO = 1.5
 NOTABLE_SHARE = 0.1
 NOTABLE_MOVE = 0.05  # standard deviations
@@ -64,6 +68,8 @@ class Audit(Findings):
 
 def _answer(audit: Findings) -> Iterator[str]:
     error = audit.laplace
+    if audit.prior_conflict:
+        yield _conflict(audit.prior_conflict, may_go_weak=bool(audit.family) and not audit.prior.startswith(WEAK))
     if audit.dispersion and audit.overdispersed:
         coverage = special.erf(special.ndtri(TAILS[1]) / np.sqrt(2) / audit.coefficients.robust_ratio).mean()
         yield (
@@ -79,6 +85,11 @@ def _answer(audit: Findings) -> Iterator[str]:
         )
     if not error.reliable:
         yield "The posterior is too far from its Gaussian approximation to be measured: the figures are not reliable."
+        if (mixing := error.mixing) and not mixing.good:
+            yield (
+                f"The chains did not mix: R-hat is {mixing.r_hat:.2f}, the effective size is "
+                f"{mixing.effective_size:.0f}, and {mixing.divergent:.1%} of the moves diverged."
+            )
     elif error.tv.value < ROUNDING:
         yield "The Gaussian approximation is exact, up to rounding."
     else:
@@ -89,14 +100,17 @@ def _answer(audit: Findings) -> Iterator[str]:
             f"{audit.ellipsoid_mass.value:.1%} of the posterior."
         )
         yield from _culprits(audit)
+    if error.search:
+        yield _search(error.search)
     if simulation := audit.resampling:
         opening = f"In {simulation.replicates} data sets simulated from the fitted model,"
         if simulation.failures:
             yield f"{opening} {simulation.failures} have no finite estimate."
             opening = "In the others,"
         if simulation.coverage and simulation.test_size:
+            intervals = "Student's 95% intervals" if simulation.student else "the 95% intervals"
             yield (
-                f"{opening} the 95% intervals cover {simulation.coverage.value:.1%} of the time, and the 5% "
+                f"{opening} {intervals} cover {simulation.coverage.value:.1%} of the time, and the 5% "
                 f"likelihood-ratio test rejects the truth {simulation.test_size.value:.1%} of the time."
             )
     if (forecast := audit.forecast) and error.tv.value > forecast.level:
@@ -106,13 +120,41 @@ def _answer(audit: Findings) -> Iterator[str]:
         else:
             yield f"It would take more than {rows} rows like these to bring the error to {forecast.level:g}."
     if audit.estimated_variance is not None:
+        remedy = "The fitted model's intervals are Student's, and allow for that already."
+        if not (simulation and simulation.student):
+            remedy = "The corrected intervals allow for that."
         yield (
             f"The variance was not given, and is estimated as {audit.estimated_variance:.4g}. The errors are those of "
-            "treating it as known: under the prior 1/σ², the true posterior is of Student's kind. Intervals from "
-            "Student's t, as statsmodels gives for OLS, allow for that already."
+            f"treating it as known: under the prior 1/σ², the true posterior is of Student's kind. {remedy}"
         )
     yield f"The prior is {audit.prior}."
     yield from audit.notes
+
+
+def _conflict(conflict: Conflict, *, may_go_weak: bool) -> str:
+    pulls, chance = conflict.pulls.abs().nlargest(3), conflict.p_value
+    named = ", ".join(f"{name} ({pull:.2g})" for name, pull in pulls.items() if pull >= pulls.iloc[0] / 2)
+    test = "" if chance is None else f" (p = {chance:.1g})" if chance > 1e-9 else " (p < 1e-09)"
+    return (
+        f"The prior conflicts with the data{test}. The estimates that it pulls farthest, in standard deviations: "
+        f"{named}. Widen it{', or use --prior weak' if may_go_weak else ''}."
+    )
+
+
+def _search(search: Search) -> str:
+    opening = f"A search out to {_rounded(round(search.reach))} standard deviations from the mode"
+    if search.rival is not None and search.rival_height is not None:
+        place = ", ".join(
+            [*(f"{each:.4g}" for each in search.rival[:MOST_SHOWN]), *["..."] * (len(search.rival) > MOST_SHOWN)]
+        )
+        if search.rival_height >= CLEAR_RISE:
+            return (
+                f"{opening} found a log-posterior {search.rival_height:.3g} higher at ({place}): fit again from there."
+            )
+        return f"{opening} found another mode at ({place}), and there may be more."
+    if not search.contained:
+        return f"{opening} found no end to the mass: the posterior may be improper."
+    return f"{opening} found no rival mode, and the figures count any mass that it met."
 
 
 def _culprits(audit: Findings) -> Iterator[str]:
