@@ -20,9 +20,7 @@ def draw_scatter(ax: Axes, points: pd.DataFrame, panel: Scatter, colours: dict[s
     for name, rows in points.groupby(points.group if "group" in points else points.experiment, sort=False):
         x, y, low, high = rows[[panel.x, "value", "low", "high"]].to_numpy(float).T
         index = colours.setdefault(str(name), len(colours))
-        bars = ax.errorbar(
-            x, y, np.abs([y - low, high - y]), elinewidth=0.4, alpha=0.7, markerfacecolor="none", **style
-        )
+        bars = ax.errorbar(x, y, np.abs([y - low, high - y]), fmt=f"C{index}{MARKERS[index % len(MARKERS)]}", **FAINT)
         groups[str(name).replace("$", r"\$")] = bars.lines[0]
     if panel.diagonal:
         ends = np.array([points[panel.x][points[panel.x] > 0].min(), points[panel.x].max()], dtype=float)

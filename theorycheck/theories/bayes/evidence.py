@@ -68,7 +68,7 @@ def scaled_errors(run: Run, claim: str) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Constant:
-    """Of one rate in one experiment: in the cells with the least and the greatest, and the n from which it is settled."""
+    """Of one rate in one experiment: the cells with the least and the greatest, and the n from which it is settled."""
 
     least: Any
     greatest: Any
