@@ -69,3 +69,11 @@ def test_a_column_of_lists_is_refused_in_one_line(table, coefficients, tmp_path)
     with pytest.raises(tc.InputError, match="column tags holds lists"):
         coefficients(path, "y ~ .")
     assert list(coefficients(path, "y ~ x")) == ["Intercept", "x"]
+
+
+@pytest.mark.parametrize("marks", [",.", ".,", " ,"])
+def test_numbers_pasted_into_a_workbook_as_text_keep_their_marks(table, coefficients, tmp_path, marks):
+    table = table.assign(x=(5000 * table.x + 0.25).round(2))
+    texts = [f"{each:,.2f}".translate(str.maketrans(",.", marks)) for each in table.x]
+    table.assign(x=texts).to_excel(tmp_path / "data.xlsx", index=False)
+    assert coefficients(tmp_path / "data.xlsx") == pytest.approx(coefficients(table))

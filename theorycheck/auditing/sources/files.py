@@ -10,9 +10,10 @@ from zipfile import BadZipFile
 
 import pandas as pd
 
-from theorycheck.auditing.sources.delimited import read_delimited
+from theorycheck.auditing.sources.delimited import SAMPLE_ROWS, read_delimited
 from theorycheck.auditing.sources.header import ROWS_SEARCHED, find_header
-from theorycheck.auditing.sources.table import MOST_ROWS, Layout, Table, Wanted, label
+from theorycheck.auditing.sources.numbers import infer_marks
+from theorycheck.auditing.sources.table import MOST_ROWS, Layout, Table, Wanted, label, loose
 from theorycheck.errors import InputError, unknown
 
 DAMAGED = ValueError, LookupError, EOFError, BadZipFile, lzma.LZMAError, zlib.error, struct.error
@@ -71,6 +72,10 @@ def _read_workbook(path: Path, layout: Layout, wanted: Wanted) -> Table:
         )
     rows, place = sheets[name].to_python(skip_empty_area=False), headers[name].place
     cells = pd.DataFrame(rows[place + 1 :], range(place + 2, len(rows) + 1), list(map(label, rows[place])), object)
+    # Numbers that were pasted in as text keep their marks.
+    sample = cells.head(SAMPLE_ROWS).to_numpy().T
+    needed = [column for column, heading in enumerate(cells.columns) if loose(heading) in wanted.names]
+    layout, _ = infer_marks([[cell for cell in column if isinstance(cell, str)] for column in sample], needed, layout)
     return Table(
         cells=cells.mask(cells == "").infer_objects(),
         layout=layout,
