@@ -1,20 +1,31 @@
 """Design matrices: the distinct rows of X."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg
+from scipy import linalg, sparse
 
 from theorycheck.arrays import Array, finite_array
 from theorycheck.errors import InputError
 
 
-def checked_design(X: ArrayLike) -> Array:
-    design = np.array(finite_array("X", X), order="C")
-    if design.ndim != 2 or not design.size:
+def checked_design(X: ArrayLike, *, keep_sparse: bool = False) -> Array:
+    """A copy in floats. With `keep_sparse`, a scipy sparse matrix becomes a `csr_array`; without, it is written out."""
+    design: Any = X if sparse.issparse(X) else np.array(finite_array("X", X), order="C")
+    if design.ndim != 2 or 0 in design.shape:
         raise InputError(f"X has shape {design.shape}, but must be a matrix with rows and columns")
-    return design
+    if not sparse.issparse(design):
+        return design
+    entries = sparse.coo_array(design, dtype=float, copy=True)
+    entries.sum_duplicates()
+    if len(bad := np.flatnonzero(~np.isfinite(entries.data))):
+        first = bad[0]
+        raise InputError(
+            f"X[{entries.row[first]}, {entries.col[first]}] is {entries.data[first]:g}, but must be finite"
+        )
+    return entries.tocsr() if keep_sparse else entries.toarray()
 
 
 def checked_names(names: Sequence[str] | None, dimension: int) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from theorycheck.arrays import Array
 from theorycheck.errors import FitError, InputError
@@ -117,12 +118,14 @@ def _shared_modes(
 
 
 class _LinearSearch:
-    """Modes from statistics. A sum over rows is first solved in single precision, at a third of the cost."""
+    """Modes from statistics. A sum over dense rows is first solved in single precision, at a third of the cost."""
 
     @np.errstate(all="ignore")
     def __init__(self, model: StochasticallyLinear, centre: Fit) -> None:
         self.model, self.centre = model, centre
-        self.rough_rise = model.rough_gradient_rise(centre.mode, centre.metric) if isinstance(model, RowSum) else None
+        self.rough_rise = None
+        if isinstance(model, RowSum) and not sparse.issparse(model.X):  # whitening would fill a sparse design
+            self.rough_rise = model.rough_gradient_rise(centre.mode, centre.metric)
 
     def modes(self, statistics: Array) -> Array:
         def gradient(points: Array, chosen: Array) -> Array:

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 import scipy
-from scipy import special
+from scipy import sparse, special
 
 from theorycheck.arrays import Array, require
 from theorycheck.errors import InputError
 from theorycheck.models.densities import CurvatureBound
 from theorycheck.models.glm.families import ScaledFamily
+from theorycheck.models.glm.sums import scaled_rows
 
 
 class Gamma(ScaledFamily):
@@ -36,11 +37,11 @@ class Gamma(ScaledFamily):
             return relative - np.log1p(np.maximum(relative, -1.0))
 
     def rescaled(self, design: Array, eta: Array) -> tuple[Array, Array]:
-        return design / eta[:, None], np.ones_like(eta)
+        return scaled_rows(design, 1 / eta), np.ones_like(eta)
 
     def curvature_bound(self, design: Array, eta: Array) -> CurvatureBound:
         # With s = 3|t|/θ, the order that binds is the fourth: 6/(1 - s/3)⁴ ≤ 9 exp s up to s = 3/4.
-        return CurvatureBound(self.steepness * design / eta[:, None], reach=0.75, concave=True)
+        return CurvatureBound(scaled_rows(design, self.steepness / eta), reach=0.75, concave=True)
 
     def rough_predictor(self, totals: Array, repeats: Array) -> Array:
         # A single lifetime says too little of its rate, and a start must be inside the domain.
@@ -72,9 +73,10 @@ def positive_start(guess: Array, design: Array, offset: Array, level: float) -> 
         return guess
     from scipy.optimize import linprog  # slow to import, and seldom needed
 
-    sizes = np.abs(design).max(axis=0)
+    rows = sparse.csr_array(design)
+    sizes = abs(rows).max(axis=0).toarray().ravel()
     units = level / np.where(sizes > 0, sizes, 1.0)
-    constraints = np.column_stack([-design * units / level, np.ones(len(design))])
+    constraints = sparse.hstack([rows @ sparse.diags_array(-units / level), np.ones((len(offset), 1))])
     bounds = [*[(None, None)] * len(guess), (None, 1)]
     programme = linprog(np.append(0 * guess, -1), A_ub=constraints, b_ub=offset / level, bounds=bounds)
     if not (programme.success and (design @ (start := programme.x[:-1] * units) + offset > 1e-9 * level).all()):

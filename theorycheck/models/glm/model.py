@@ -22,8 +22,10 @@ class GLM(RowModel, RowSum, StochasticallyLinear):
     """Row i of X is observed `repeats[i]` times, and y[i] is the total of those observations.
 
     `family` is "gaussian", "binomial", "poisson" or "gamma". `dispersion` is known: the variance of a Gaussian
-    observation, or 1/shape for a gamma one, whose 1/mean is the predictor.
+    observation, or 1/shape for a gamma one, whose 1/mean is the predictor. A scipy sparse X is kept sparse.
     """
+
+    keeps_sparse = True
 
     def __init__(
         self,
@@ -54,7 +56,7 @@ class GLM(RowModel, RowSum, StochasticallyLinear):
         return self.predictor(point)
 
     def score_weights(self, point: Array) -> Array:
-        return np.full(len(self.X), self._scale)
+        return np.full(self.rows, self._scale)
 
     def row_derivatives(self, totals: Array, point: Array, order: int) -> Array:
         return self._row_weights(point, order)

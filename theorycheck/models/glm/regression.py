@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from theorycheck.arrays import Array, Seed, finite_array, require
 from theorycheck.errors import InputError
@@ -22,6 +23,8 @@ LARGEST_EXACT_COUNT = 2.0**53
 class RowModel(Model):
     """Each total follows `family`, at a natural parameter that depends on the row's predictor."""
 
+    keeps_sparse = False  # whether a scipy sparse X stays so
+
     def __init__(
         self,
         X: ArrayLike,
@@ -30,18 +33,23 @@ class RowModel(Model):
         offset: ArrayLike | None,
         names: Sequence[str] | None,
     ) -> None:
-        self.family, self.X = family, checked_design(X)
+        self.family, self.X = family, checked_design(X, keep_sparse=self.keeps_sparse)
         self.dimension = self.X.shape[1]
         self.offset = self._per_row("offset", 0.0 if offset is None else offset)
         self.repeats = self._per_row("repeats", 1.0 if repeats is None else repeats)
         require((self.repeats >= 1) & (self.repeats % 1 == 0), "repeats", self.repeats, "a whole number, 1 or more")
         self.sample_size, self._names = int(self.repeats.sum()), checked_names(names, self.dimension)
 
+    @property
+    def rows(self) -> int:
+        """The number of rows of X. A sparse matrix has no `len`."""
+        return self.X.shape[0]
+
     def _per_row(self, name: str, values: ArrayLike) -> Array:
         array = finite_array(name, values)
-        if array.shape not in {(), (len(self.X),)}:
-            raise InputError(f"{name} has shape {array.shape}, but X has {len(self.X)} rows")
-        return array + np.zeros(len(self.X))
+        if array.shape not in {(), (self.rows,)}:
+            raise InputError(f"{name} has shape {array.shape}, but X has {self.rows} rows")
+        return array + np.zeros(self.rows)
 
     @property
     def names(self) -> Sequence[str]:
@@ -88,8 +96,8 @@ class RowModel(Model):
 
     def _one_per_row(self, data: ArrayLike) -> Array:
         values = finite_array("y", data)
-        if values.shape[-1:] != (len(self.X),):
-            raise InputError(f"y has shape {values.shape}, but X has {len(self.X)} rows")
+        if values.shape[-1:] != (self.rows,):
+            raise InputError(f"y has shape {values.shape}, but X has {self.rows} rows")
         return values
 
     def check_truth(self, truth: Truth) -> None:
@@ -113,5 +121,6 @@ class RowModel(Model):
     def escape_direction(self, data: Array, free_directions: Array) -> Array | None:
         low, high = self.family.support
         sides = (data >= high * self.repeats).astype(int) - (data <= low * self.repeats)
-        direction = separating_direction(self.X @ free_directions, sides)
+        columns = sparse.csr_array(free_directions) if sparse.issparse(self.X) else free_directions
+        direction = separating_direction(self.X @ columns, sides)
         return None if direction is None else free_directions @ direction

@@ -56,8 +56,8 @@ class RowTotals(ScoreLaw):
         return np.inf if self._is_student else float(self.family.variance_ratio_bound(*self._rows, reach).max())
 
     def exact_tail(self, deviation: float) -> float:
-        if self.design.size > 1 or self._is_student or self.truth.overdispersion > 1:
+        if self.design.shape != (1, 1) or self._is_student or self.truth.overdispersion > 1:
             raise InputError("an exact tail needs one row, one column, and data from the model itself")
         law = self.family.law(self.eta.item(), self.repeats.item())
-        gap = deviation / abs(self.design.item() * self.score_weights.item())
+        gap = deviation / abs(self.design[0, 0] * self.score_weights.item())
         return float(law.sf(law.mean() + gap) + law.cdf(np.nextafter(law.mean() - gap, -np.inf)))

@@ -6,12 +6,14 @@ from math import ceil, factorial, log
 from types import ModuleType
 
 import numpy as np
+from scipy import sparse
 
 from theorycheck.arrays import Array
 from theorycheck.models.densities import Remainder
 from theorycheck.models.glm.families import Binomial, Poisson, RowFunction
 
 TILE_ENTRIES = 2**16  # in double precision
+LEAST_SPARSE_POINTS = 16  # in a tile
 SERIES_LIMIT = 0.25  # on |t|; the logistic series converges up to π
 SERIES_ACCURACY = 1e-10
 SHORTEST_PRODUCT_STEP = 0.02  # below it the series is as fast, and more accurate
@@ -21,6 +23,13 @@ LEAST_COMPILED_ROWS, LEAST_COMPILED_ENTRIES = 256, 2**14  # a smaller model woul
 
 def tiles(points: Array, design: Array) -> Iterator[tuple[slice, slice, Array]]:
     """The product points @ design.T, piece by piece, with the slices of points and of rows that each piece covers."""
+    if sparse.issparse(design):
+        # Slicing it would cost more than the product, so a tile has all the rows.
+        count = max(LEAST_SPARSE_POINTS, TILE_ENTRIES // design.shape[0])
+        for first in range(0, len(points), count):
+            some = slice(first, first + count)
+            yield some, slice(None), np.ascontiguousarray(points[some] @ design.T)
+        return
     entries = TILE_ENTRIES * 8 // design.itemsize
     row_count = min(len(design), max(256, entries // max(len(points), 1)))
     point_count = max(1, entries // row_count)
@@ -34,11 +43,19 @@ def tiles(points: Array, design: Array) -> Iterator[tuple[slice, slice, Array]]:
 def row_blocks(design: Array) -> Iterator[slice]:
     """Short enough that no copy of a block matters, and long enough for fast products."""
     count = max(1024, 4 * TILE_ENTRIES // design.shape[1])
-    return (slice(first, first + count) for first in range(0, len(design), count))
+    return (slice(first, first + count) for first in range(0, design.shape[0], count))
+
+
+def scaled_rows(design: Array, factors: Array) -> Array:
+    """diag(factors) X, which is sparse if X is."""
+    return sparse.diags_array(factors) @ design if sparse.issparse(design) else design * factors[:, None]
 
 
 def gram(design: Array, row_weights: Array) -> Array:
-    """X' diag(row_weights) X."""
+    """X' diag(row_weights) X, written out."""
+    if sparse.issparse(design):
+        scaled = scaled_rows(design, np.sqrt(row_weights))
+        return (scaled.T @ scaled).toarray()
     total, roots = np.zeros((design.shape[1],) * 2), np.sqrt(row_weights)
     for rows in row_blocks(design):
         scaled = design[rows] * roots[rows, None]
@@ -48,7 +65,8 @@ def gram(design: Array, row_weights: Array) -> Array:
 
 def row_lengths(design: Array, axes: Array) -> Array:
     """The length of each row of design @ axes.T."""
-    return np.concatenate([np.linalg.norm(design[rows] @ axes.T, axis=1) for rows in row_blocks(design)])
+    columns = np.ascontiguousarray(axes.T) if sparse.issparse(design) else axes.T  # or scipy copies it for each block
+    return np.concatenate([np.linalg.norm(design[rows] @ columns, axis=1) for rows in row_blocks(design)])
 
 
 def tile_slopes(function: RowFunction, eta: Array) -> Array:
@@ -69,7 +87,7 @@ def glm_remainder(family: RowFunction, design: Array, eta: Array, weights: Array
     Short steps use Taylor's series from the cubic term on. It cancels nothing, and its odd and even parts serve both
     signs. Longer ones are compiled for Poisson rows, and for logistic rows that are observed once.
     """
-    is_large = len(design) >= LEAST_COMPILED_ROWS
+    is_large = len(eta) >= LEAST_COMPILED_ROWS
     is_poisson = is_large and isinstance(family, Poisson)
     is_bernoulli = is_large and isinstance(family, Binomial) and (weights == 1).all()
 
