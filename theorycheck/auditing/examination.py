@@ -10,7 +10,7 @@ import pandas as pd
 from theorycheck.auditing.measures.conflict import conflict_in_fit, conflict_in_regression
 from theorycheck.auditing.measures.diagnostics import dispersion, robust_ratios, skew_shares
 from theorycheck.auditing.measures.forecast import forecast
-from theorycheck.auditing.measures.intervals import coefficient_table, ellipsoid_mass
+from theorycheck.auditing.measures.intervals import CONFIDENCE, coefficient_table, ellipsoid_mass
 from theorycheck.auditing.measures.resampling import resample
 from theorycheck.auditing.priors import describe
 from theorycheck.auditing.regression import Fitted
@@ -18,33 +18,44 @@ from theorycheck.auditing.summary import Audit
 from theorycheck.inference.conditions import measure_conditions
 from theorycheck.inference.distance.laplace import laplace_error
 from theorycheck.inference.fit.fitting import Fit, fit_expected
+from theorycheck.inference.fit.quantities import Quantities
 from theorycheck.models.glm.probit import Probit
 from theorycheck.models.glm.unknown_variance import UnknownVariance
 from theorycheck.models.protocols import Truth
 from theorycheck.theories.bayes.premises import STATE_OF_PREMISE, Premise
 
-CONFIDENCE = 3.0  # x
+DEVIATION = 3.0  # x
 # The defaults, for data small enough; and the least, to which they fall as the design grows.
 DRAWS, REPLICATES = (8000, 2000), (400, 100)
 AFFORDABLE_ENTRIES = 2_000_000
 
 
-def audit_fit(fit: Fit, names: Sequence[str], draws: int | None, rng: np.random.Generator) -> Audit:
+def audit_fit(
+    fit: Fit, names: Sequence[str], draws: int | None, rng: np.random.Generator, confidence: float = CONFIDENCE
+) -> Audit:
+    """`names` are those of the coordinates, which are reported unless the fit has its own quantities."""
     return Audit(
-        **_posterior_findings(fit, fit, names, draws or DRAWS[0], rng),
+        **_posterior_findings(fit, fit, fit.quantities or Quantities.of(names), draws or DRAWS[0], confidence, rng),
         prior=describe(fit.penalty) if fit.penalty.precision.any() else "whatever the log-density includes",
-        prior_conflict=conflict_in_fit(fit, names),
+        prior_conflict=conflict_in_fit(fit.original or fit, names),
     )
 
 
 def audit_regression(
-    fitted: Fitted, draws: int | None, replicates: int | None, level: float, rng: np.random.Generator
+    fitted: Fitted,
+    draws: int | None,
+    replicates: int | None,
+    level: float,
+    rng: np.random.Generator,
+    confidence: float = CONFIDENCE,
 ) -> Audit:
     model, regression, notes = fitted.model, fitted.regression, list(fitted.regression.notes)
     share = min(1.0, AFFORDABLE_ENTRIES / model.X.size)
     draws = draws or max(int(share * DRAWS[0]), DRAWS[1])
-    findings = _posterior_findings(fitted.posterior, fitted.reported, model.names, draws, rng)
-    resampling = resample(fitted, replicates or max(int(share * REPLICATES[0]), REPLICATES[1]), rng)
+    findings = _posterior_findings(
+        fitted.posterior, fitted.reported, Quantities.of(model.names), draws, confidence, rng
+    )
+    resampling = resample(fitted, replicates or max(int(share * REPLICATES[0]), REPLICATES[1]), rng, confidence)
     if (coverage := resampling.coverage_by_coefficient) is not None:
         stderr = np.sqrt(coverage * (1 - coverage) / (resampling.replicates - resampling.failures))
         findings["coefficients"] = findings["coefficients"].assign(coverage=coverage, coverage_stderr=stderr)
@@ -85,7 +96,7 @@ def audit_regression(
 
 
 def _posterior_findings(
-    fit: Fit, reported: Fit, names: Sequence[str], draws: int, rng: np.random.Generator
+    fit: Fit, reported: Fit, quantities: Quantities, draws: int, confidence: float, rng: np.random.Generator
 ) -> dict[str, Any]:
     """`reported` is the same fit in the user's coordinates, and has the same whitened ones."""
     error = laplace_error(fit, draws=draws, rng=rng)
@@ -97,8 +108,10 @@ def _posterior_findings(
     return {
         "fit": reported,
         "laplace": error,
-        "ellipsoid_mass": ellipsoid_mass(error.sample),
-        "coefficients": coefficient_table(reported, error.sample, names),
+        "ellipsoid_mass": ellipsoid_mass(error.sample, confidence),
+        "quantities": quantities,
+        "confidence": confidence,
+        "coefficients": coefficient_table(reported, error.sample, quantities, confidence),
     }
 
 
@@ -108,7 +121,7 @@ def _conditions(fitted: Fitted, rng: np.random.Generator) -> pd.DataFrame:
     target = fit_expected(model, truth, fitted.plug_in.penalty)
     # At their own fit the real data may leave no residual, and so no noise to probe.
     simulated = model.log_likelihood(model.simulate(truth, 1, rng=rng)[0])
-    found, _ = measure_conditions(model, truth, target, simulated, CONFIDENCE, rng)
+    found, _ = measure_conditions(model, truth, target, simulated, DEVIATION, rng)
     table, n = pd.DataFrame([asdict(found)]), model.sample_size
     measured = {
         Premise.LINEAR_NOISE: f"the noise in the gradient varies by {found.nonlinearity:.1g}",

@@ -13,6 +13,7 @@ from theorycheck.auditing.measures.resampling import Resampling
 from theorycheck.inference.distance.laplace import LaplaceError
 from theorycheck.inference.distance.search import Search
 from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.quantities import Quantities
 from theorycheck.stats.estimate import Estimate
 
 FORMAT_VERSION = 1
@@ -28,6 +29,8 @@ class Findings:
     laplace: LaplaceError
     ellipsoid_mass: Estimate
     coefficients: pd.DataFrame
+    quantities: Quantities
+    confidence: float
     prior_conflict: Conflict | None = None
     family: str | None = None
     aliased: tuple[str, ...] = ()
@@ -60,6 +63,7 @@ class Findings:
         return {
             "format_version": FORMAT_VERSION,
             **{name: getattr(self, name) for name in ("family", "prior", "rows", "n", "p", "effective_dimension")},
+            "confidence": self.confidence,
             "coefficients": self.coefficients.estimate.to_dict(),
             "aliased": list(self.aliased),
             "prior_conflict": conflict and {"p_value": conflict.p_value, "pulls": conflict.pulls.to_dict()},

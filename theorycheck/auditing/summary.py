@@ -1,23 +1,29 @@
 """An audit in words and tables, for a terminal, a notebook or a page."""
 
+import warnings
 from collections.abc import Iterator
 from html import escape
+from math import ceil
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from theorycheck.arrays import Array, Seed
 from theorycheck.auditing.measures.conflict import Conflict
-from theorycheck.auditing.measures.intervals import TAILS
+from theorycheck.auditing.measures.intervals import noise_in_ends, percent, tails
 from theorycheck.auditing.priors import WEAK
 from theorycheck.auditing.result import ROWS_NAMED, Findings
+from theorycheck.errors import InputError
+from theorycheck.inference.distance.laplace import laplace_error
 from theorycheck.inference.distance.search import CLEAR_RISE, Search
 from theorycheck.stats.estimate import Estimate
 
 GOOD, ROUGH = 0.02, 0.1  # on the error in any probability
 ROUNDING = 1e-10
 MOST_SHOWN = 8  # coordinates of a point
+MOST_ENTRIES = 2**28  # in the draws handed back: 2 GB
 NOTABLE_RATIO = 1.5
 NOTABLE_SHARE = 0.1
 NOTABLE_MOVE = 0.05  # standard deviations
@@ -34,15 +40,77 @@ class Audit(Findings):
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """By title, as text."""
-        noise = self.coefficients[["corrected_low_stderr", "corrected_high_stderr"]].max(axis=1) / self.coefficients.sd
+        noise = f"the corrected ends have standard errors up to {noise_in_ends(self.coefficients):.1g} sds"
         tables = {
             "Figures (± one standard error)": _figures(self),
-            f"95% intervals (the corrected ends have standard errors up to {noise.max():.1g} sds)": _intervals(self),
+            f"{percent(self.confidence)} intervals ({noise})": _intervals(self),
         }
         if len(self.conditions):
             known = "" if self.estimated_variance is None else ", were the variance known"
             tables["The theorems' conditions (sufficient, not necessary)" + known] = self.conditions.reset_index()
         return tables
+
+    def draws(self, count: int = 4000, *, rng: Seed = None) -> pd.DataFrame:
+        """Draws from the true posterior, on the parameters' own scale.
+
+        They are resampled from the audit's own, so a few may repeat. If it has too few, more are made. There is a
+        warning if the audit is not reliable.
+
+        Parameters
+        ----------
+        count : int
+        rng : int or numpy.random.Generator, optional
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each draw, and a column for each row of `coefficients`.
+
+        Examples
+        --------
+        >>> import theorycheck as tc
+        >>> audit = tc.audit(pd.DataFrame({"y": [3, 5, 4, 8]}), "y ~ 1", "poisson", rng=0)
+        >>> round(float(np.exp(audit.draws(rng=0).Intercept).mean()), 1)
+        5.0
+        """
+        return pd.DataFrame(self._drawn(count, rng), columns=self.quantities.names)
+
+    def to_arviz(self, count: int = 4000, *, rng: Seed = None) -> Any:
+        """The same draws for ArviZ, as one chain, with each array in its own shape. It needs the extra `arviz`.
+
+        Parameters
+        ----------
+        count : int
+        rng : int or numpy.random.Generator, optional
+
+        Returns
+        -------
+        xarray.DataTree
+            With the group `posterior`. In a name, which xarray restricts, / becomes ÷, and chain or draw gains a _.
+
+        Examples
+        --------
+        >>> import theorycheck as tc
+        >>> audit = tc.audit(pd.DataFrame({"y": [3, 5, 4, 8]}), "y ~ 1", "poisson", rng=0)
+        >>> audit.to_arviz(rng=0).posterior["Intercept"].shape
+        (1, 4000)
+        """
+        from arviz_base import from_dict
+
+        arrays = self.quantities.split(self._drawn(count, rng)[None])
+        names = [f"{name}_" if name in {"chain", "draw"} else name.replace("/", "÷") for name in arrays]
+        return from_dict({"posterior": dict(zip(names, arrays.values(), strict=True))})
+
+    def _drawn(self, count: int, rng: Seed) -> Array:
+        most = MOST_ENTRIES // max(self.p, len(self.coefficients))
+        if not (isinstance(count, int | np.integer) and 1 <= count <= most):
+            raise InputError(f"count is {count!r}, but must be a whole number from 1 to {most:,}")
+        error, generator = self.laplace, np.random.default_rng(rng)
+        if error.reliable and count > error.sample.worth:
+            error = laplace_error(self.fit, draws=max(ceil(2.5 * count), len(error.sample.points)), rng=generator)
+        if not error.reliable:
+            warnings.warn("the audit is not reliable, so these draws may be far from the posterior", stacklevel=3)
+        return self.quantities(self.fit.mode + self.fit.metric.unwhiten(error.sample.resample(count, generator)))
 
     def to_dict(self) -> dict[str, Any]:
         return {"answer": self.answer, **super().to_dict()}
@@ -67,15 +135,16 @@ class Audit(Findings):
 
 
 def _answer(audit: Findings) -> Iterator[str]:
-    error = audit.laplace
+    error, confidence = audit.laplace, percent(audit.confidence)
     if audit.prior_conflict:
         yield _conflict(audit.prior_conflict, may_go_weak=bool(audit.family) and not audit.prior.startswith(WEAK))
     if audit.dispersion and audit.overdispersed:
-        coverage = special.erf(special.ndtri(TAILS[1]) / np.sqrt(2) / audit.coefficients.robust_ratio).mean()
+        quantile = special.ndtri(tails(audit.confidence)[1])
+        coverage = special.erf(quantile / np.sqrt(2) / audit.coefficients.robust_ratio).mean()
         yield (
             "Do not trust this model's intervals: the data are overdispersed, with "
             f"{audit.dispersion.ratio.value:.1f} times the variance that it allows. Its posterior is too narrow "
-            f"however Gaussian it is: judging by robust standard errors, a 95% interval covers about "
+            f"however Gaussian it is: judging by robust standard errors, a {confidence} interval covers about "
             f"{coverage:.0%}."
         )
     elif "robust_ratio" in audit.coefficients and (ratios := audit.coefficients.robust_ratio).max() > NOTABLE_RATIO:
@@ -96,8 +165,8 @@ def _answer(audit: Findings) -> Iterator[str]:
         quality = "good" if error.tv.value < GOOD else "rough" if error.tv.value < ROUGH else "poor"
         yield (
             f"The Gaussian approximation is {quality}: a posterior probability is off by up to {error.tv.value:.2g}, "
-            f"or {error.tv_symmetric.value:.2g} for a region symmetric about the estimate. Its 95% ellipsoid holds "
-            f"{audit.ellipsoid_mass.value:.1%} of the posterior."
+            f"or {error.tv_symmetric.value:.2g} for a region symmetric about the estimate. Its {confidence} "
+            f"ellipsoid holds {audit.ellipsoid_mass.value:.1%} of the posterior."
         )
         yield from _culprits(audit)
     if error.search:
@@ -108,10 +177,11 @@ def _answer(audit: Findings) -> Iterator[str]:
             yield f"{opening} {simulation.failures} have no finite estimate."
             opening = "In the others,"
         if simulation.coverage and simulation.test_size:
-            intervals = "Student's 95% intervals" if simulation.student else "the 95% intervals"
+            intervals = f"Student's {confidence} intervals" if simulation.student else f"the {confidence} intervals"
             yield (
-                f"{opening} {intervals} cover {simulation.coverage.value:.1%} of the time, and the 5% "
-                f"likelihood-ratio test rejects the truth {simulation.test_size.value:.1%} of the time."
+                f"{opening} {intervals} cover {simulation.coverage.value:.1%} of the time, and the "
+                f"{percent(1 - audit.confidence)} likelihood-ratio test rejects the truth "
+                f"{simulation.test_size.value:.1%} of the time."
             )
     if (forecast := audit.forecast) and error.tv.value > forecast.level:
         found, rows = forecast.simulated_tv, _rounded(forecast.rows)
@@ -182,13 +252,13 @@ def _figures(audit: Findings) -> pd.DataFrame:
         "effective dimension, p_G": f"{audit.effective_dimension:.2f}",
         "largest error in a probability": error.tv,
         "the same, for symmetric regions": error.tv_symmetric,
-        "mass of the 95% ellipsoid": audit.ellipsoid_mass,
+        f"mass of the {percent(audit.confidence)} ellipsoid": audit.ellipsoid_mass,
         "shift of the mean, in sds": error.mean_shift,
         "log evidence": error.log_evidence,
         "log evidence less Laplace's value": error.evidence_correction,
         "dispersion, against 1": audit.dispersion and audit.dispersion.ratio,
-        "coverage of 95% intervals": simulation and simulation.coverage,
-        "size of the 5% test": simulation and simulation.test_size,
+        f"coverage of {percent(audit.confidence)} intervals": simulation and simulation.coverage,
+        f"size of the {percent(1 - audit.confidence)} test": simulation and simulation.test_size,
     }
     return pd.DataFrame(
         [(name, _shown(value)) for name, value in figures.items() if value is not None], columns=["figure", "value"]
@@ -204,6 +274,8 @@ def _shown(figure: object) -> str:
 def _intervals(audit: Findings) -> pd.DataFrame:
     def row(name: str, each: pd.Series) -> dict[str, str]:
         def shown(value: float) -> str:
+            if not 0 < each.sd < np.inf:
+                return f"{value:z.4g}"
             digits = int(2 - np.floor(np.log10(each.sd)))
             return f"{value:z.{max(digits, 0)}f}" if digits < 7 else f"{value:.3e}"
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from theorycheck.arrays import Array, row_dot
-from theorycheck.auditing.measures.intervals import LEVEL, TAILS
+from theorycheck.auditing.measures.intervals import CONFIDENCE, tails
 from theorycheck.auditing.regression import Fitted, Regression
 from theorycheck.errors import FitError
 from theorycheck.inference.fit.batch import fit_around
@@ -31,9 +31,9 @@ class Resampling:
     replicates: int
     failures: int
     student: bool = False  # whether the intervals are Student's and the test is F, or both are asymptotic
-    coverage: Estimate | None = None  # of the 95% intervals, averaged over the coefficients
+    coverage: Estimate | None = None  # of the intervals, averaged over the coefficients
     coverage_by_coefficient: Array | None = None
-    test_size: Estimate | None = None  # of the 5% likelihood-ratio test of all coefficients
+    test_size: Estimate | None = None  # of the likelihood-ratio test of all coefficients
 
 
 def simulated(fitted: Fitted, model: RowModel, count: int, rng: np.random.Generator) -> list[Regression]:
@@ -59,8 +59,8 @@ def simulated(fitted: Fitted, model: RowModel, count: int, rng: np.random.Genera
     return [replace(data, totals=y, within_rows=scatter) for y, scatter in zip(totals, within, strict=True)]
 
 
-def resample(fitted: Fitted, replicates: int, rng: np.random.Generator) -> Resampling:
-    procedure, at_once = _Procedure(fitted), max(1, ENTRIES_AT_ONCE // len(fitted.model.X))
+def resample(fitted: Fitted, replicates: int, rng: np.random.Generator, confidence: float = CONFIDENCE) -> Resampling:
+    procedure, at_once = _Procedure(fitted, confidence), max(1, ENTRIES_AT_ONCE // len(fitted.model.X))
     outcomes = [
         outcome
         for done in range(0, replicates, at_once)
@@ -88,7 +88,8 @@ class _Refit:
 class _Procedure:
     """What the user does with a data set: estimate, form intervals, and test the true coefficients."""
 
-    def __init__(self, fitted: Fitted) -> None:
+    def __init__(self, fitted: Fitted, confidence: float) -> None:
+        self.confidence = confidence
         self.fitted, self.model, self.centre = fitted, fitted.model, fitted.plug_in
         self.truth, self.penalty = self.centre.mode, self.centre.penalty
         self.freedom = fitted.regression.student_freedom
@@ -102,7 +103,7 @@ class _Procedure:
         refits = [self._refit(data, mode) for data, mode in zip(batch, modes, strict=True)]
         steps = np.array([refit.mode if refit else self.truth for refit in refits]) - self.truth
         costs = row_dot(self.penalty.gradient(self.truth + steps / 2), steps)
-        quantile = special.stdtrit(self.freedom, TAILS[1])
+        quantile = special.stdtrit(self.freedom, tails(self.confidence)[1])
         for data, refit, step, rise, cost in zip(
             batch, refits, steps, self._rises(likelihoods, steps), costs, strict=True
         ):
@@ -147,7 +148,7 @@ class _Procedure:
         """`statistic` is twice the log-likelihood ratio, at the estimated dispersion."""
         n, p = self.model.sample_size, self.model.dimension
         if self.freedom < np.inf and self.fitted.dispersion_estimated:
-            return bool(statistic / p > special.fdtri(p, self.freedom, LEVEL))
+            return bool(statistic / p > special.fdtri(p, self.freedom, self.confidence))
         if data.variance_unknown:  # it is estimated under the hypothesis too
             statistic = n * np.log1p(statistic * refit.dispersion / data.pearson(refit.mode))
-        return bool(statistic > special.chdtri(p, 1 - LEVEL))
+        return bool(statistic > special.chdtri(p, 1 - self.confidence))

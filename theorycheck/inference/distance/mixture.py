@@ -55,6 +55,11 @@ class Mixture:
     components: Sequence[Component]
     weights: Array
 
+    def moved(self, origin: Array, axes: Array) -> "Mixture":
+        """In other coordinates, where its own have this origin and these axes. Half its draws go to their centre."""
+        components = [Component(origin + each.centre @ axes, each.axes @ axes) for each in self.components]
+        return Mixture([Component.sphere(len(origin), 1.0), *components], np.append(1.0, self.weights) / 2)
+
     def draw(self, pairs: int, rng: np.random.Generator) -> Array:
         """In random order, so that any groups of them are alike."""
         counts = rng.multinomial(pairs, self.weights)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from theorycheck.arrays import Array, unit_rows
-from theorycheck.inference.distance.draws import LARGEST_WEIGHT
+from theorycheck.inference.distance.draws import LARGEST_WEIGHT, PosteriorDraws
 from theorycheck.inference.distance.mixture import Component, Mixture
 from theorycheck.inference.fit.fitting import Fit
 from theorycheck.metric import Metric
@@ -18,6 +18,7 @@ from theorycheck.metric import Metric
 LEAST_REACH, MOST_REACH = 100.0, 1e6  # in sds; beyond the latter a log-ratio is lost in rounding
 SPHERES, PAIRS = 3, 50  # for each factor √10 in the scale, and on each sphere: 300 draws
 CLIMBS, CLIMB_STEPS = 3, 100  # from the highest draws at each scale, and as many from the points opposite
+NEAR_DRAWS = 2000
 MOST_MODES, MOST_RIDGES = 8, 32
 NOTABLE_MASS = 5e-4
 RIVAL_MASS = 0.01  # other modes that hold this much suggest that still others were missed
@@ -43,6 +44,10 @@ class Search:
 
 def look_beyond(fit: Fit, log_normaliser: float, rng: np.random.Generator) -> tuple[Search, Mixture | None]:
     """Also returns a proposal that covers what was found, if anything was. `log_normaliser` is from the near draws."""
+    if home := fit.original:  # another Gaussian's centre is no mode, and its draws may miss the mass
+        search, proposal = look_beyond(home, PosteriorDraws.around(home, NEAR_DRAWS, rng).log_normaliser()[0], rng)
+        axes = fit.metric.whiten(home.metric.unwhiten(np.eye(len(home.mode))))
+        return search, proposal and proposal.moved(fit.metric.whiten(home.mode - fit.mode), axes)
     terrain = _Terrain(fit, log_normaliser)
     reach = LEAST_REACH
     for centre, axes in terrain.regions():

@@ -51,7 +51,7 @@ def fit_density(
                 "use float64, in JAX by jax.config.update('jax_enable_x64', True)"
             ) from None
         raise
-    return replace(fit, start=GaussianPrior(sd=sd, mean=start).sized(len(start)))
+    return fit.relabelled(start=GaussianPrior(sd=sd, mean=start).sized(len(start)))
 
 
 def _fit(density: BlackBox, penalty: Penalty, start: Array, scale: Array, rng: Seed) -> Fit:

@@ -1,9 +1,9 @@
 """The penalised maximum likelihood estimate of one data set, and the Gaussian fitted there."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from theorycheck.arrays import Array, finite_array, row_dot
 from theorycheck.errors import FitError, InputError
 from theorycheck.inference.fit.newton import Ascent, newton_ascent
+from theorycheck.inference.fit.quantities import Quantities
 from theorycheck.metric import Metric, null_space
 from theorycheck.models.densities import CurvatureBound, Remainder, SmoothLogDensity
 from theorycheck.models.glm.sums import row_lengths
@@ -19,6 +20,7 @@ from theorycheck.models.protocols import Model, Truth
 
 MOST_NAMED = 12
 MOST_ROUNDING = 0.01  # relative, in a posterior variance
+MOST_ASYMMETRY = 1e-4  # in a correlation, which may have been computed in single precision
 VANISHED_CURVATURE = 1e-5  # of the curvature at the start: the sign of an ascent that is running off to infinity
 
 
@@ -27,7 +29,8 @@ class Fit:
     """The Gaussian N(mode, precision^-1), and the posterior that it approximates.
 
     `information` is F(mode). From `fit`, `mode` is the pMLE and `precision` is F + G². `start` is the region in
-    which the user expected the mode, as a Gaussian.
+    which the user expected the mode, as a Gaussian. `quantities` are what an audit reports, if not the coordinates.
+    `original` is the fit whose Gaussian `with_gaussian` replaced.
     """
 
     mode: Array
@@ -36,6 +39,8 @@ class Fit:
     log_likelihood: SmoothLogDensity = field(repr=False)
     penalty: Penalty = field(repr=False)
     start: Penalty | None = field(default=None, repr=False, kw_only=True)
+    quantities: Quantities | None = field(default=None, repr=False, kw_only=True)
+    original: "Fit | None" = field(default=None, repr=False, kw_only=True)
 
     @classmethod
     def at_end_of(cls, ascent: Ascent, log_likelihood: SmoothLogDensity, penalty: Penalty) -> Self:
@@ -50,6 +55,70 @@ class Fit:
         vars(found)["_exact_information"] = ascent.information  # a changed copy does not inherit it
         return found
 
+    def with_quantities(
+        self, names: Iterable[str] | Mapping[str, tuple[int, ...]], function: Callable[[Array], Array] | None = None
+    ) -> Self:
+        """The same fit, whose audit reports named quantities on their own scale.
+
+        Parameters
+        ----------
+        names : list of str, or dict
+            A name for each number, or the shape of each named array.
+        function : callable, optional
+            Maps points, one per row, to rows of those numbers. Without it they are the coordinates.
+
+        Returns
+        -------
+        Fit
+
+        Examples
+        --------
+        >>> import theorycheck as tc
+        >>> fit = tc.fit_density(lambda x: 9 * x[0] - np.exp(x[0]), [1.0]).with_quantities(["rate"], np.exp)
+        >>> tc.audit(fit, rng=0).coefficients.estimate.round(2).to_dict()
+        {'rate': 9.0}
+        """
+        quantities = Quantities.of(names, function)
+        if quantities(self.mode[None]).shape[1] != len(quantities.names):
+            raise InputError(f"there are {len(quantities.names)} different names for {len(self.mode)} coordinates")
+        return self.relabelled(quantities=quantities)
+
+    def relabelled(self, **changes: Any) -> Self:
+        """With changes to fields on which no derivative depends, so that none is computed again."""
+        copy = replace(self, **changes)
+        vars(copy).update({name: value for name, value in vars(self).items() if name not in changes})
+        return copy
+
+    def with_gaussian(self, mean: ArrayLike, covariance: ArrayLike) -> "Fit":
+        """The same posterior with another Gaussian, whose error `laplace_error` and `audit` then measure.
+
+        Parameters
+        ----------
+        mean : array_like
+            In the coordinates of `mode`. It becomes the new fit's `mode`.
+        covariance : array_like
+            A positive definite matrix, or a vector of variances.
+
+        Returns
+        -------
+        Fit
+
+        Examples
+        --------
+        >>> import theorycheck as tc
+        >>> standard = tc.fit_density(lambda x: -x @ x / 2, [1.0])
+        >>> round(tc.laplace_error(standard.with_gaussian([0.5], [1.0]), rng=0).tv.value, 1)  # 2Φ(1/4) - 1
+        0.2
+        """
+        centre, precision = _checked_gaussian(mean, covariance, len(self.mode))
+        if not np.isfinite(self.log_posterior(centre)):
+            raise InputError("the log-density is not finite at this mean")
+        return self.with_precision(centre, precision)
+
+    def with_precision(self, mean: Array, precision: Array) -> "Fit":
+        """`with_gaussian`, without its checks."""
+        return replace(self, mode=mean, precision=precision, original=self.original or self)
+
     @cached_property
     def metric(self) -> Metric:
         return Metric.of(self.precision)
@@ -57,6 +126,8 @@ class Fit:
     @cached_property
     def effective_dimension(self) -> float:
         """p_G = tr F (F + G²)^-1."""
+        if self.original:
+            return self.original.effective_dimension
         return float(min(np.trace(self.metric.whiten_form(self.information)), len(self.mode)))
 
     @cached_property
@@ -111,6 +182,25 @@ class Fit:
     def _expansion(self) -> tuple[Array, Array, Remainder]:
         mismatch = self._exact_information + self.penalty.precision - self.precision
         return self.log_posterior_gradient(self.mode), mismatch, self.log_likelihood.remainder(self.mode)
+
+
+def _checked_gaussian(mean: ArrayLike, covariance: ArrayLike, dimension: int) -> tuple[Array, Array]:
+    """Its centre and precision."""
+    centre = np.atleast_1d(finite_array("mean", mean)).copy()
+    matrix = np.atleast_1d(finite_array("covariance", covariance))
+    if centre.shape != (dimension,):
+        raise InputError(f"mean has shape {centre.shape}, but the fit has {dimension} coordinates")
+    if matrix.shape not in {(dimension,), (dimension, dimension)}:
+        raise InputError(f"covariance has shape {matrix.shape}, but the fit has {dimension} coordinates")
+    matrix = np.diag(matrix) if matrix.ndim == 1 else matrix
+    sds = np.sqrt(np.abs(np.diag(matrix)))
+    if (np.abs(matrix - matrix.T) > MOST_ASYMMETRY * np.outer(sds, sds)).any():
+        raise InputError("covariance is not symmetric; for a Cholesky factor L, give L @ L.T")
+    try:
+        root = Metric.of((matrix + matrix.T) / 2).axes
+    except np.linalg.LinAlgError:
+        raise InputError("covariance is not positive definite") from None
+    return centre, root.T @ root
 
 
 class NotIdentifiedError(FitError):

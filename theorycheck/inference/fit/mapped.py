@@ -52,6 +52,12 @@ class MappedFit(Fit):
     def is_single_peaked(self) -> bool:
         return self.source.is_single_peaked
 
+    def with_precision(self, mean: Array, precision: Array) -> Fit:
+        source = self.source.with_precision(
+            linalg.solve_triangular(self.basis, mean), self.basis.T @ precision @ self.basis
+        )
+        return mapped(source, self.basis).relabelled(quantities=self.quantities, original=self.original or self)
+
     def whitened_gradient(self, whitened: Array) -> Array:
         return self.source.whitened_gradient(whitened)
 
