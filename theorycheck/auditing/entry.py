@@ -10,6 +10,7 @@ import pandas as pd
 from theorycheck.arrays import Seed
 from theorycheck.auditing.coordinates import fit_regression
 from theorycheck.auditing.examination import audit_fit, audit_regression
+from theorycheck.auditing.measures.intervals import CONFIDENCE, require_confidence
 from theorycheck.auditing.priors import WEAK
 from theorycheck.auditing.regression import Fitted, Regression
 from theorycheck.auditing.sources.files import read_table
@@ -41,6 +42,7 @@ def audit(
     na: Collection[str] = (),
     labels: Collection[str] = (),
     layout: Layout | None = None,
+    confidence: float = CONFIDENCE,
     level: float = 0.01,
     draws: int | None = None,
     replicates: int | None = None,
@@ -53,9 +55,10 @@ def audit(
     Gaussian variance or a gamma's 1/shape, `na` lists texts that mean a missing value, and `labels` texts that are
     labels though they look like a missing value, a total or a misspelling. A formula is Python code, and is run.
 
-    `level` is the error for which a sample size is forecast. The prior is flat unless one is given; "weak"
-    is scaled to the data, and is the remedy for separation.
+    `confidence` is that of the intervals. `level` is the error for which a sample size is forecast. The prior is flat
+    unless one is given; "weak" is scaled to the data, and is the remedy for separation.
     """
+    require_confidence(confidence)
     if not 0 < level < 1:
         raise InputError(f"level is {level}, but must be between 0 and 1")
     if (draws is not None and draws < LEAST_DRAWS) or (replicates is not None and replicates < LEAST_REPLICATES):
@@ -98,8 +101,11 @@ def audit(
             isinstance(likelihood, LinearLogLikelihood | ProbitLogLikelihood)
             and isinstance(model := likelihood.model, RowModel)
             and not isinstance(model, ParetoTail)  # its data are not totals
+            and not (subject.original or subject.quantities)  # a refit would lose them
         ):
-            return audit_fit(subject, [f"x[{index}]" for index in range(len(subject.mode))], draws, generator)
+            return audit_fit(
+                subject, [f"x[{index}]" for index in range(len(subject.mode))], draws, generator, confidence
+            )
         assert likelihood.data is not None
         regression = Regression(model, likelihood.data, np.ones(len(model.X)), range(len(model.X)))
         fitted = fit_regression(regression, subject.penalty)
@@ -107,7 +113,7 @@ def audit(
         fitted = _refit_results(subject, prior)
     else:
         raise InputError(f"cannot audit a {type(subject).__name__}; give a fitted statsmodels model, a Fit or a table")
-    return audit_regression(fitted, draws, replicates, level, generator)
+    return audit_regression(fitted, draws, replicates, level, generator, confidence)
 
 
 def _texts(given: Any) -> list[str]:

@@ -21,6 +21,7 @@ from theorycheck.cli.terminal import FOLDER, print_table, printable
 @click.option("--dispersion", type=float, help="The known variance of a Gaussian response.  [default: estimated]")
 @click.option("--prior", type=click.Choice(["flat", "weak"]), help="weak is scaled to the data.  [default: flat]")
 @click.option("--prior-sd", type=float, help="A normal prior on every coefficient, in its own units.")
+@click.option("--confidence", default=0.95, show_default=True, help="Of the intervals.")
 @click.option("--level", default=0.01, show_default=True, help="The error for which a sample size is forecast.")
 @click.option("--na", multiple=True, metavar="TEXT", help="A text that means a missing value. May be repeated.")
 @click.option("--label", "labels", multiple=True, metavar="TEXT", help="A text that is a label, such as NA or Total.")
