@@ -27,6 +27,7 @@ from .inference.fit.density import fit_density as fit_density
 from .inference.fit.fitting import Fit as Fit
 from .inference.fit.fitting import fit as fit
 from .inference.tails.ratio import log_tail_ratio as log_tail_ratio
+from .models.autodiff.model import JaxModel as JaxModel
 from .models.cox.model import Cox as Cox
 from .models.densities import CurvatureBound as CurvatureBound
 from .models.densities import SmoothLogDensity as SmoothLogDensity

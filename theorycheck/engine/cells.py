@@ -1,17 +1,19 @@
 """From rows of replicates to estimates, and to the points of a figure."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from theorycheck.stats.estimate import Estimate, binomial_interval, jackknife
+from theorycheck.stats.statistics import Statistic
 
 Value: TypeAlias = int | float | str | bool
 Axes: TypeAlias = Mapping[str, Value]
 POINT_COLUMNS = ("statistic", "value", "stderr", "low", "high", "degrees_of_freedom", "reference")
+SHARED = "shared_replicates"  # a condition that a simulator may report
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +30,21 @@ class Cell:
 
     def estimate(self, statistic: Callable[..., float], *columns: str) -> Estimate:
         """`statistic` of the named columns. Its error includes whatever the replicates of a block share."""
-        return jackknife(
-            statistic, *(self.rows[name].to_numpy() for name in columns), blocks=self.rows.block.to_numpy()
+        values = (self.rows[name].to_numpy() for name in columns)
+        return self._with_shared_error(jackknife(statistic, *values, blocks=self.rows.block.to_numpy()))
+
+    def with_error(self, statistic: Statistic) -> Estimate:
+        """The same for a statistic of these rows that knows its linear approximation."""
+        return self._with_shared_error(statistic.estimate(self.rows.block.to_numpy()))
+
+    def _with_shared_error(self, estimate: Estimate) -> Estimate:
+        """All rows may be measured from one centre, the mean of R further replicates, whose error no block shows.
+
+        To first order, and by the Cauchy-Schwarz inequality, it adds at most the variance of a mean of R rows.
+        """
+        shared = self.rows[SHARED].max() if SHARED in self.rows else 0
+        return (
+            replace(estimate, stderr=estimate.stderr * (1 + len(self.rows) / shared) ** 0.5) if shared > 0 else estimate
         )
 
     def point(self, statistic: str, estimate: Estimate, **more: Any) -> dict[str, Any]:

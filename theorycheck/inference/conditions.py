@@ -4,7 +4,7 @@ Suprema over directions cannot be computed exactly. Each has a lower bound from 
 That is infinite where the model offers no proof.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from theorycheck.models.densities import SmoothLogDensity
 from theorycheck.models.linear import LinearLogLikelihood
 from theorycheck.models.protocols import Model, Truth
 from theorycheck.models.scores import ScoreLaw
+from theorycheck.stats.estimate import root_mean
 
 POWER_STEPS = 10
 FURTHER_STEPS = 2  # in the norm of D, from where the search in D_G ended
@@ -56,6 +57,9 @@ class Conditions:
     estimation_variance: float  # E ‖D(pMLE - v*_G)‖², to first order
     rounding: float  # the error that floating point alone puts into a whitened vector
     remainder_rounding: float  # and into a difference of log-likelihoods
+    score_trace_error: float = 0.0  # where V² is simulated: the root mean square errors of tr B and ‖B‖
+    score_norm_error: float = 0.0
+    shared_replicates: float = 0.0  # the data sets behind E L, if all blocks of the cell have that one estimate
 
 
 def deviation_radius(score_trace: Any, score_norm: Any, x: Any) -> Any:
@@ -131,7 +135,18 @@ def measure_conditions(
         rounding=rounding,
         remainder_rounding=float(np.abs(observed.remainder(target.mode)(VANISHING_STEP * directions)).max()),
     )
-    return conditions, derivatives.skew_directions
+    return replace(conditions, **_score_errors(law, metric, trace, norm)), derivatives.skew_directions
+
+
+def _score_errors(law: ScoreLaw, metric: Metric, trace: float, norm: float) -> dict[str, Any]:
+    """Around the estimates, and not the resamples' mean: the largest eigenvalue of a sample variance is biased."""
+    spectra = np.array([np.linalg.eigvalsh(metric.whiten_form(each)) for each in law.resampled_variances()])
+    if not len(spectra):
+        return {}
+    return {
+        "score_trace_error": float(root_mean((spectra.sum(axis=1) - trace) ** 2)),
+        "score_norm_error": float(root_mean((spectra[:, -1] - norm) ** 2)),
+    }
 
 
 def _exponential_moment_bounds(law: ScoreLaw, moment_range: float, candidates: Array) -> tuple[float, float]:

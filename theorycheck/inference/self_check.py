@@ -47,7 +47,8 @@ class SelfCheck:
         steps = metric.unwhiten(unit_rows(self.rng.standard_normal((DIRECTIONS, model.dimension))))
         # What is wrong may vanish at the truth, and hardly show within a posterior's width when n is large.
         far = min(FAR * np.sqrt(model.sample_size), FAR / np.max(np.abs(steps) / (1 + np.abs(centre))))
-        for name, density in densities.items():
+        # A simulated E L is a mean of log-likelihoods, and has no faults but theirs.
+        for name, density in list(densities.items())[: 1 if model.expectation_replicates else None]:
             for point in (centre, centre + steps[0] / 2, centre + far * steps[0]):
                 if np.isfinite(density(np.vstack([point + steps, point - steps]))).all() or point is centre:
                     yield from (f"{name}: {fault}" for fault in _derivatives(density, point, steps, metric))
@@ -63,7 +64,15 @@ class SelfCheck:
         ):
             yield "initial_guess is outside the domain"
         yield from _batches(replicates, centre, steps, metric)
-        if count >= LEAST_REPLICATES:
+        if count >= LEAST_REPLICATES and model.expectation_replicates:
+            if (
+                distance := _standard_errors_from_zero(metric.whiten_gradient(replicates.gradient(centre)))
+            ) is not None:
+                yield (
+                    f"simulate and log_likelihood describe different models: at the truth, the mean of grad L is "
+                    f"{distance:.1f} standard errors from 0"
+                )
+        elif count >= LEAST_REPLICATES:
             yield from self._score(replicates, centre, steps, metric)
 
     def _score(self, replicates: Replicates, centre: Array, steps: Array, metric: Metric) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import inf
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,6 +40,7 @@ class Model(ABC):
     dimension: int  # p
     sample_size: int  # n
     data_axes = 1  # of the array that holds one data set
+    expectation_replicates = 0  # the simulated data sets behind E L and V²; none, if those are known
 
     @property
     def names(self) -> Sequence[str]:
@@ -60,6 +62,10 @@ class Model(ABC):
     @abstractmethod
     def score_law(self, truth: Truth, point: Array) -> ScoreLaw:
         """The law of grad L(point) around its mean."""
+
+    def with_expectation(self, rng: np.random.Generator, replicates: int | None = None) -> Self:
+        """If E L is simulated: a copy that draws it from `rng`, and from so many data sets."""
+        return self
 
     def checked(self, data: ArrayLike) -> Array:
         """One data set or several, as an array; an error if the model cannot have produced them."""

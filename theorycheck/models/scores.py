@@ -1,9 +1,13 @@
 """The law of the score under a truth, as far as (ED0) and (V|G) need it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from theorycheck.arrays import Array, row_dot
 from theorycheck.errors import InputError
+
+RESAMPLES = 32
 
 
 class ScoreLaw:
@@ -18,6 +22,10 @@ class ScoreLaw:
     def variance(self) -> Array:
         return self._variance
 
+    def resampled_variances(self) -> Iterator[Array]:
+        """If V² is an estimate: others, which lie around it as it lies around the true one."""
+        return iter(())
+
     def cumulant(self, directions: Array) -> Array:
         """log E exp <u, score> for each row u; NaN where it is not known."""
         return np.full(len(directions), np.nan)
@@ -29,6 +37,19 @@ class ScoreLaw:
     def exact_tail(self, deviation: float) -> float:
         """P(|score| > deviation), for a scalar score."""
         raise InputError("this model has no exact tail")
+
+
+class SimulatedScore(ScoreLaw):
+    """Known from the `gradients` of L on simulated data sets, one in each row."""
+
+    def __init__(self, gradients: Array) -> None:
+        super().__init__(np.atleast_2d(np.cov(gradients.T)))
+        self._gradients = gradients
+
+    def resampled_variances(self) -> Iterator[Array]:
+        rng = np.random.default_rng(0)
+        for _ in range(RESAMPLES):
+            yield SimulatedScore(rng.choice(self._gradients, len(self._gradients))).variance
 
 
 class NormalScore(ScoreLaw):

@@ -103,19 +103,19 @@ class Bound(FormulaClaim):
     def _judge_statistic(self, table: pd.DataFrame) -> tuple[Finding, list[dict[str, Any]]]:
         statistic, excesses, points = STATISTICS[self.statistic or "mean"], [], []
         for cell, values, formula in self.compared(self.formula, table):
-            level, bound, blocks = statistic(values), statistic(formula), cell.rows.block.to_numpy()
-            excesses.append((level - bound).estimate(blocks).shifted(-ROUNDING * abs(bound.value)))
-            points.append(cell.point("level", level.estimate(blocks), reference=bound.value))
+            level, bound = statistic(values), statistic(formula)
+            excesses.append(cell.with_error(level - bound).shifted(-ROUNDING * abs(bound.value)))
+            points.append(cell.point("level", cell.with_error(level), reference=bound.value))
             if bound.value > 0:
-                points.append(cell.point("ratio", (level / bound).estimate(blocks), reference=1.0))
+                points.append(cell.point("ratio", cell.with_error(level / bound), reference=1.0))
         return judge_bound("largest excess", excesses, 0), points
 
     def _judge_replicates(self, table: pd.DataFrame) -> tuple[Finding, list[dict[str, Any]]]:
         certain, tests, points, vacuous = [], [], [], 0
         for cell, values, bounds in self.compared(self.formula, table):
-            blocks, chance = cell.rows.block.to_numpy(), float(self.evaluated(self.probability, cell.rows).mean())
+            chance = float(self.evaluated(self.probability, cell.rows).mean())
             exceeds = pd.Series(values > bounds + ROUNDING * np.nan_to_num(np.abs(bounds)))
-            points.append(cell.point("level", mean(values).estimate(blocks), reference=bounds.mean()))
+            points.append(cell.point("level", cell.with_error(mean(values)), reference=bounds.mean()))
             if chance <= 0:
                 vacuous += 1
                 continue
@@ -126,7 +126,7 @@ class Bound(FormulaClaim):
                 points.append(cell.share("exceedances", exceeds, reference=1 - chance))
             if (bounds > 0).all():
                 ratios = values / bounds
-                reached = Estimate(ratios.max(), np.nan) if chance == 1 else quantile(ratios, chance).estimate(blocks)
+                reached = Estimate(ratios.max(), np.nan) if chance == 1 else cell.with_error(quantile(ratios, chance))
                 limits = {"low": reached.value, "high": reached.value} if chance == 1 else {}
                 points.append(cell.point("ratio", reached, reference=1.0, **limits))
         parts = [judge_every(np.concatenate(certain), np.nan)] if certain else []

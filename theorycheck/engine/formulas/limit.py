@@ -62,10 +62,10 @@ class Limit(FormulaClaim):
         lines: dict[tuple[object, ...], list[tuple[str, Estimate]]] = {}  # the cells come in increasing order
         points = []
         for cell, values, formula in self.compared(self.formula, table):
-            blocks, others = cell.rows.block.to_numpy(), tuple(cell.axes[axis] for axis in self.axes if axis != growing)
+            others = tuple(cell.axes[axis] for axis in self.axes if axis != growing)
             with np.errstate(all="ignore"):
-                lines.setdefault(others, []).append((self.place(cell.axes), mean(values - formula).estimate(blocks)))
-                points.append(cell.point("level", mean(values).estimate(blocks), reference=formula.mean()))
+                lines.setdefault(others, []).append((self.place(cell.axes), cell.with_error(mean(values - formula))))
+                points.append(cell.point("level", cell.with_error(mean(values)), reference=formula.mean()))
         worst = max(lines.values(), key=lambda line: abs(line[-1][1].value))
         frame = pd.DataFrame(points)
         label, x = f"mean of {self.column}", growing or self.axes[0]

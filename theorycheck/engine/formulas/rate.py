@@ -94,9 +94,9 @@ class Rate(FormulaClaim):
         statistic, levels, ratios, rows = STATISTICS[self.statistic], [], [], []
         for cell, values, formula in self.compared(self.formula, table):
             with np.errstate(all="ignore"):
-                level, scale, blocks = statistic(values), statistic(formula), cell.rows.block.to_numpy()
-                levels.append(level.estimate(blocks))
-                ratios.append((level / scale).estimate(blocks))
+                level, scale = statistic(values), statistic(formula)
+                levels.append(cell.with_error(level))
+                ratios.append(cell.with_error(level / scale))
             rows += [cell.point("level", levels[-1], formula=scale.value), cell.point("ratio", ratios[-1])]
         points = pd.DataFrame(rows)
         places = points[points.statistic == "level"].reset_index(drop=True)

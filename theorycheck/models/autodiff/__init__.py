@@ -1,1 +1,1 @@
-"""Log-densities written in JAX. Importing any module of this folder needs the extra `jax`."""
+"""Log-densities written in JAX. They need the extra `jax`."""

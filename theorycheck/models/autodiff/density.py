@@ -13,29 +13,39 @@ from theorycheck.models.autodiff.compiled import Compiled
 from theorycheck.models.densities import Contraction, SmoothLogDensity
 
 
+def derivative_of(function: Callable[..., Any], order: int) -> Callable[..., Any]:
+    """For f(v, *data), the function of (v, u, *data) that gives f itself at order 0, and else f^(order)[u, ..., u, ·].
+
+    Outside the domain, where f is NaN or -inf, the value is -inf and the gradient NaN.
+    """
+
+    def derivative(point: Any, step: Any, *data: Any) -> Any:
+        if order == 0:
+            value = function(point, *data)
+            return jnp.where(jnp.isnan(value), -jnp.inf, value)
+        if order == 1:
+            value, slope = jax.value_and_grad(function)(point, *data)
+            return jnp.where(jnp.isfinite(value), slope, jnp.nan)
+        along: Callable[[Any], Any] = jax.grad(lambda at: function(at, *data))
+        for _ in range(order - 1):
+            along = _directional(along, step)
+        return along(point)
+
+    return derivative
+
+
 class Derivatives:
     """Of `function(v, *data)` in the vector v. Each is compiled on first use, and serves all data of one shape."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        def value(point: Any, *data: Any) -> Any:
-            found = function(point, *data)
-            return jnp.where(jnp.isnan(found), -jnp.inf, found)
+        def at_point(order: int) -> Compiled:
+            return Compiled(lambda point, *data: derivative_of(function, order)(point, None, *data))
 
-        def gradient(point: Any, *data: Any) -> Any:
-            found, slope = jax.value_and_grad(function)(point, *data)
-            return jnp.where(jnp.isfinite(found), slope, jnp.nan)
+        def along_step(order: int) -> Compiled:
+            return Compiled(lambda step, point, *data: derivative_of(function, order)(point, step, *data))
 
-        def contraction(order: int) -> Callable[..., Any]:
-            def along(step: Any, point: Any, *data: Any) -> Any:
-                derivative: Callable[[Any], Any] = jax.grad(lambda at: function(at, *data))
-                for _ in range(order - 1):
-                    derivative = _directional(derivative, step)
-                return derivative(point)
-
-            return along
-
-        self.value, self.gradient = Compiled(value), Compiled(gradient)
-        self.contractions = {order: Compiled(contraction(order)) for order in (2, 3, 4)}
+        self.value, self.gradient = at_point(0), at_point(1)
+        self.contractions = {order: along_step(order) for order in (2, 3, 4)}
 
 
 def _directional(function: Callable[[Any], Any], step: Any) -> Callable[[Any], Any]:

@@ -1,6 +1,6 @@
 """What all replicates on one design share: the model, the truth, v*_G and the conditions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Self
 
@@ -42,13 +42,14 @@ class Recipe:
     @classmethod
     def of(cls, experiment: "BayesExperiment", batch: Batch) -> Self:
         settings = experiment.settings(batch.cell)
+        n, p = int(batch.cell["n"]), int(batch.cell["p"])
         return cls(
             model=settings.model,
             prior=settings.prior,
             x=settings.x,
-            n=int(batch.cell["n"]),
-            p=int(batch.cell["p"]),
-            key=(*batch.key, batch.index if settings.model.is_random else 0),
+            n=n,
+            p=p,
+            key=(*batch.key, batch.index if settings.model.varies(n, p) else 0),
         )
 
     def model_and_truth(self) -> tuple[Model, Truth]:
@@ -61,11 +62,14 @@ class Recipe:
 
 
 def prepare(recipe: Recipe) -> Design:
-    return _prepare.__wrapped__(recipe) if recipe.model.is_random else _prepare(recipe)
+    if recipe.model.varies(recipe.n, recipe.p):
+        return _prepare.__wrapped__(recipe, None)
+    design = _prepare(recipe, recipe.model.code())
+    return replace(design, conditions=replace(design.conditions, shared_replicates=design.model.expectation_replicates))
 
 
 @lru_cache(maxsize=1)  # the blocks of a cell come in turn, and on a fixed design they have one recipe
-def _prepare(recipe: Recipe) -> Design:
+def _prepare(recipe: Recipe, code: object) -> Design:
     model, truth = recipe.model_and_truth()
     target = fit_expected(model, truth, recipe.penalty(model.dimension))
     rng = keyed_generator(*recipe.key, "conditions")

@@ -25,6 +25,8 @@ from theorycheck.theories.bayes.sections.user import UserSection
 if TYPE_CHECKING:
     from theorycheck.theories.bayes.experiment import BayesExperiment
 
+TRIAL_REPLICATES = 8
+
 
 def check_extreme_cells(experiment: "BayesExperiment", profile: ProfileName, seed: int) -> None:
     """For each setting, those with the fewest observations for each parameter, and the most."""
@@ -47,7 +49,7 @@ def _try(experiment: "BayesExperiment", batch: Batch) -> None:
 
     recipe = Recipe.of(experiment, batch)
     with blaming("model.family"):
-        model, truth = recipe.model_and_truth()
+        model, truth = _for_a_trial(recipe)
     with blaming("prior"):
         penalty = recipe.penalty(model.dimension)
     with blaming("model.truth"):
@@ -69,15 +71,23 @@ def _try(experiment: "BayesExperiment", batch: Batch) -> None:
         # One singular random design is bad luck, which the run will count. So many in a row are a mistake.
         for index in reversed(range(LEAST_BLOCKS)):
             try:
-                fit_expected(*Recipe.of(experiment, replace(batch, index=index)).model_and_truth(), penalty)
+                fit_expected(*_for_a_trial(Recipe.of(experiment, replace(batch, index=index))), penalty)
                 return
             except FitError:
                 if index == 0:
                     raise
 
 
+def _for_a_trial(recipe: Recipe) -> tuple[Model, Truth]:
+    """A simulated E L is costly, and a rough one shows the same faults."""
+    model, truth = recipe.model_and_truth()
+    return model.with_expectation(np.random.default_rng(0), TRIAL_REPLICATES), truth
+
+
 def _check_derivatives(model: Model, truth: Truth, rng: np.random.Generator) -> None:
     """A wrong derivative would be blamed on the theorems. An error that is raised is left for the run to record."""
     fault = attempt(lambda: next(SelfCheck(model, truth, rng).faults(DIRECTIONS), None))
+    if isinstance(fault, InputError):
+        raise fault
     if isinstance(fault, str):
         raise InputError(f"the model fails check_model: {' '.join(fault.split())}")

@@ -29,6 +29,14 @@ class ModelSection(Section, ABC):
         """Whether `build` uses its generator."""
         return False
 
+    def code(self) -> object:
+        """What builds the model, if the table alone does not determine it."""
+        return None
+
+    def varies(self, n: int, p: int) -> bool:
+        """Whether each block of this cell has a design of its own."""
+        return self.is_random
+
     @property
     def data_set(self) -> RealDataSet | None:
         return None

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -16,6 +17,7 @@ from theorycheck.inference.conditions import deviation_radius, tested_nu0
 from theorycheck.models.priors import Penalty
 from theorycheck.models.protocols import Model, Truth
 from theorycheck.stats.estimate import Estimate
+from theorycheck.stats.verdict import Verdict, all_shares_at_most
 from theorycheck.theories.bayes.claims.base import Claim, Panel
 from theorycheck.theories.bayes.claims.looseness import looseness
 from theorycheck.theories.bayes.premises import FOR_THE_SCORE
@@ -78,6 +80,7 @@ upper limit for a count of zero.
         if not np.isfinite(table.nu0).all():
             return undecided("No finite ν0 is known here, so there is no bound.")
 
+        is_estimated = "score_norm_error" in table and table.score_norm_error.any()
         if self.exact:
             tails = [(cell, x, rows["tail"].max()) for cell in cells(table) for x, rows in cell.rows.groupby("x")]
             finding = judge_bound(
@@ -94,6 +97,12 @@ upper limit for a count of zero.
             if not tests:
                 return undecided("There are too few replicates to resolve any x.")
             finding = judge_probability("closest", [(exceeds, np.exp(-x)) for _, x, exceeds in tests])
+            if is_estimated:
+                ends = {
+                    all_shares_at_most([(_exceeds(cell.rows, x, errors), np.exp(-x)) for cell, x, _ in tests])
+                    for errors in Estimate(0.0, 1.0).interval()
+                }
+                finding = finding if len(ends) == 1 else replace(finding, verdict=Verdict.INCONCLUSIVE, sharpness="")
             rows = [cell.share("exceedances", exceeds, x=x) for cell, x, exceeds in tests]
 
         points = pd.DataFrame(rows).assign(reference=lambda frame: np.exp(-frame.x))
@@ -103,11 +112,21 @@ upper limit for a count of zero.
             f"the bound, at x = {closest.x:g}, n = {closest.n:,} and p = {closest.p}. "
             f"ν0 is at most {table.nu0.max():.3f}."
         )
+        if is_estimated:
+            explanation += (
+                f" V² is simulated, so tr B errs by up to {(table.score_trace_error / table.score_trace).max():.0%}"
+                f" and ‖B‖ by {(table.score_norm_error / table.score_norm).max():.0%}. A verdict must stand at both"
+                " ends of their intervals."
+            )
         return combine(finding, reading=explanation, points=points, looseness=_looseness(points))
 
 
-def _exceeds(rows: pd.DataFrame, x: float) -> "pd.Series[bool]":
-    return rows.score_length > rows.nu0 * deviation_radius(rows.score_trace, rows.score_norm, x)
+def _exceeds(rows: pd.DataFrame, x: float, errors: float = 0.0) -> "pd.Series[bool]":
+    """With tr B and ‖B‖ moved by so many of their errors."""
+    trace, norm = (
+        np.maximum(rows[name] + errors * rows.get(f"{name}_error", 0.0), 0) for name in ("score_trace", "score_norm")
+    )
+    return rows.score_length > rows.nu0 * deviation_radius(trace, norm, x)
 
 
 def _looseness(points: pd.DataFrame) -> tuple[Looseness, ...]:
