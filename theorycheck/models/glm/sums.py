@@ -55,7 +55,7 @@ def gram(design: Array, row_weights: Array) -> Array:
     """X' diag(row_weights) X, written out."""
     if sparse.issparse(design):
         scaled = scaled_rows(design, np.sqrt(row_weights))
-        return (scaled.T @ scaled).toarray()
+        return sparse.csr_array(scaled.T @ scaled).toarray()
     total, roots = np.zeros((design.shape[1],) * 2), np.sqrt(row_weights)
     for rows in row_blocks(design):
         scaled = design[rows] * roots[rows, None]
