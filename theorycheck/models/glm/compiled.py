@@ -25,7 +25,7 @@ LARGEST_EXPONENT = 700.0  # exp overflows at 709.8
 Result = TypeVar("Result")
 
 
-def _compiled(loop: Callable[..., Result]) -> Callable[..., Result]:
+def jit(loop: Callable[..., Result]) -> Callable[..., Result]:
     function = numba.njit(fastmath={"contract", "reassoc"}, error_model="numpy")(loop)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         function.enable_caching()
@@ -50,7 +50,7 @@ def _growth(t: float, real: type) -> float:
     return growth
 
 
-@_compiled
+@jit
 def _largest_bits(integers: Array) -> int:
     """Of floats seen as integers. Without the sign they are ordered alike, NaN last, and integers compare faster."""
     mask = integers.dtype.type(np.iinfo(integers.dtype).max)
@@ -65,7 +65,7 @@ def largest_size(values: Array) -> float:
     return float(integers.dtype.type(_largest_bits(integers)).view(values.dtype))
 
 
-@_compiled
+@jit
 def means_in_place(predictors: Array, logistic: bool) -> Array:
     """exp η, or its logistic function, to nearly the precision of the array for |η| ≤ 12."""
     flat, real = predictors.ravel(), predictors.dtype.type
@@ -78,7 +78,7 @@ def means_in_place(predictors: Array, logistic: bool) -> Array:
     return predictors
 
 
-@_compiled
+@jit
 def logistic_remainders(steps: Array, means: Array, complements: Array, longest: float) -> Array:
     """For w = 1, when a sum of logarithms is the logarithm of a product. With μ the mean, ν = 1 - μ and e = exp t,
 
@@ -109,7 +109,7 @@ def logistic_remainders(steps: Array, means: Array, complements: Array, longest:
     return totals
 
 
-@_compiled
+@jit
 def poisson_remainders(steps: Array, means: Array) -> Array:
     """`means` are w exp η. They may be huge, so exp |t| - 1 is kept apart from the 1."""
     totals = np.zeros((2, len(steps)))
