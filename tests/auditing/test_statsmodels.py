@@ -59,6 +59,7 @@ FAITHFUL = {
     "refitted": lambda t: ((model := smf.glm("height ~ x", t)).fit(scale=9.0), model.fit())[0],
     "rates": lambda t: smf.glm("I(count / time) ~ x", t, family=Poisson(), var_weights=t.time).fit(),
     "weighted": lambda t: smf.wls("height ~ x", t, weights=t.time).fit(),
+    "correlated": lambda t: smf.gls("height ~ x", t, sigma=0.5 ** abs(np.subtract.outer(range(300), range(300)))).fit(),
     "known scale": lambda t: smf.glm("height ~ x", t).fit(scale=2.0),
     "logistic gam": lambda t: gam(t, "y", Binomial()).fit(tol=1e-12),
     "gaussian gam": lambda t: gam(t, "height", None).fit(),
@@ -87,10 +88,14 @@ UNFAITHFUL = {
         disp=0, cov_type="cluster", cov_kwds={"groups": t.trials}
     ),
     "quasi-likelihood scale": lambda t: smf.glm("count ~ x", t, family=Poisson()).fit(scale="X2"),
-    "CLogLog link": lambda t: smf.glm("y ~ x", t, family=Binomial(sm.families.links.CLogLog())).fit(),
-    "Log link": lambda t: smf.glm("time ~ x", t, family=sm.families.Gamma(sm.families.links.Log())).fit(),
-    "MNLogit model": lambda t: smf.mnlogit("y ~ x", t).fit(disp=0),
-    "NegativeBinomial family": lambda t: smf.glm("count ~ x", t, family=sm.families.NegativeBinomial(alpha=1)).fit(),
+    "RLM model: it has no log-likelihood": lambda t: smf.rlm("height ~ x", t).fit(),
+    "QuantReg model": lambda t: smf.quantreg("height ~ x", t).fit(),
+    "MixedLM model.*NumPyro": lambda t: smf.mixedlm("time ~ x", t, groups=t.time // 100).fit(),
+    "fit with groups": lambda t: sm.PHReg(t.time, t[["x"]]).fit(groups=t.trials),
+    "raise maxiter": lambda t: smf.negativebinomial("count ~ x", t).fit(maxiter=1, disp=0, warn_convergence=False),
+    "each must be a whole": lambda t: smf.glm(
+        "I(hits / trials) ~ x", t, family=Binomial(sm.families.links.CLogLog())
+    ).fit(),
     "regularized fit": lambda t: smf.ols("height ~ x", t).fit_regularized(alpha=1),
     "audit a regularized": lambda t: smf.logit("y ~ x", t).fit_regularized(alpha=0.1, disp=0),
     "from the maximum": lambda t: smf.glm("count ~ x", t, family=Poisson()).fit(maxiter=1),

@@ -1,7 +1,7 @@
 """Fitting a user's regression in coordinates where the scale of its columns does not matter."""
 
-from dataclasses import replace
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -12,34 +12,58 @@ from theorycheck.errors import InputError
 from theorycheck.inference.fit.fitting import list_columns
 from theorycheck.metric import Metric
 from theorycheck.models.glm.basis import Basis, triangular_factor
-from theorycheck.models.priors import Penalty
+from theorycheck.models.priors import GaussianPrior, Penalty, penalty_of
+
+Prior: TypeAlias = GaussianPrior | Penalty | Literal["weak"] | None
 
 
-def fit_regression(regression: Regression, prior: Penalty | Literal["weak"]) -> Fitted:
-    """Columns that neither the data nor a given prior identify are dropped, the later ones first."""
-    model, notes = regression.model, list(regression.notes)
-    factor = triangular_factor(model.X)
-    basis = of_data = Basis.of(factor)
-    root = np.zeros((0, model.dimension))
-    if prior != WEAK and prior.precision.any():
-        root = Metric.of_range(prior.precision).root
-        basis = Basis.of(np.vstack([np.sqrt(_typical_curvature(regression)) * factor, root]))
-    if not len(basis.kept):
-        raise InputError("every column of the design is 0")
+@dataclass(frozen=True, eq=False)
+class Coordinates:
+    """A regression and its prior in working coordinates w. The user's coefficients are `basis` @ w."""
 
-    names = [model.names[column] for column in basis.kept]
-    aliased = tuple(model.names[column] for column in np.setdiff1d(np.arange(model.dimension), basis.kept))
-    if aliased:
-        notes.append(f"Left out as aliased, being 0 or a combination of earlier columns: {', '.join(aliased)}.")
-    if len(of_data.kept) < len(basis.kept):
-        columns = list_columns([model.names[column] for column in np.intersect1d(of_data.dependent, basis.kept)])
-        notes.append(f"Only the prior identifies {columns}: the design is collinear there.")
+    regression: Regression
+    penalty: Penalty
+    prior: str  # in words
+    basis: Array | None
+    aliased: tuple[str, ...]
 
-    regression = replace(regression, model=model.with_design(basis.design(model.X), names), notes=tuple(notes))
-    penalty, words = weak_penalty(regression) if prior == WEAK else (_moved(prior, root, basis), describe(prior))
-    return replace(
-        regression.fit(penalty), basis=basis.matrix if len(basis.replaced) else None, aliased=aliased, prior=words
-    )
+    @classmethod
+    def of(cls, regression: Regression, prior: Prior) -> Self:
+        """Columns that neither the data nor a given prior identify are dropped, the later ones first."""
+        model, notes = regression.model, list(regression.notes)
+        prior = penalty_of(prior, model.dimension) if isinstance(prior, GaussianPrior | None) else prior
+        factor = triangular_factor(model.X)
+        basis = of_data = Basis.of(factor)
+        root = np.zeros((0, model.dimension))
+        if prior != WEAK and prior.precision.any():
+            root = Metric.of_range(prior.precision).root
+            basis = Basis.of(np.vstack([np.sqrt(_typical_curvature(regression)) * factor, root]))
+        if not len(basis.kept):
+            raise InputError("every column of the design is 0")
+
+        names = [model.names[column] for column in basis.kept]
+        aliased = tuple(model.names[column] for column in np.setdiff1d(np.arange(model.dimension), basis.kept))
+        if aliased:
+            notes.append(f"Left out as aliased, being 0 or a combination of earlier columns: {', '.join(aliased)}.")
+        if len(of_data.kept) < len(basis.kept):
+            columns = list_columns([model.names[column] for column in np.intersect1d(of_data.dependent, basis.kept)])
+            notes.append(f"Only the prior identifies {columns}: the design is collinear there.")
+
+        regression = replace(regression, model=model.with_design(basis.design(model.X), names), notes=tuple(notes))
+        penalty, words = weak_penalty(regression) if prior == WEAK else (_moved(prior, root, basis), describe(prior))
+        return cls(
+            regression=regression,
+            penalty=penalty,
+            prior=words,
+            basis=basis.matrix if len(basis.replaced) else None,
+            aliased=aliased,
+        )
+
+
+def fit_regression(regression: Regression, prior: Prior) -> Fitted:
+    working = Coordinates.of(regression, prior)
+    fitted = working.regression.fit(working.penalty)
+    return replace(fitted, basis=working.basis, aliased=working.aliased, prior=working.prior)
 
 
 def _typical_curvature(regression: Regression) -> float:

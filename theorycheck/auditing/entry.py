@@ -9,12 +9,19 @@ import pandas as pd
 
 from theorycheck.arrays import Seed
 from theorycheck.auditing.coordinates import fit_regression
-from theorycheck.auditing.examination import audit_fit, audit_regression
+from theorycheck.auditing.examination import audit_fit, audit_likelihood, audit_regression
+from theorycheck.auditing.families import Specification
 from theorycheck.auditing.measures.intervals import CONFIDENCE, require_confidence
 from theorycheck.auditing.priors import WEAK
 from theorycheck.auditing.regression import Fitted, Regression
 from theorycheck.auditing.sources.files import read_table
-from theorycheck.auditing.sources.from_statsmodels import regression_from_results, require_reproduced, with_procedure_of
+from theorycheck.auditing.sources.from_statsmodels import (
+    built_in_family,
+    regression_from_results,
+    require_auditable,
+    require_reproduced,
+    with_procedure_of,
+)
 from theorycheck.auditing.sources.table import Layout, Table
 from theorycheck.auditing.summary import Audit
 from theorycheck.errors import FitError, InputError
@@ -23,7 +30,7 @@ from theorycheck.models.glm.pareto import ParetoTail
 from theorycheck.models.glm.probit import ProbitLogLikelihood
 from theorycheck.models.glm.regression import RowModel
 from theorycheck.models.linear import LinearLogLikelihood
-from theorycheck.models.priors import GaussianPrior, penalty_of
+from theorycheck.models.priors import GaussianPrior
 
 LEAST_DRAWS, LEAST_REPLICATES = 200, 10
 
@@ -33,6 +40,8 @@ def audit(
     formula: str | None = None,
     family: str | None = None,
     *,
+    link: str | None = None,
+    ties: str | None = None,
     prior: GaussianPrior | Literal["weak"] | None = None,
     trials: str | None = None,
     weights: str | None = None,
@@ -50,13 +59,49 @@ def audit(
 ) -> Audit:
     """How wrong are the Laplace approximation and the Wald intervals of this model, on these data?
 
-    `subject` is a fitted statsmodels model, a `Fit`, or a DataFrame or file with a `formula` and a `family`. Only for
-    those last two: `trials`, frequency `weights`, `exposure` and `offset` name columns, `dispersion` is a known
-    Gaussian variance or a gamma's 1/shape, `na` lists texts that mean a missing value, and `labels` texts that are
-    labels though they look like a missing value, a total or a misspelling. A formula is Python code, and is run.
+    Parameters
+    ----------
+    subject : DataFrame, path, fitted statsmodels model or Fit
+        `formula`, `family`, and the options from `link` to `layout` other than `prior`, are only for a table.
+    formula : str
+        Such as ``y ~ x + C(g)``, ``y ~ x + (1|g)`` or ``Surv(time, status) ~ x``. It is Python code, and is run.
+    family : str
+        gaussian, binomial, probit, poisson, gamma, negative-binomial or cox.
+    link : str, optional
+        Such as log or cloglog, in place of the family's canonical one.
+    ties : {"efron", "breslow"}, optional
+        A Cox model's rule for tied times; by default Efron's.
+    prior : GaussianPrior or "weak", optional
+        Flat by default. "weak" is scaled to the data, and is the remedy for separation.
+    trials, weights, exposure, offset : str, optional
+        Names of columns. The weights are frequencies.
+    dispersion : float, optional
+        A known Gaussian variance, or a gamma's 1/shape.
+    na, labels : list of str
+        Texts that mean a missing value; and texts that are labels, though they look like a missing value, a total or a
+        misspelling.
+    layout : Layout, optional
+        Of a file, where that is not found from it.
+    confidence : float
+        Of the intervals.
+    level : float
+        The error for which a sample size is forecast.
+    draws, replicates : int, optional
+        How many posterior draws and simulated data sets. By default they fall as the data grow.
+    rng : int or numpy.random.Generator, optional
 
-    `confidence` is that of the intervals. `level` is the error for which a sample size is forecast. The prior is flat
-    unless one is given; "weak" is scaled to the data, and is the remedy for separation.
+    Returns
+    -------
+    Audit
+
+    Examples
+    --------
+    >>> import theorycheck as tc
+    >>> counts = pd.DataFrame({"y": [0, 9, 2, 0, 14, 1, 5, 0, 3, 6] * 10})
+    >>> tc.audit(counts, "y ~ 1", "poisson", rng=0).overdispersed
+    True
+    >>> tc.audit(counts, "y ~ 1", "negative-binomial", replicates=10, rng=0).coefficients.estimate.round(1).to_dict()
+    {'Intercept': 1.4, 'alpha': 1.5}
     """
     require_confidence(confidence)
     if not 0 < level < 1:
@@ -77,21 +122,27 @@ def audit(
 
         if not (isinstance(formula, str) and isinstance(family, str)):
             raise InputError("a table needs a formula and a family, such as 'y ~ x' and 'binomial'")
-        layout = layout or Layout()
+        layout, options = layout or Layout(), [*roles, *["dispersion"] * (dispersion is not None)]
+        specified = Specification.of(family, link, ties, options)
         # The table is not kept: it is as large as the design.
-        regression = regression_from_table(
+        regression, specified = regression_from_table(
             Table(subject, layout, from_file=False)
             if isinstance(subject, pd.DataFrame)
             else read_table(Path(subject), layout, wanted_by(formula, roles.values())),
             formula,
-            family,
+            specified,
             roles=roles,
             dispersion=dispersion,
             na=_texts(na),
             labels=_texts(labels),
         )
-        fitted = _fit(regression, prior)
-    elif formula or family or roles or dispersion or na or labels or layout:
+        if not specified.is_built_in:
+            from theorycheck.auditing.likelihoods.from_table import fit_table  # statsmodels is slow to import
+
+            wider = fit_table(regression, specified, prior)
+            return audit_likelihood(wider, draws, replicates, generator, confidence)
+        fitted = fit_regression(regression, prior)
+    elif formula or family or link or ties or roles or dispersion or na or labels or layout:
         raise InputError("a formula, a family and the options on columns are for a table; a fitted model has its own")
     elif isinstance(subject, Fit):
         if prior is not None:
@@ -110,7 +161,12 @@ def audit(
         regression = Regression(model, likelihood.data, np.ones(len(model.X)), range(len(model.X)))
         fitted = fit_regression(regression, subject.penalty)
     elif hasattr(subject, "model") and hasattr(subject, "params"):
-        fitted = _refit_results(subject, prior)
+        require_auditable(subject)
+        if not (family := built_in_family(subject.model)):
+            from theorycheck.auditing.likelihoods.from_results import fit_results
+
+            return audit_likelihood(fit_results(subject, prior), draws, replicates, generator, confidence)
+        fitted = _refit_results(subject, family, prior)
     else:
         raise InputError(f"cannot audit a {type(subject).__name__}; give a fitted statsmodels model, a Fit or a table")
     return audit_regression(fitted, draws, replicates, level, generator, confidence)
@@ -120,23 +176,17 @@ def _texts(given: Any) -> list[str]:
     return [str(given)] if np.isscalar(given) else [str(each) for each in given]
 
 
-def _fit(regression: Regression, prior: GaussianPrior | Literal["weak"] | None) -> Fitted:
-    return fit_regression(
-        regression, prior if isinstance(prior, str) else penalty_of(prior, regression.model.dimension)
-    )
-
-
-def _refit_results(results: Any, prior: GaussianPrior | Literal["weak"] | None) -> Fitted:
+def _refit_results(results: Any, family: str, prior: GaussianPrior | Literal["weak"] | None) -> Fitted:
     """A statsmodels fit is reproduced or refused. A prior is added only then, or to mend a fit with no maximum."""
-    regression, own_prior = regression_from_results(results)
+    regression, own_prior = regression_from_results(results, family)
     if prior and own_prior:
         raise InputError("a GLMGam has its prior already, in its penalty")
     try:
-        fitted = _fit(with_procedure_of(results, regression), own_prior)
+        fitted = fit_regression(with_procedure_of(results, regression), own_prior)
     except FitError:
         if prior is None:
             raise
     else:
         if prior is None or not fitted.aliased:
             require_reproduced(results, fitted)
-    return fitted if prior is None else _fit(regression, prior)
+    return fitted if prior is None else fit_regression(regression, prior)

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from theorycheck.arrays import Array
+from theorycheck.auditing.likelihoods.fitted import FittedLikelihood
 from theorycheck.auditing.measures.conflict import conflict_in_fit, conflict_in_regression
 from theorycheck.auditing.measures.diagnostics import dispersion, robust_ratios, skew_shares
 from theorycheck.auditing.measures.forecast import forecast
 from theorycheck.auditing.measures.intervals import CONFIDENCE, coefficient_table, ellipsoid_mass
-from theorycheck.auditing.measures.resampling import resample
+from theorycheck.auditing.measures.resampling import Resampling, resample, resample_likelihood
 from theorycheck.auditing.priors import describe
 from theorycheck.auditing.regression import Fitted
 from theorycheck.auditing.summary import Audit
@@ -28,6 +30,7 @@ DEVIATION = 3.0  # x
 # The defaults, for data small enough; and the least, to which they fall as the design grows.
 DRAWS, REPLICATES = (8000, 2000), (400, 100)
 AFFORDABLE_ENTRIES = 2_000_000
+AFFORDABLE_ROWS, MOST_SIMULATED_ENTRIES = 2000, 250_000  # for a likelihood that is evaluated one point at a time
 
 
 def audit_fit(
@@ -56,10 +59,8 @@ def audit_regression(
         fitted.posterior, fitted.reported, Quantities.of(model.names), draws, confidence, rng
     )
     resampling = resample(fitted, replicates or max(int(share * REPLICATES[0]), REPLICATES[1]), rng, confidence)
-    if (coverage := resampling.coverage_by_coefficient) is not None:
-        stderr = np.sqrt(coverage * (1 - coverage) / (resampling.replicates - resampling.failures))
-        findings["coefficients"] = findings["coefficients"].assign(coverage=coverage, coverage_stderr=stderr)
-    findings["coefficients"] = findings["coefficients"].assign(robust_ratio=robust_ratios(fitted))
+    columns = {**_coverage_columns(resampling), "robust_ratio": robust_ratios(fitted)}
+    findings["coefficients"] = findings["coefficients"].assign(**columns)
     if fitted.prior_inflates_variance:
         notes.append("The prior conflicts with the data, and much of the estimated variance is that conflict.")
     if fitted.shape_estimated:
@@ -95,6 +96,43 @@ def audit_regression(
     )
 
 
+def audit_likelihood(
+    fitted: FittedLikelihood, draws: int | None, replicates: int | None, rng: np.random.Generator, confidence: float
+) -> Audit:
+    fit, rows, notes = fitted.posterior, fitted.findings["rows"], list(fitted.notes)
+    share, quantities = min(1.0, AFFORDABLE_ROWS / rows), Quantities.of(fitted.names)
+    draws = draws or max(int(share * DRAWS[0]), DRAWS[1])
+    findings = _posterior_findings(fit, fitted.reported, quantities, draws, confidence, rng)
+    columns, resampling = dict(fitted.columns), None
+    slow = fitted.likelihood.slow_to_fit
+    if replicates or rows * len(fit.mode) ** (1 + slow) <= MOST_SIMULATED_ENTRIES:
+        replicates = replicates or (REPLICATES[1] if slow else max(int(share * REPLICATES[0]), REPLICATES[1]))
+        if resampling := resample_likelihood(fitted, replicates, rng, confidence):
+            columns |= _coverage_columns(resampling)
+        else:
+            notes.append("Coverage and the test's size are left out: this model cannot be simulated.")
+    else:
+        notes.append("Coverage and the test's size are left out, as slow to simulate here; replicates= asks for them.")
+    if (search := findings["laplace"].search) and not search.contained and not fit.penalty.precision.any():
+        notes.insert(0, "A proper prior, such as --prior weak (prior='weak'), would bound the posterior's mass.")
+    notes.append("The forecast, the skewing rows and the theorems' conditions are left out for a model of this kind.")
+    findings["coefficients"] = findings["coefficients"].assign(**columns)
+    return Audit(
+        **findings,
+        **fitted.findings,
+        prior_conflict=conflict_in_fit(fit, fitted.names, fitted.basis),
+        resampling=resampling,
+        notes=tuple(notes),
+    )
+
+
+def _coverage_columns(resampling: Resampling) -> dict[str, Array]:
+    if (coverage := resampling.coverage_by_coefficient) is None:
+        return {}
+    stderr = np.sqrt(coverage * (1 - coverage) / (resampling.replicates - resampling.failures))
+    return {"coverage": coverage, "coverage_stderr": stderr}
+
+
 def _posterior_findings(
     fit: Fit, reported: Fit, quantities: Quantities, draws: int, confidence: float, rng: np.random.Generator
 ) -> dict[str, Any]:
@@ -103,6 +141,9 @@ def _posterior_findings(
     if reported is not fit:
         shift = reported.metric.unwhiten(fit.metric.whiten(error.posterior_mean - fit.mode))
         error = replace(error, posterior_mean=reported.mode + shift)
+        if error.search and (rival := error.search.rival) is not None:
+            rival = reported.mode + reported.metric.unwhiten(fit.metric.whiten(rival - fit.mode))
+            error = replace(error, search=replace(error.search, rival=rival))
     if isinstance(fit.log_likelihood, UnknownVariance):
         error = replace(error, log_evidence=None)  # the variance's prior is improper
     return {

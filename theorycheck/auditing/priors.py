@@ -15,21 +15,34 @@ EFFECT_SD, LEVEL_SD = 2.5, 25.0  # in the predictor's natural unit
 
 
 def weak_penalty(regression: Regression) -> tuple[Penalty, str]:
-    """A prior on the linear predictor: nearly flat on its mean, and wide on its spread about that mean.
+    model, (level, unit) = regression.model, _level_and_unit(regression)
+    return weak_on_predictor(model.X, model.repeats, level - np.average(model.offset, weights=model.repeats), unit)
+
+
+def weak_on_predictor(design: Array, repeats: Array, level: float, unit: float) -> tuple[Penalty, str]:
+    """A prior on Xv: nearly flat on its mean, about `level`, and wide on its spread about that mean.
 
     So it is the same however the columns are scaled, shifted or combined. A prior on each coefficient alone would erase
     a polynomial or an interaction, whose coefficients are large and cancel.
     """
-    model, (level, unit) = regression.model, _level_and_unit(regression)
-    shares = model.repeats / model.sample_size
-    means = shares @ model.X
+    shares = repeats / repeats.sum()
+    means = shares @ design
     effect_sd, level_sd = EFFECT_SD * unit, LEVEL_SD * unit
-    precision = (gram(model.X, shares) - np.outer(means, means)) / effect_sd**2 + np.outer(means, means) / level_sd**2
-    centre = np.linalg.solve(precision, means * (level - shares @ model.offset) / level_sd**2)
-    return Penalty(precision, centre), (
-        f"weak: normal with sd {effect_sd:.3g} on the effect of each column, once the columns are standardised and "
-        f"made orthogonal, and with sd {level_sd:.3g} on the intercept of that centred model"
-    )
+    precision = (gram(design, shares) - np.outer(means, means)) / effect_sd**2 + np.outer(means, means) / level_sd**2
+    centre = np.linalg.solve(precision, means * level / level_sd**2) if level else np.zeros(len(means))
+    words = f"weak: normal with sd {effect_sd:.3g} on the effect of each column, once the columns are standardised and "
+    if np.allclose(means, 0, atol=1e-8 * effect_sd * np.sqrt(np.diag(precision))):
+        return Penalty(precision, centre), words + "made orthogonal"
+    words += f"made orthogonal, and with sd {level_sd:.3g} on the intercept of that centred model"
+    return Penalty(precision, centre), words
+
+
+def with_flat(penalty: Penalty, words: str, dimension: int, others: str) -> tuple[Penalty, str]:
+    """For a model of this `dimension`, whose last parameters, the `others`, are no coefficients."""
+    if not (extra := dimension - len(penalty.centre)):
+        return penalty, words
+    wider = Penalty(np.pad(penalty.precision, (0, extra)), np.pad(penalty.centre, (0, extra)))
+    return wider, f"{words}; flat on {others}" if penalty.precision.any() else words
 
 
 def _level_and_unit(regression: Regression) -> tuple[float, float]:

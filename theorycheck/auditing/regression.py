@@ -1,7 +1,7 @@
 """A user's regression, whatever it came from, and its posterior."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ from theorycheck.auditing.measures.variance import LEAST_FREEDOM, Trial, likelie
 from theorycheck.errors import FitError, InputError
 from theorycheck.inference.fit.fitting import Fit, fit_from
 from theorycheck.inference.fit.mapped import mapped
-from theorycheck.models.glm.model import FAMILIES, GLM
+from theorycheck.models.glm.model import GLM
 from theorycheck.models.glm.probit import Probit
 from theorycheck.models.glm.regression import RowModel
 from theorycheck.models.glm.sums import gram
@@ -22,7 +22,6 @@ from theorycheck.models.priors import Penalty
 MOST_COLUMNS, MOST_ENTRIES = 2000, 250_000_000
 WHOLE = 1e-8
 SHAPE_ROUNDS = 100
-AUDITED_FAMILIES = [*FAMILIES, "probit"]
 SUCCESSES, CONTINUOUS = ("binomial", "probit"), ("gaussian", "gamma")
 
 
@@ -49,6 +48,7 @@ class Regression:
     expected_information: bool = False  # whether they rest on that, and not on the observed information
     notes: tuple[str, ...] = ()
     log_constant: float = 0.0  # what a change of the records' units has taken from the log-likelihood
+    carried: dict[str, Array] = field(default_factory=dict)  # columns for a wider model: times, or groups
 
     @classmethod
     def of(
@@ -65,6 +65,7 @@ class Regression:
         offset: Array | None = None,
         dispersion: float | None = None,
         notes: Sequence[str] = (),
+        carried: dict[str, Array] | None = None,
     ) -> Self:
         """`response` is that of one record, and counts successes if there are `trials`. `weights` count records."""
         check_size(*design.shape)
@@ -121,6 +122,7 @@ class Regression:
             variance_unknown=family == "gaussian" and dispersion is None,
             shape_unknown=family == "gamma" and dispersion is None,
             notes=tuple(notes),
+            carried={name: values[kept] for name, values in (carried or {}).items()},
         )
 
     def residuals(self, point: Array) -> Array:

@@ -36,6 +36,9 @@ class Findings:
     aliased: tuple[str, ...] = ()
     rows: int | None = None
     n: int | None = None
+    groups: int | None = None  # of a random intercept
+    log_likelihood: float | None = None  # at the estimate, with those intercepts integrated out by quadrature
+    laplace_log_likelihood: float | None = None  # the same by Laplace's method, at its own estimate
     estimated_variance: float | None = None
     estimated_dispersion: float | None = None  # of a gamma response
     conditions: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -77,6 +80,7 @@ class Findings:
             "ellipsoid_mass": _plain(self.ellipsoid_mass),
             "intervals": self.coefficients.drop(columns="estimate").to_dict("index"),
             "conditions": self.conditions.to_dict("index"),
+            **{name: getattr(self, name) for name in ("groups", "log_likelihood", "laplace_log_likelihood")},
             "estimated_variance": self.estimated_variance,
             "estimated_dispersion": self.estimated_dispersion,
             "dispersion": self.dispersion and _plain(self.dispersion.ratio),

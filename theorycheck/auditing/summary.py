@@ -145,13 +145,15 @@ def _answer(audit: Findings) -> Iterator[str]:
             "Do not trust this model's intervals: the data are overdispersed, with "
             f"{audit.dispersion.ratio.value:.1f} times the variance that it allows. Its posterior is too narrow "
             f"however Gaussian it is: judging by robust standard errors, a {confidence} interval covers about "
-            f"{coverage:.0%}."
+            f"{coverage:.0%}.{_remedy_for_overdispersion(audit.family or '')}"
         )
     elif "robust_ratio" in audit.coefficients and (ratios := audit.coefficients.robust_ratio).max() > NOTABLE_RATIO:
         yield (
             f"The model's variance is in doubt: the robust standard error of {ratios.idxmax()} is {ratios.max():.1f} "
             "times its own. All that follows takes the model as right."
         )
+    if "laplace_estimate" in audit.coefficients:
+        yield _inner_laplace(audit.coefficients)
     if not error.reliable:
         yield "The posterior is too far from its Gaussian approximation to be measured: the figures are not reliable."
         if (mixing := error.mixing) and not mixing.good:
@@ -201,6 +203,24 @@ def _answer(audit: Findings) -> Iterator[str]:
     yield from audit.notes
 
 
+def _remedy_for_overdispersion(family: str) -> str:
+    if family.startswith("poisson"):
+        return " The negative binomial model allows for that: --family negative-binomial, or statsmodels' own."
+    return " A random intercept for each row allows for that: (1|id)." if family.startswith("binomial") else ""
+
+
+def _inner_laplace(table: pd.DataFrame) -> str:
+    moves = ((table.laplace_estimate - table.estimate) / table.sd).abs()
+    opening = "Laplace's method for the random intercepts, which the usual mixed-model programs use, moves"
+    if moves.max() < NOTABLE_MOVE:
+        return f"{opening} no estimate by more than {max(moves.max(), 0.01):.2f} standard deviations."
+    worst = table.loc[moves.idxmax()]
+    return (
+        f"{opening} the estimates by up to {moves.max():.2f} standard deviations: {worst.name} is "
+        f"{worst.laplace_estimate:.4g} by that, and {worst.estimate:.4g} by quadrature, which all that follows uses."
+    )
+
+
 def _conflict(conflict: Conflict, *, may_go_weak: bool) -> str:
     pulls, chance = conflict.pulls.abs().nlargest(3), conflict.p_value
     named = ", ".join(f"{name} ({pull:.2g})" for name, pull in pulls.items() if pull >= pulls.iloc[0] / 2)
@@ -246,10 +266,12 @@ def _culprits(audit: Findings) -> Iterator[str]:
 
 def _figures(audit: Findings) -> pd.DataFrame:
     error, simulation = audit.laplace, audit.resampling
-    sizes = {"rows": audit.rows, "observations, n": audit.n, "coefficients, p": audit.p}
+    sizes = {"rows": audit.rows, "observations, n": audit.n, "groups": audit.groups, "coefficients, p": audit.p}
     figures: dict[str, object] = {
         **{name: None if size is None else f"{size:,}" for name, size in sizes.items()},
         "effective dimension, p_G": f"{audit.effective_dimension:.2f}",
+        "log-likelihood": audit.log_likelihood and f"{audit.log_likelihood:.3f}",
+        "the same, by Laplace's method": audit.laplace_log_likelihood and f"{audit.laplace_log_likelihood:.3f}",
         "largest error in a probability": error.tv,
         "the same, for symmetric regions": error.tv_symmetric,
         f"mass of the {percent(audit.confidence)} ellipsoid": audit.ellipsoid_mass,
@@ -283,6 +305,7 @@ def _intervals(audit: Findings) -> pd.DataFrame:
         return {
             "coefficient": name,
             "estimate": shown(each.estimate),
+            **({"by Laplace": shown(each.laplace_estimate)} if "laplace_estimate" in each else {}),
             "Gaussian": f"{shown(each.gaussian_low)}, {shown(each.gaussian_high)}",
             "corrected": f"{shown(each.corrected_low)}, {shown(each.corrected_high)}",
             "shift/sd": f"{each['shift']:z.2f}±{each.shift_stderr:.2f}",

@@ -7,16 +7,19 @@ from typing import Any
 import click
 
 import theorycheck as tc
+from theorycheck.auditing.families import FAMILY_LINKS, LINKS, TIES
 from theorycheck.cli.terminal import FOLDER, print_table, printable
 
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--formula", required=True, help="Such as 'y ~ x + C(group)'. It is Python code, and is run.")
-@click.option("--family", required=True, type=click.Choice(["gaussian", "binomial", "poisson", "gamma", "probit"]))
+@click.option("--family", required=True, type=click.Choice(list(FAMILY_LINKS)))
+@click.option("--link", type=click.Choice(list(LINKS)), help="[default: the family's canonical one]")
+@click.option("--ties", type=click.Choice(TIES), help="A Cox model's rule for tied times.  [default: efron]")
 @click.option("--trials", metavar="COL", help="The trials of which a binomial response counts the successes.")
 @click.option("--weights", metavar="COL", help="Frequency weights: how many records each row stands for.")
-@click.option("--exposure", metavar="COL", help="The exposure of a Poisson count.")
+@click.option("--exposure", metavar="COL", help="The exposure of a count.")
 @click.option("--offset", metavar="COL", help="Added to the linear predictor.")
 @click.option("--dispersion", type=float, help="The known variance of a Gaussian response.  [default: estimated]")
 @click.option("--prior", type=click.Choice(["flat", "weak"]), help="weak is scaled to the data.  [default: flat]")
@@ -37,7 +40,8 @@ from theorycheck.cli.terminal import FOLDER, print_table, printable
 def audit(file: Path, prior_sd: float | None, seed: int, as_json: bool, out: Path | None, **options: Any) -> None:
     """Measure how wrong the Laplace approximation and the Wald intervals are, for a model of the table in FILE.
 
-    FILE is a text table (CSV, TSV), a workbook, or a Parquet, Stata, SPSS or SAS file.
+    FILE is a text table (CSV, TSV), a workbook, or a Parquet, Stata, SPSS or SAS file. The formula may have one
+    random intercept, as in 'y ~ x + (1|g)'. A Cox model's is like 'Surv(time, status) ~ x'.
     """
     options["sep"] = {r"\t": "\t", "tab": "\t"}.get(options["sep"], options["sep"])
     layout = tc.Layout(**{name: options.pop(name) for name in vars(tc.Layout())})

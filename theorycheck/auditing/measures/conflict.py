@@ -29,10 +29,12 @@ class Conflict:
     pulls: pd.Series
 
 
-def conflict_in_fit(fit: Fit, names: Sequence[str]) -> Conflict | None:
+def conflict_in_fit(fit: Fit, names: Sequence[str], basis: Array | None = None) -> Conflict | None:
+    """`names` are those of the coordinates, or of `basis` times them."""
     if not (fit.penalty.precision.any() and fit.information.any()):
         return None
-    return _conflict(fit, Metric.of_range(fit.information).root, fit.metric.axes, names)
+    axes = fit.metric.axes if basis is None else fit.metric.axes @ basis.T
+    return _conflict(fit, Metric.of_range(fit.information).root, axes, names)
 
 
 def conflict_in_regression(fitted: Fitted) -> Conflict | None:

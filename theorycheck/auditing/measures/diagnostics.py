@@ -7,6 +7,7 @@ import pandas as pd
 
 from theorycheck.arrays import Array, row_dot, unit_rows
 from theorycheck.auditing.regression import Fitted
+from theorycheck.inference.fit.fitting import Fit
 from theorycheck.models.glm.sums import gram, row_lengths
 from theorycheck.stats.estimate import Estimate
 
@@ -42,7 +43,12 @@ def robust_ratios(fitted: Fitted) -> Array:
     """Each coefficient's standard error by the sandwich formula, which trusts no variance, over the model's."""
     data, model, fit = fitted.regression, fitted.model, fitted.plug_in
     observed = gram(model.X, (data.residuals(fit.mode) * model.score_weights(fit.mode)) ** 2 / data.copies)
-    loadings = unit_rows(fitted.in_users_units(fit.metric.axes).T)
+    return sandwich_ratios(fit, observed, fitted.in_users_units(fit.metric.axes))
+
+
+def sandwich_ratios(fit: Fit, observed: Array, axes: Array) -> Array:
+    """From the `observed` variance of the score. `axes` are those of the fit's metric, in the user's coordinates."""
+    loadings = unit_rows(axes.T)
     return np.sqrt(row_dot(loadings @ fit.metric.whiten_form(observed + fit.penalty.precision), loadings))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from theorycheck.arrays import Array, row_dot
+from theorycheck.auditing.likelihoods.fitted import FittedLikelihood
 from theorycheck.auditing.measures.intervals import CONFIDENCE, tails
 from theorycheck.auditing.regression import Fitted, Regression
 from theorycheck.errors import FitError
@@ -21,6 +22,7 @@ from theorycheck.stats.estimate import Estimate, with_influence
 ENTRIES_AT_ONCE = 2**23
 MOST_RECORDS_DRAWN = 20_000
 MOST_ROUNDS = 100
+MOST_WIDENING = 1e4  # of a replicate's sds
 SETTLED = 1e-3  # relative in the dispersion, and in sds in the estimate
 
 
@@ -66,7 +68,33 @@ def resample(fitted: Fitted, replicates: int, rng: np.random.Generator, confiden
         for done in range(0, replicates, at_once)
         for outcome in procedure.outcomes(simulated(fitted, fitted.model, min(at_once, replicates - done), rng))
     ]
-    counts = Resampling(replicates, replicates - len(outcomes), student=fitted.regression.student_freedom < np.inf)
+    return _tally(outcomes, replicates, fitted.regression.student_freedom)
+
+
+def resample_likelihood(
+    fitted: FittedLikelihood, replicates: int, rng: np.random.Generator, confidence: float
+) -> Resampling | None:
+    """The same for any model, one data set at a time. None if it cannot be simulated."""
+    centre, quantile = fitted.posterior, special.stdtrit(fitted.student_freedom, tails(confidence)[1])
+    truth, outcomes = centre.mode, []
+    for _ in range(replicates):
+        try:
+            if (likelihood := fitted.likelihood.simulate(centre, rng)) is None:
+                return None
+            fit = likelihood.fit(centre.penalty, truth)
+        except FitError:
+            continue
+        # A likelihood that is clipped far out has a maximum on that plateau.
+        if np.linalg.norm(centre.metric.whiten(fit.metric.axes)) < MOST_WIDENING:
+            sds = np.linalg.norm(fitted.in_users_units(fit.metric.axes), axis=0)
+            statistic = 2 * (fit.log_posterior(fit.mode) - fit.log_posterior(truth))
+            covered = np.abs(fitted.in_users_units(fit.mode - truth)) <= quantile * sds
+            outcomes.append((covered, bool(statistic > special.chdtri(len(truth), 1 - confidence))))
+    return _tally(outcomes, replicates, fitted.student_freedom)
+
+
+def _tally(outcomes: list[tuple[Array, bool]], replicates: int, student_freedom: float) -> Resampling:
+    counts = Resampling(replicates, replicates - len(outcomes), student=student_freedom < np.inf)
     if len(outcomes) < 2:
         return counts
     covered, rejected = map(np.array, zip(*outcomes, strict=True))

@@ -23,6 +23,7 @@ IDENTIFIER_LEVELS = 100  # a factor with more levels than this, and than half th
 @dataclass(frozen=True, eq=False)
 class Design:
     response: Array
+    times: Array | None  # if the response is Surv(time, status), and so holds the status
     matrix: Array
     names: list[str]
     kept: Array  # which rows: one that falls in no category of some term, as outside all bins, has a missing value
@@ -39,14 +40,17 @@ def build_design(terms: Terms, frame: pd.DataFrame) -> Design:
         for name in frame.select_dtypes("category"):
             frame[name] = frame[name].mask(unplaced).cat.remove_unused_categories()
         response, matrix, _ = _evaluate(terms, frame, unplaced)
-    if response.shape[1] != 1 or response.model_spec.factor_contrasts:
+    censored = str(terms.lhs).startswith("Surv(")
+    if response.shape[1] != 1 + censored or response.model_spec.factor_contrasts:
         raise InputError(
             f"the response {terms.shown(str(terms.lhs))} must be one column of numbers; for successes out of trials, "
             "give --trials"
         )
     rows = rows[~unplaced]
+    outcomes = _finite(response, terms, rows)
     return Design(
-        response=_finite(response, terms, rows)[:, 0],
+        response=outcomes[:, -1],
+        times=outcomes[:, 0] if censored else None,
         matrix=_finite(matrix, terms, rows),
         names=_names(matrix, terms),
         kept=~unplaced,
@@ -60,7 +64,14 @@ def _categories(data: Any, *contrasts: Any, **options: Any) -> Any:
     return C(data, *contrasts, **options)
 
 
-CONTEXT = {"pd": pd, "C": _categories, "exp10": lambda x: 10.0**x}  # formulaic's own exp10 is the tenth power
+def _survival(time: Any, status: Any = 1) -> dict[str, Array]:
+    """As R's Surv."""
+    time, status = np.broadcast_arrays(np.asarray(time, float), np.asarray(status, float))
+    return {"time": time, "status": status}
+
+
+# formulaic's own exp10 is the tenth power.
+CONTEXT = {"pd": pd, "C": _categories, "Surv": _survival, "exp10": lambda x: 10.0**x}
 
 
 def _evaluate(terms: Terms, frame: pd.DataFrame, left_out: Array) -> tuple[Any, Any, Array]:

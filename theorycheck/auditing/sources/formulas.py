@@ -1,41 +1,48 @@
 """From a table and a formula to a regression. No row is dropped and no column is reinterpreted without a word."""
 
+import re
 from collections.abc import Collection
 
+import numpy as np
 import pandas as pd
 
-from theorycheck.auditing.regression import AUDITED_FAMILIES, SUCCESSES, Regression
+from theorycheck.arrays import Array
+from theorycheck.auditing.families import COX, Specification
+from theorycheck.auditing.regression import SUCCESSES, Regression
 from theorycheck.auditing.sources.columns import ColumnReader
 from theorycheck.auditing.sources.design import build_design, require_finite
 from theorycheck.auditing.sources.rows import complete_rows, refuse_totals
 from theorycheck.auditing.sources.table import Table, tidy
 from theorycheck.auditing.sources.terms import Terms, UnknownColumnError, alias
-from theorycheck.errors import InputError, unknown
+from theorycheck.errors import InputError
 
 
 def regression_from_table(
     table: Table,
     formula: str,
-    family: str,
+    model: Specification,
     *,
     roles: dict[str, str],
     dispersion: float | None,
     na: Collection[str],
     labels: Collection[str],
-) -> Regression:
-    """`roles` names the columns that serve as trials, weights, exposure or offset."""
-    if family not in AUDITED_FAMILIES:
-        raise InputError(unknown("family", family, AUDITED_FAMILIES))
-    for role, needed in {"trials": SUCCESSES, "exposure": ("poisson",)}.items():
-        if role in roles and family not in needed:
-            raise InputError(f"{role} needs the {' or '.join(needed)} family")
+) -> tuple[Regression, Specification]:
+    """`roles` names the columns that serve as trials, weights, exposure or offset.
+
+    The regression is of the model's base family. The model is returned with the formula's random intercept, if any.
+    """
     try:
         terms = Terms(formula, table.names, roles.values())
     except UnknownColumnError as error:
         unsplit = table.layout.sep and len(table.names) == 1
         advice = ["If the separator is unusual, give --sep."] if unsplit else []
         raise InputError(" ".join([str(error), *(f"({note})" for note in (*table.notes, *advice))])) from None
+    if terms.group is not None:
+        model = model.with_group(terms.name(terms.group))
+    if (model.family == COX) != str(terms.lhs).startswith("Surv("):
+        raise InputError("the cox family goes with the response Surv(time, status), and no other family does")
 
+    family = model.base_family
     reader = ColumnReader(table.layout, set(map(tidy, na)), set(map(tidy, labels)), list(table.notes))
     places = {role: terms.position(name) for role, name in roles.items()}
     frame = _read_columns(table, terms, list(dict.fromkeys([*terms.used, *places.values()])), family, reader)
@@ -47,16 +54,34 @@ def regression_from_table(
     if not design.kept.all():
         reader.notes.append(f"Rows left out for falling in no category of a term: {(~design.kept).sum():,}.")
     given = {role: frame[alias(place)].to_numpy(float)[design.kept] for role, place in places.items()}
-    return Regression.of(
+    rows, carried = frame.index[design.kept], {}
+    if terms.group is not None:
+        carried["groups"] = pd.factorize(frame[alias(terms.group)])[0][design.kept]
+    if design.times is not None:
+        _check_survival(design.times, design.response, rows)
+        carried["times"] = design.times
+    regression = Regression.of(
         design.matrix,
         design.response,
         family,
         design.names,
-        frame.index[design.kept],
+        rows,
         dispersion=dispersion,
         notes=reader.notes,
+        carried=carried,
         **given,
     )
+    return regression, model
+
+
+def _check_survival(times: Array, status: Array, rows: pd.Index) -> None:
+    if len(bad := np.flatnonzero(times < 0)):
+        raise InputError(f"row {rows[bad[0]]}: the time is {times[bad[0]]:g}, but must be 0 or more")
+    if len(bad := np.flatnonzero((status != 0) & (status != 1))):
+        raise InputError(
+            f"row {rows[bad[0]]}: the status is {status[bad[0]]:g}, but must be 1 for an event or 0 if censored; "
+            "for other codes write, say, Surv(time, status == 2)"
+        )
 
 
 def _read_columns(table: Table, terms: Terms, places: list[int], family: str, reader: ColumnReader) -> pd.DataFrame:
@@ -70,7 +95,7 @@ def _read_columns(table: Table, terms: Terms, places: list[int], family: str, re
                 f"column {column.name}: is {example} a fraction or thousands? "
                 f"Give --decimal {mark} or --thousands {mark}"
             )
-        if family in SUCCESSES and str(terms.lhs) == alias(place):
+        if family in SUCCESSES and re.fullmatch(rf"{alias(place)}|Surv\(.*, {alias(place)}\)", str(terms.lhs)):
             return reader.read_outcome(column, untyped=untyped)
         return reader.read(column, as_labels=place in terms.labelled, untyped=untyped)
 

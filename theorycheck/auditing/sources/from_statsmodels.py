@@ -1,5 +1,6 @@
 """A fitted statsmodels model as a regression, or a refusal that names what cannot be represented."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,11 +9,19 @@ import numpy as np
 from theorycheck.arrays import Array
 from theorycheck.auditing.regression import CONTINUOUS, SUCCESSES, Fitted, Regression
 from theorycheck.errors import InputError
-from theorycheck.inference.fit.fitting import list_columns
+from theorycheck.inference.fit.fitting import Fit, list_columns
 from theorycheck.models.glm.probit import Probit
 from theorycheck.models.priors import GaussianPrior
 
-PLAIN_MODELS = {"OLS": "gaussian", "WLS": "gaussian", "Logit": "binomial", "Probit": "probit", "Poisson": "poisson"}
+PLAIN_MODELS = {
+    "OLS": "gaussian",
+    "WLS": "gaussian",
+    "GLS": "gaussian",
+    "Logit": "binomial",
+    "Probit": "probit",
+    "Poisson": "poisson",
+}
+PLAIN_COVARIANCES = {"nonrobust", "opg", "oim", "approx"}  # the last three are those of time series
 LINKS = {
     "Gaussian": {"identity": "gaussian"},
     "Binomial": {"logit": "binomial", "probit": "probit"},
@@ -23,22 +32,35 @@ MOST_DISTANCE = 0.1  # from the fit's coefficients to the audit's, in standard e
 MOST_DISAGREEMENT = 0.01  # relative, in a standard error
 
 
-def regression_from_results(results: Any) -> tuple[Regression, GaussianPrior | None]:
-    """Also returns the prior that a GLMGam's penalty stands for."""
-    model, kind = results.model, type(results.model).__name__
-    if kind not in {*PLAIN_MODELS, "GLM", "GLMGam"}:
-        raise InputError(f"cannot audit a {kind} model; only GLM, GLMGam, {', '.join(PLAIN_MODELS)}")
-    if not hasattr(results, "cov_type") or type(results).__name__.startswith("L1"):
-        raise InputError(f"cannot audit a regularized fit ({type(results).__name__}); fit without it, and give a prior")
+def require_auditable(results: Any) -> None:
+    """Whatever the model, a fit must be the plain maximum of its likelihood."""
+    model, kind = results.model, type(results).__name__
+    if kind.startswith(("L1", "Regularized")):
+        raise InputError(f"cannot audit a regularized fit ({kind}); fit without it, and give a prior")
     if getattr(results, "constraints", None) is not None:
         raise InputError("cannot audit a constrained fit; write the constraint into the design")
-    if model.exog is None:
+    if getattr(model, "endog", None) is None:
         raise InputError("cannot audit a fit whose data have been removed")
+    if getattr(results, "cov_type", "nonrobust") not in PLAIN_COVARIANCES:
+        raise InputError(f"cannot audit the robust covariance {results.cov_type!r}: it is not that of a posterior")
+
+
+def built_in_family(model: Any) -> str | None:
+    """None unless the model is one of the regressions for which an audit has its own, faster arithmetic."""
+    if (kind := type(model).__name__) not in {"GLM", "GLMGam"}:
+        return PLAIN_MODELS.get(kind)
+    return LINKS.get(type(model.family).__name__, {}).get(link_name(model))
+
+
+def link_name(model: Any) -> str:
+    return type(model.family.link).__name__.lower().replace("_", "")
+
+
+def regression_from_results(results: Any, family: str) -> tuple[Regression, GaussianPrior | None]:
+    """Also returns the prior that a GLMGam's penalty stands for."""
+    model, kind = results.model, type(results.model).__name__
     if np.ndim(model.endog) != 1:
         raise InputError(f"cannot audit a fit to {np.shape(model.endog)[1]} responses; fit each one alone")
-    if results.cov_type != "nonrobust":
-        raise InputError(f"cannot audit the robust covariance {results.cov_type!r}: it is not that of a posterior")
-    family = PLAIN_MODELS.get(kind) or _glm_family(model)
 
     def vector(name: str, default: float) -> Array:
         given = getattr(model, name, None)
@@ -49,6 +71,8 @@ def regression_from_results(results: Any) -> tuple[Regression, GaussianPrior | N
         )
 
     design, response = np.asarray(model.exog, float), np.asarray(model.endog, float)
+    if kind == "GLS":
+        design, response = model.wexog, model.wendog
     offset = vector("offset", 0) + vector("exposure", 0)  # statsmodels keeps the exposure's logarithm
     # Any model keeps unknown keywords as attributes, but only a GLM uses these weights.
     weights = precisions = np.ones(len(response))
@@ -73,7 +97,7 @@ def regression_from_results(results: Any) -> tuple[Regression, GaussianPrior | N
     options: dict[str, Any] = {
         "weights": weights,
         "offset": offset,
-        "dispersion": _known_dispersion(results, family),
+        "dispersion": known_dispersion(results, family),
         **averaged,
     }
 
@@ -82,7 +106,10 @@ def regression_from_results(results: Any) -> tuple[Regression, GaussianPrior | N
         regression = Regression.of(design, response, family, list(map(str, model.exog_names)), labels, **options)
     except InputError as error:
         raise InputError(f"cannot audit these responses and weights as {family} data: {error}") from None
-    if family == "gaussian":
+    if kind == "GLS" and model.sigma is not None:
+        whitening = model.cholsigmainv if model.sigma.ndim == 1 else np.diag(model.cholsigmainv)  # it is triangular
+        regression = replace(regression, log_constant=float(np.log(np.abs(whitening)).sum()))
+    elif family == "gaussian":
         regression = replace(regression, log_constant=float(weights @ np.log(precisions)) / 2)
     elif family == "gamma":
         regression = replace(regression, log_constant=float(weights @ np.log(precisions)))
@@ -100,26 +127,19 @@ def regression_from_results(results: Any) -> tuple[Regression, GaussianPrior | N
 
 def with_procedure_of(results: Any, regression: Regression) -> Regression:
     """With the quantiles and the information from which statsmodels made its intervals."""
-    by_scoring = getattr(results, "method", None) in {"IRLS", "PIRLS"}
     return replace(
         regression,
         student_freedom=float(results.df_resid) if results.use_t else np.inf,
-        expected_information=by_scoring and isinstance(regression.model, Probit),
+        expected_information=by_scoring(results) and isinstance(regression.model, Probit),
     )
 
 
-def _glm_family(model: Any) -> str:
-    family, link = type(model.family).__name__, type(model.family.link).__name__
-    if family not in LINKS:
-        raise InputError(f"cannot audit the {family} family; only {', '.join(LINKS)}")
-    if (name := link.lower().replace("_", "")) not in LINKS[family]:
-        raise InputError(
-            f"cannot audit the {link} link; the {family} family needs its {' or '.join(LINKS[family])} link"
-        )
-    return LINKS[family][name]
+def by_scoring(results: Any) -> bool:
+    """Such a fit of a GLM has the expected information."""
+    return getattr(results, "method", None) in {"IRLS", "PIRLS"}
 
 
-def _known_dispersion(results: Any, family: str) -> float | None:
+def known_dispersion(results: Any, family: str) -> float | None:
     if family in CONTINUOUS:
         # The model remembers only how its latest fit was scaled, so the value itself must tell.
         estimate = results.pearson_chi2 / results.df_resid if hasattr(results, "pearson_chi2") else results.scale
@@ -139,14 +159,19 @@ def require_reproduced(results: Any, fitted: Fitted) -> None:
         raise InputError(
             f"cannot audit this fit: its design is collinear; leave out {list_columns(fitted.aliased)}, or give a prior"
         )
-    fit, names = fitted.reported, fitted.model.names
-    distance = np.linalg.norm(fit.metric.whiten(np.asarray(results.params, float) - fit.mode))
+    params, bse = np.asarray(results.params, float), np.asarray(results.bse, float)
+    require_agreement(params, bse, fitted.reported, fitted.model.names)
+
+
+def require_agreement(params: Array, bse: Array, fit: Fit, names: Sequence[str]) -> None:
+    distance = np.linalg.norm(fit.metric.whiten(params - fit.mode))
     if not distance < MOST_DISTANCE:
         raise InputError(
             f"cannot audit this fit: its coefficients are {distance:.2g} standard errors from the maximum, so it is "
-            "constrained, regularized, not converged or spoilt by rounding, or has weights that cannot be represented"
+            "not converged (raise maxiter), constrained, regularized or spoilt by rounding, or has weights that cannot "
+            "be represented"
         )
-    ratios = np.asarray(results.bse, float) / np.linalg.norm(fit.metric.axes, axis=0)
+    ratios = bse / np.linalg.norm(fit.metric.axes, axis=0)
     worst = int(np.argmax(np.abs(ratios - 1)))
     if not abs(ratios[worst] - 1) < MOST_DISAGREEMENT:
         raise InputError(

@@ -31,6 +31,12 @@ TOKEN = re.compile(
     re.VERBOSE,
 )
 BOUND = re.compile(r"\b(?:lambda|for)\s+([\w\s,]+?)\s*(?::|\bin\b)")
+RANDOM_INTERCEPT = re.compile(
+    rf"""(?P<before>[~+]) \s* \( \s* 1 \s* \| \s*
+    (?: (?P<bare>{ALIAS.pattern}) | C\( \s* (?P<wrapped>{ALIAS.pattern}) \s* \) )
+    \s* \) (?= \s* (?:[-+]|$) )""",
+    re.VERBOSE,
+)
 
 
 class UnknownColumnError(InputError):
@@ -59,8 +65,22 @@ def _candidates(token: re.Match[str]) -> Iterator[str]:
 
 
 def _is_wrapped_in_c(token: re.Match[str]) -> bool:
+    """Or is the group of a random intercept, whose values are labels too."""
     before, after = token.string[: token.start()], token.string[token.end() :]
-    return bool(re.search(r"(?<![\w.])C\(\s*$", before) and re.match(r"\s*[,)]", after))
+    return bool(re.search(r"((?<![\w.])C\(|\(\s*1\s*\|)\s*$", before) and re.match(r"\s*[,)]", after))
+
+
+def _has_bar_outside_code(formula: str) -> bool:
+    """In a call or in braces, | is Python's "or"."""
+    in_code = [False]
+    for mark in re.findall(r"""\"[^"]*"|'[^']*'|[\w\]]\s*\(|[(){}|]""", formula):
+        if mark[-1] in "({":
+            in_code.append(in_code[-1] or mark != "(")
+        elif mark in ")}" and len(in_code) > 1:
+            in_code.pop()
+        elif mark == "|" and not in_code[-1]:
+            return True
+    return False
 
 
 def _has_other_meaning(name: str) -> bool:
@@ -74,7 +94,8 @@ def alias(position: int) -> str:
 class Terms:
     """`lhs` and `rhs` are formulaic's. Columns go by their positions in the table, whose headings are `names`.
 
-    "." stands for every named column that is not in the response, and has none of the `roles`.
+    "." stands for every named column that is not in the response, and has none of the `roles`. `group` is the column
+    of a random intercept, which is no part of `rhs`.
     """
 
     def __init__(self, formula: str, names: Sequence[str], roles: Collection[str]) -> None:
@@ -86,15 +107,17 @@ class Terms:
         self.labelled: set[int] = set()  # wrapped in C()
 
         aliased, reserved = TOKEN.sub(self._aliased, formula), set(map(self.position, roles))
+        aliased, self.group = self._without_random_intercept(aliased)
         self._parse(aliased, [0])
-        reserved |= set(_positions(self.lhs))
+        grouping = [] if self.group is None else [self.group]
+        reserved |= {*_positions(self.lhs), *grouping}
         self._parse(aliased, [place for place, name in enumerate(names) if name and place not in reserved])
         if not len(self.rhs):
             raise InputError("the formula gives no columns")
         for factor in (*factors(self.lhs), *factors(self.rhs)):
             if factor.eval_method.value == "lookup" and not ALIAS.fullmatch(factor.expr):
                 self.position(factor.expr)
-        self.used = list(dict.fromkeys([*_positions(self.lhs), *_positions(self.rhs)]))
+        self.used = list(dict.fromkeys([*_positions(self.lhs), *_positions(self.rhs), *grouping]))
         for place in self.used:
             self.position(names[place])  # "." may have taken in a name that repeats
 
@@ -146,6 +169,18 @@ class Terms:
             if candidates and not (bare and _has_other_meaning(bare.split(".")[0])):
                 self.position(candidates[0])
         return token[0]
+
+    def _without_random_intercept(self, formula: str) -> tuple[str, int | None]:
+        group = None
+        if match := RANDOM_INTERCEPT.search(formula):
+            group, rest = _position_of(match["bare"] or match["wrapped"]), formula[match.end() :]
+            formula = formula[: match.start()] + ("~ 1" if match["before"] == "~" else "") + rest
+        if _has_bar_outside_code(formula):
+            raise InputError(
+                "the only random effect that a formula may have is one intercept, as in 'y ~ x + (1|g)'; write any "
+                "other mixed model in NumPyro, for tc.from_numpyro"
+            )
+        return formula, group
 
     def _parse(self, formula: str, available: list[int]) -> None:
         try:

@@ -22,6 +22,7 @@ NEAR_DRAWS = 2000
 MOST_MODES, MOST_RIDGES = 8, 32
 NOTABLE_MASS = 5e-4
 RIVAL_MASS = 0.01  # other modes that hold this much suggest that still others were missed
+NO_MASS = -50.0  # in its logarithm. Code that clips its probabilities makes a plateau down here
 CLEAR_RISE = 0.01
 DEEPEST = 1e300  # stands for the depth outside the domain, since L-BFGS takes no infinity
 
@@ -55,6 +56,7 @@ def look_beyond(fit: Fit, log_normaliser: float, rng: np.random.Generator) -> tu
         reach = max(reach, float(np.linalg.norm(centre) + np.linalg.norm(axes, 2)))
     found, reach, contained = terrain.widen(reach, rng)
 
+    contained = contained and not terrain.has_plateau()
     modes = terrain.other_modes()
     found += [(component, mass) for component, mass, _ in modes if mass > np.log(NOTABLE_MASS)]
     found += terrain.ridges([component for component, _ in found])
@@ -133,9 +135,8 @@ class _Terrain:
             masses = self._masses(spheres, *map(np.concatenate, zip(*pools, strict=True)))
             # A tail that falls more slowly than 1/r holds little here, but may hold much farther out.
             along_lines = on_lines.max() + np.log(scales[0]) - self.log_normaliser
-            contained = bool(
-                max(masses[-SPHERES:].max(), along_lines) < np.log(NOTABLE_MASS) and along_lines <= previous
-            )
+            falling = along_lines <= previous or along_lines < NO_MASS
+            contained = bool(max(masses[-SPHERES:].max(), along_lines) < np.log(NOTABLE_MASS) and falling)
             if contained and scales[-1] >= reach:
                 break
             previous = along_lines
@@ -169,6 +170,17 @@ class _Terrain:
             end = minimize(depth, start, jac=True, method="L-BFGS-B", callback=stop_at_the_mode, options=options).x
             if end @ end >= 1:
                 self._summits.append((self.heights(end[None])[0], end))
+
+    def has_plateau(self) -> bool:
+        """Whether a climb ended far out on level ground that holds notable mass, as where a term has died away."""
+        for height, point in sorted(self._summits, key=lambda summit: -summit[0])[:MOST_MODES]:
+            length = np.linalg.norm(point)
+            if length > LEAST_REACH / 10 and height + np.log(length) - self.log_normaliser > np.log(NOTABLE_MASS):
+                with np.errstate(all="ignore"):
+                    is_level = np.linalg.norm(self.fit.whitened_gradient(point)) * length < 1
+                if is_level and not self._gaussian_at(point):
+                    return True
+        return False
 
     def other_modes(self) -> list[tuple[Component, float, float]]:
         """The Laplace approximation at each, with its mass and its height."""

@@ -90,11 +90,30 @@ class PartialLikelihood(RiskSets):
 
     def escape_direction(self, free_directions: Array) -> Array | None:
         """One along which each event has the largest predictor of its risk set. It is enough to compare neighbours."""
-        rows, leaders = self.X @ free_directions, np.zeros(len(self.events), int)
+        rows, leaders = self.X @ free_directions, np.zeros(len(self._sizes), int)
         leaders[self._last_event[self._had_event]] = np.flatnonzero(self._had_event)
         gaps = np.vstack([rows[leaders[self._last_event]] - rows, np.diff(rows[leaders], axis=0)])
         direction = separating_direction(gaps, np.append(~self._had_event, np.ones(len(leaders) - 1)).astype(int))
         return None if direction is None else free_directions @ direction
+
+
+class EfronLikelihood(PartialLikelihood):
+    """Ties are Efron's: of d events at one time, the j-th sees those d subjects at risk by 1 - j/d, from j = 0."""
+
+    def __init__(self, X: Array, times: Array, observed: Array) -> None:
+        super().__init__(X, times, observed)
+        counts = self.events.astype(int)
+        self._firsts, self._time_of = np.cumsum(counts) - counts, np.repeat(np.arange(len(counts)), counts)
+        self._gone = (np.arange(counts.sum()) - self._firsts[self._time_of]) / counts[self._time_of]
+        self.events = np.ones(counts.sum())
+
+    def _over_subjects(self, values: Array) -> Array:
+        tied = np.add.reduceat(values[..., self._had_event], self._firsts, axis=-1)
+        return super()._over_subjects(values)[..., self._time_of] - self._gone * tied[..., self._time_of]
+
+    def _over_times(self, values: Array) -> Array:
+        whole, gone = (np.add.reduceat(each, self._firsts, axis=-1) for each in (values, self._gone * values))
+        return super()._over_times(whole) - self._had_event * gone[..., self._last_event]
 
 
 class LimitingLikelihood(RiskSets):
