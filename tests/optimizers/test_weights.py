@@ -83,3 +83,16 @@ def test_a_prior_that_misses_a_small_domain_is_shrunk_and_redrawn(shrink):
     result = tc.maximize(inside, MODE + 0.1, method="weights", scale=1000, shrink=shrink, vectorized=True, rng=0)
     assert result.success
     assert result.history[0].prior_sd.max() < 100
+
+
+@pytest.mark.parametrize(("count", "dimension"), [(131_072, 2), (512, 8)])
+def test_rounding_that_a_prior_hides_is_not_taken_for_a_saddle_or_a_kink(count, dimension):
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        model = tc.GLM(np.eye(dimension), "poisson", repeats=np.full(dimension, count))
+        fit = tc.fit(model, rng.poisson(count, dimension), tc.GaussianPrior(sd=1))
+        result = tc.maximize(
+            fit.log_posterior, np.zeros(dimension), method="weights", tolerance=1e-4, vectorized=True, rng=rng
+        )
+        assert result.status.name in {"CONVERGED", "IMPRECISE"}
+        assert np.linalg.norm(fit.metric.whiten(result.x - fit.mode)) < 1e-3

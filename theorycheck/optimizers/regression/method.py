@@ -38,12 +38,13 @@ def regression_steps(search: Search, gaussian: Gaussian) -> Steps:
             gaussian = error.higher
 
 
-def local_steps(search: Search, gaussian: Gaussian) -> Steps:
+def local_steps(search: Search, gaussian: Gaussian, least_noise: float = 0.0) -> Steps:
     climbing, guessed, failed_at, idle_climbs = search, True, -np.inf, 0
     try:
         while idle_climbs < IDLE_CLIMBS:
             origin = gaussian
             gaussian = measure_noise(search, (yield from climb(climbing, gaussian, guessed=guessed)))
+            gaussian = replace(gaussian, noise=max(gaussian.noise, least_noise))
             if is_noisy(gaussian):
                 return (yield from smoothed_steps(search, gaussian))
 

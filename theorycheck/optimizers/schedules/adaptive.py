@@ -25,6 +25,7 @@ LEARNING_RATE = 0.5
 AIM = 0.25  # of the tolerance: the draws underrate the distance while the prior's shape is not the posterior's
 SAFETY = 0.8  # of the tolerance: a Newton step only estimates the distance
 ATTEMPTS = 12
+ROUNDING_MARGIN = 1e4  # values that are differences of large terms hold more rounding than their size shows
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ def _tempered_steps(
         yield update.step
         fell, gaussian = update.moved.value < gaussian.value, update.moved
         unresolved = update.step.power == HIGHEST_POWER or search.extent(gaussian.sd, gaussian.mean) < NARROWEST_EXTENT
+        unresolved |= fell and update.rises.min() > -ROUNDING_MARGIN * search.resolution(gaussian)
         if unresolved or _distance(update.rises, search.dimension) <= goal:
             return gaussian, update.step.power
         # A prior so wide that the function is far from quadratic can lead downhill, by long moves.

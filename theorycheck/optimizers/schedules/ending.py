@@ -10,6 +10,7 @@ from theorycheck.optimizers.result import Ending, Status, run_steps
 from theorycheck.optimizers.search import Gaussian, Search
 
 COVARIANCE_ACCURACY = 0.01
+HARMLESS_NOISE = 1e-10
 NARROWEST_EXTENT = 1e-14  # of a prior whose draws still differ
 
 
@@ -18,12 +19,16 @@ def inspect_end(search: Search, gaussian: Gaussian, is_near: Callable[[Search, I
     gaussian = measure_noise(search, gaussian)
     if is_noisy(gaussian):
         return Ending(Status.NOISY)
+    # A smooth term can hide rounding from its measurement. This check needs few digits, so it allows for more.
+    least_noise = min(HARMLESS_NOISE, search.tolerance**2 / 10) * search.unit(gaussian)
+    gaussian = replace(gaussian, noise=max(gaussian.noise, least_noise))
     inspection = inspect(search, gaussian, COVARIANCE_ACCURACY)
     if inspection.is_quadratic:
         if not is_near(search, inspection):
             return inspection.ending(Status.STALLED)
         # Beside a curved ridge or an inflection the function is concave too. Only going on to the mode tells.
-        at_the_mode = run_steps(local_steps(replace(search, tolerance=COVARIANCE_ACCURACY), inspection.gaussian))
+        rough = replace(search, tolerance=COVARIANCE_ACCURACY)
+        at_the_mode = run_steps(local_steps(rough, inspection.gaussian, least_noise))
         has_a_mode = at_the_mode.status in {Status.CONVERGED, Status.IMPRECISE}
         return inspection.ending(Status.CONVERGED) if has_a_mode else replace(at_the_mode, covariance=None)
     end_if_no_maximum(search, inspection.gaussian)

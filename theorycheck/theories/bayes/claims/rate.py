@@ -67,7 +67,8 @@ class RateClaim(Claim):
 
     def judge(self, table: pd.DataFrame) -> Finding:
         grid = list(cells(table))
-        measured = [self.statistics(cell) for cell in grid]
+        with np.errstate(invalid="ignore"):  # an infinite statistic has no error
+            measured = [self.statistics(cell) for cell in grid]
         if MEAN not in measured[0]:
             raise InputError(f"the statistics of the claim {self.id!r} must include one named {MEAN!r}")
         means = [statistics[MEAN] for statistics in measured]
@@ -87,6 +88,10 @@ class RateClaim(Claim):
         inside = np.flatnonzero(bounds <= 1)
         points["in_region"] = np.repeat(bounds <= 1, len(measured[0]))
         constant = float(np.fmax.reduce([each.value for each in means] / bounds))
+        if infinite := sum(np.isposinf(means[place].value) for place in inside):
+            explanation = "It reaches a point where the likelihood is zero, so no constant bounds it."
+            measure = f"infinite in {infinite} of {len(grid)} cells"
+            return Finding(Verdict.VIOLATED, measure, "too strong", explanation, points, constant=np.inf)
         unresolved = sum(
             not all(each.value > floors[place] and np.isfinite(each.stderr) for each in measured[place].values())
             for place in inside
