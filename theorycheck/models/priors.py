@@ -1,6 +1,5 @@
 """Gaussian priors N(v0, G^-2), where the precision G² may be singular or zero."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -29,31 +28,54 @@ class GaussianPrior:
         self.mean = finite_array("mean", mean).copy()
 
     def sized(self, dimension: int) -> "Penalty":
-        """The prior written out for `dimension` coordinates."""
+        """The prior for `dimension` coordinates."""
         if self.precision.shape not in {(), (dimension,), (dimension, dimension)}:
             raise InputError(f"the prior's precision has shape {self.precision.shape}, but p = {dimension}")
         if self.mean.shape not in {(), (dimension,)}:
             raise InputError(f"the prior's mean has shape {self.mean.shape}, but p = {dimension}")
-        matrix = self.precision if self.precision.ndim == 2 else self.precision * np.eye(dimension)
-        return Penalty(matrix, self.mean + np.zeros(dimension))
+        precision = self.precision
+        if precision.ndim < 2 or _is_diagonal(precision):
+            precision = (precision if precision.ndim < 2 else np.diag(precision)) + np.zeros(dimension)
+        return Penalty(precision, self.mean + np.zeros(dimension))
 
     def penalty(self, points: ArrayLike) -> Array:
         """‖G(v - v0)‖²/2 at each point."""
         return self.sized(np.shape(points)[-1])(np.asarray(points))
 
 
-@dataclass(frozen=True, eq=False)
 class Penalty:
-    """‖G(v - v0)‖²/2, with `precision` the matrix G² and `centre` the vector v0."""
+    """‖G(v - v0)‖²/2, with `precision` the matrix G² and `centre` the vector v0.
 
-    precision: Array
-    centre: Array
+    G² may be given by its `diagonal`, and is then written out only if `precision` is read.
+    """
+
+    def __init__(self, precision: Array, centre: Array) -> None:
+        self._given, self.centre = precision, centre
+        self.diagonal = precision if precision.ndim == 1 else None
+
+    @cached_property
+    def precision(self) -> Array:
+        return self._given if self.diagonal is None else np.diag(self.diagonal)
+
+    def times(self, steps: Array) -> Array:
+        """u → G²u."""
+        return steps @ self.precision if self.diagonal is None else steps * self.diagonal
+
+    def padded(self, dimension: int) -> "Penalty":
+        """Flat on any further coordinates."""
+        extra = (0, dimension - len(self.centre))
+        return Penalty(np.pad(self._given, extra), np.pad(self.centre, extra))
+
+    @property
+    def log_determinant(self) -> float:
+        """log det G, for a proper prior."""
+        return float(np.linalg.slogdet(self.precision)[1] if self.diagonal is None else np.log(self.diagonal).sum()) / 2
 
     def __call__(self, points: Array) -> Array:
         return row_dot(self.gradient(points), points - self.centre) / 2
 
     def gradient(self, points: Array) -> Array:
-        return (points - self.centre) @ self.precision
+        return self.times(points - self.centre)
 
     def __add__(self, other: "Penalty") -> "Penalty":
         """Both priors at once, up to a constant. Their sum must be proper."""
@@ -64,11 +86,13 @@ class Penalty:
     @cached_property
     def free_directions(self) -> Array:
         """Columns that span the directions in which the prior is flat."""
-        return null_space(self.precision)
+        if self.diagonal is None:
+            return null_space(self.precision)
+        return (np.arange(len(self.diagonal))[:, None] == np.flatnonzero(self.diagonal == 0)).astype(float)
 
     @property
     def is_proper(self) -> bool:
-        return not self.free_directions.size
+        return not self.free_directions.size if self.diagonal is None else bool(self.diagonal.all())
 
 
 def penalty_of(prior: GaussianPrior | None, dimension: int) -> Penalty:
@@ -83,6 +107,10 @@ def smoothness_precision(dimension: int, smoothness: float) -> Array:
     return np.arange(1.0, dimension + 1) ** (2 * smoothness + 1)
 
 
+def _is_diagonal(matrix: Array) -> bool:
+    return np.count_nonzero(matrix) == np.count_nonzero(np.diag(matrix) > 0)
+
+
 def _checked_precision(precision: Array) -> Array:
     if precision.ndim < 2:
         require(precision >= 0, "precision", precision, "0 or more")
@@ -90,7 +118,7 @@ def _checked_precision(precision: Array) -> Array:
     size = np.abs(precision).max()
     if precision.shape != (len(precision),) * 2 or np.abs(precision - precision.T).max() > 1e-8 * size:
         raise InputError("a precision matrix must be square and symmetric")
-    if np.linalg.eigvalsh(precision)[0] < -1e-12 * size:
+    if (np.diag(precision) if _is_diagonal(precision) else np.linalg.eigvalsh(precision)).min() < -1e-12 * size:
         raise InputError("a precision matrix must have no negative eigenvalue")
     return (precision + precision.T) / 2
 

@@ -1,8 +1,8 @@
 """Draws from around a fit, weighted for its Gaussian and for the posterior."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from theorycheck.arrays import Array, row_dot
 from theorycheck.inference.distance.mixture import Mixture
 from theorycheck.inference.distance.student import Student, StudentPoints
 from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.low_rank import LowRankFit
 from theorycheck.stats.estimate import Estimate, with_influence
 
 LARGEST_SHARE = 0.0025  # of all the weight, on one pair
@@ -23,15 +24,21 @@ class PosteriorDraws:
 
     A law is an array of weights with mean 1: one row for +z and one for -z, or a single row if it is symmetric. All
     laws are normalised on the same draws, so that their noise cancels as far as they agree.
+
+    Around a low-rank fit the blocks and radii are on its informed subspace, and `complete` adds the other directions.
     """
 
     blocks: Iterable[tuple[slice, Array]]  # each after its place among the draws
     squared_radii: Array
     log_gaussian: Array  # the standard normal density over the proposal's
     log_ratio: Array  # h(±z)
+    complete: Callable[[Array], Array] | None = None
 
     @classmethod
     def around(cls, fit: Fit, draws: int, rng: np.random.Generator) -> Self:
+        if isinstance(fit, LowRankFit):
+            informed = cls.around(fit.informed, draws, rng)
+            return replace(informed, complete=partial(fit.completed, seed=int(rng.integers(2**63))))
         proposal, pairs = Student(len(fit.mode)), draws // 2
         blocks, squared_radii, log_ratio = StudentPoints(proposal, pairs, rng), np.empty(pairs), np.empty((2, pairs))
         for place, points in blocks:
@@ -50,7 +57,8 @@ class PosteriorDraws:
     @cached_property
     def points(self) -> Array:
         """All at once, for a caller that can afford the memory."""
-        return np.concatenate([points for _, points in self.blocks])
+        drawn = np.concatenate([points for _, points in self.blocks])
+        return self.complete(drawn) if self.complete else drawn
 
     def law(self, log_factor: Array) -> Array:
         """The Gaussian times exp(log_factor), normalised."""

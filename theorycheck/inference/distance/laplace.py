@@ -9,6 +9,7 @@ With γ standard normal, h the fit's log-ratio and w = e^h / E e^h:
 These are the suprema themselves, so their relative error falls as draws^-1/2 however small they are.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -25,6 +26,7 @@ from theorycheck.inference.distance.draws import PosteriorDraws, excess_mass, is
 from theorycheck.inference.distance.search import Search, look_beyond
 from theorycheck.inference.distance.weighted import WeightedPoints
 from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.low_rank import LowRankFit
 from theorycheck.models.black_box import BlackBox
 from theorycheck.stats.estimate import Estimate, square_root
 
@@ -56,11 +58,14 @@ class LaplaceError:
     _drawn: PosteriorDraws | WeightedPoints = field(repr=False)
     search: Search | None = field(default=None, repr=False)
     mixing: Mixing | None = field(default=None, repr=False)
+    _complete: Callable[[Array], Array] | None = field(default=None, repr=False)
 
     @cached_property
     def sample(self) -> WeightedPoints:
         """The points behind these figures. They can take much memory, so they are gathered only on request."""
-        return WeightedPoints.of_draws(self._drawn) if isinstance(self._drawn, PosteriorDraws) else self._drawn
+        if isinstance(self._drawn, PosteriorDraws):
+            return WeightedPoints.of_draws(replace(self._drawn, complete=self._complete))
+        return replace(self._drawn, points=self._complete(self._drawn.points)) if self._complete else self._drawn
 
 
 def laplace_error(
@@ -94,6 +99,14 @@ def error_from(
 
     Unless `controlled`, the figures are plain averages, which share their noise with any other average over the draws.
     """
+    if isinstance(fit, LowRankFit):
+        error = error_from(fit.informed, replace(draws, complete=None), rng, controlled=controlled)
+        return replace(
+            error,
+            posterior_mean=fit.mode + fit.step_of(error.posterior_mean),
+            log_evidence=_log_evidence(fit, error.evidence_correction),
+            _complete=draws.complete,
+        )
     covered = is_covered(draws.posterior)
     if rng is not None and not covered:
         return _from_chains(fit, draws, rng)
@@ -161,21 +174,21 @@ def _assemble(
     reliable: bool,
 ) -> LaplaceError:
     whitened_mean, square = shift
-    mean, laplace_value = fit.mode + fit.metric.unwhiten(whitened_mean), fit.laplace_log_evidence()
-    evidence = None
-    if laplace_value is not None:
-        # Unlike the other figures it needs a value of L, in which terms as large as v'Fv cancel.
-        rounding = np.finfo(float).eps * np.abs(fit.mode) @ np.abs(fit.information) @ np.abs(fit.mode)
-        stderr = float(np.hypot(log_normaliser.stderr, rounding))
-        evidence = replace(log_normaliser, value=laplace_value + log_normaliser.value, stderr=stderr)
     return LaplaceError(
         *distances,
         square_root(square),
-        evidence,
+        _log_evidence(fit, log_normaliser),
         log_normaliser,
         reliable,
         isinstance(drawn, WeightedPoints),
         square,
-        mean,
+        fit.mode + fit.metric.unwhiten(whitened_mean),
         drawn,
     )
+
+
+def _log_evidence(fit: Fit, correction: Estimate) -> Estimate | None:
+    if (laplace_value := fit.laplace_log_evidence()) is None:
+        return None
+    stderr = float(np.hypot(correction.stderr, fit.evidence_rounding))
+    return replace(correction, value=laplace_value + correction.value, stderr=stderr)

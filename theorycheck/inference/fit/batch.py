@@ -10,7 +10,9 @@ from scipy import sparse
 from theorycheck.arrays import Array
 from theorycheck.errors import FitError, InputError
 from theorycheck.inference.fit.fitting import Fit, NotIdentifiedError, fit, fit_from
+from theorycheck.inference.fit.low_rank import LowRankFit
 from theorycheck.inference.fit.secant import MOST_DISTORTION, Searches, secant_ascent
+from theorycheck.metric import Metric
 from theorycheck.models.glm.cumulant import RowSum
 from theorycheck.models.glm.sums import tiles
 from theorycheck.models.linear import LinearLogLikelihood, StochasticallyLinear
@@ -47,7 +49,7 @@ def fit_many(model: Model, Y: ArrayLike, prior: GaussianPrior | None = None) -> 
     if isinstance(model, StochasticallyLinear):
         mean, statistics = _summarise(model, data)
         try:
-            centre = fit_from(model, LinearLogLikelihood.of(model, mean), penalty, model.initial_guess(mean))
+            centre = fit_from(model, LinearLogLikelihood.of(model, mean), penalty, data=mean)
         except FitError as error:
             trouble = error  # one wild data set can spoil the mean, so each is tried alone
         else:
@@ -78,12 +80,17 @@ def _give_up_far_modes(centre: Fit, modes: Array) -> None:
     """A long step can land on a plateau, where the gradient has vanished as if at a mode. Those become NaN."""
     if (bound := centre.curvature_bound) is None:
         return
-    rate = centre.curvature_rate
+    rate, metric = centre.curvature_rate, _cheap_metric(centre)
     for block in _blocks(modes):
         steps = modes[block] - centre.mode
-        suspects = np.flatnonzero(rate * np.linalg.norm(centre.metric.whiten(steps), axis=1) > MOST_CURVATURE_CHANGE)
+        suspects = np.flatnonzero(rate * np.linalg.norm(metric.whiten(steps), axis=1) > MOST_CURVATURE_CHANGE)
         for some, _, changes in tiles(steps[suspects], bound.rates):
             modes[block][suspects[some][np.abs(changes).max(axis=1) > MOST_CURVATURE_CHANGE]] = np.nan
+
+
+def _cheap_metric(centre: Fit) -> Metric:
+    """The searches need only a Hessian that is near the centre's."""
+    return centre.metric.rough if isinstance(centre, LowRankFit) else centre.metric
 
 
 def _with_stragglers(modes: Array, fit_alone: Callable[[int], Fit]) -> Fits:
@@ -105,16 +112,17 @@ def _shared_modes(
     starts: Array | None = None,
 ) -> Array:
     """From the centre or from whitened `starts`, given the log-likelihoods' gradients. Stragglers are left as NaN."""
+    metric = _cheap_metric(centre)
 
     def whitened_gradient(whitened: Array, chosen: Array) -> Array:
-        points = centre.mode + centre.metric.unwhiten(whitened)
-        return centre.metric.whiten_gradient(gradient(points, chosen) - centre.penalty.gradient(points))
+        points = centre.mode + metric.unwhiten(whitened)
+        return metric.whiten_gradient(gradient(points, chosen) - centre.penalty.gradient(points))
 
     # One point that serves every replicate costs one gradient of K.
     starts = np.zeros((1, len(centre.mode))) if starts is None else starts
     slopes = whitened_gradient(starts, np.arange(count))
     found = secant_ascent(whitened_gradient, np.broadcast_to(starts, slopes.shape), slopes, tolerances)
-    return centre.mode + centre.metric.unwhiten(np.where(found.converged[:, None], found.ends, np.nan))
+    return centre.mode + metric.unwhiten(np.where(found.converged[:, None], found.ends, np.nan))
 
 
 class _LinearSearch:
@@ -124,7 +132,8 @@ class _LinearSearch:
     def __init__(self, model: StochasticallyLinear, centre: Fit) -> None:
         self.model, self.centre = model, centre
         self.rough_rise = None
-        if isinstance(model, RowSum) and not sparse.issparse(model.X):  # whitening would fill a sparse design
+        # Whitening would fill a sparse design, and cost more than it saves on a wide one.
+        if isinstance(model, RowSum) and not (sparse.issparse(model.X) or isinstance(centre, LowRankFit)):
             self.rough_rise = model.rough_gradient_rise(centre.mode, centre.metric)
 
     def modes(self, statistics: Array) -> Array:

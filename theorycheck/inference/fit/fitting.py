@@ -161,8 +161,13 @@ class Fit:
         """What the log marginal likelihood would be if the posterior were this Gaussian; None for an improper prior."""
         if not self.penalty.is_proper:
             return None
-        log_volume_ratio = np.linalg.slogdet(self.penalty.precision)[1] / 2 - self.metric.log_determinant
+        log_volume_ratio = self.penalty.log_determinant - self.metric.log_determinant
         return float(self.log_posterior(self.mode) + log_volume_ratio)
+
+    @property
+    def evidence_rounding(self) -> float:
+        """That evidence needs a value of L, in which terms as large as v'Fv cancel."""
+        return float(np.finfo(float).eps * np.abs(self.mode) @ np.abs(self.information) @ np.abs(self.mode))
 
     def log_ratio(self, whitened: Array) -> Array:
         """h(±z) = L_G(mode ± D^-1 z) - L_G(mode) + ‖z‖²/2, in two rows: how far the posterior is from the Gaussian.
@@ -216,11 +221,25 @@ def fit(model: Model, y: ArrayLike, prior: GaussianPrior | None = None) -> Fit:
     log_likelihood = model.log_likelihood(data)
     if data.ndim != model.data_axes:
         raise InputError(f"y has shape {data.shape}, but must be one data set; fit_many takes several")
-    return fit_from(model, log_likelihood, penalty_of(prior, model.dimension), model.initial_guess(data))
+    return fit_from(model, log_likelihood, penalty_of(prior, model.dimension), data=data)
 
 
-def fit_from(model: Model, log_likelihood: SmoothLogDensity, penalty: Penalty, start: Array) -> Fit:
-    """Fit one of the model's log-likelihoods from a given start."""
+def fit_from(
+    model: Model,
+    log_likelihood: SmoothLogDensity,
+    penalty: Penalty,
+    start: Array | None = None,
+    *,
+    data: Array | None = None,
+) -> Fit:
+    """Fit one of the model's log-likelihoods from a given start, or else from the model's guess at its `data`."""
+    from theorycheck.inference.fit.low_rank import fit_low_rank  # it solves its small problem here
+
+    if found := fit_low_rank(log_likelihood, penalty, start, data):
+        return found
+    if start is None:
+        assert data is not None
+        start = model.initial_guess(data)
     information = log_likelihood.information(start)
     if not penalty.is_proper:
         _require_identified(model, information, penalty.free_directions)

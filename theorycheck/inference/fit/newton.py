@@ -1,5 +1,6 @@
 """Damped Newton ascent to a local maximum of a log-posterior, which need be concave only there."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -55,8 +56,7 @@ def newton_ascent(log_likelihood: SmoothLogDensity, penalty: Penalty, start: Arr
             landing = None if escape is None else _search_by_values(posterior, point, gradient, escape)
         else:
             step = metric.unwhiten(metric.whiten_gradient(gradient))
-            resolution = min(ROUNDING * np.linalg.norm(np.abs(metric.root) @ np.abs(point)), LOOSEST_TOLERANCE)
-            short = bool(step @ gradient < max(TOLERANCE, resolution) ** 2)
+            short = _is_short(step, gradient, float(np.linalg.norm(np.abs(metric.root) @ np.abs(point))))
             landing = (point + step, gradient) if short else _search_by_slopes(posterior, point, gradient, step)
         if landing is None:
             break
@@ -68,6 +68,33 @@ def newton_ascent(log_likelihood: SmoothLogDensity, penalty: Penalty, start: Arr
                 return Ascent(point, information, converged=True)
             gradient = posterior.gradient(point)
     return Ascent(point, information, converged=False)
+
+
+def concave_ascent(
+    log_likelihood: SmoothLogDensity,
+    penalty: Penalty,
+    start: Array,
+    newton_step: Callable[[Array, Array], tuple[Array, float]],
+) -> Array | None:
+    """The same with no matrix, from near a maximum that is known to exist. None if it does not converge.
+
+    `newton_step(point, gradient)` also returns the point's whitened size, which sets its rounding error.
+    """
+    posterior = _LogPosterior(log_likelihood, penalty)
+    landing: Landing | None = start, posterior.gradient(start)
+    for _ in range(MAX_STEPS):
+        if landing is None:
+            break
+        point, gradient = landing
+        step, size = newton_step(point, gradient)
+        if _is_short(step, gradient, size):
+            return point + step
+        landing = _search_by_slopes(posterior, point, gradient, step)
+    return None
+
+
+def _is_short(step: Array, gradient: Array, size: float) -> bool:
+    return bool(step @ gradient < max(TOLERANCE, min(ROUNDING * size, LOOSEST_TOLERANCE)) ** 2)
 
 
 def _step_where_not_concave(precision: Array, gradient: Array) -> Array | None:

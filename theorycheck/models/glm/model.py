@@ -67,6 +67,17 @@ class GLM(RowModel, RowSum, StochasticallyLinear):
     def log_base_measure(self, data: Array) -> Array:
         return self.family.log_base_measure(data, self.repeats).sum(axis=-1) + data @ self.offset * self._scale
 
+    def row_curvatures(self, eta: Array) -> Array:
+        """The w_i in F = Σ w_i x_i x_i', at these predictors."""
+        return self.weights * self.family.derivative(eta, 2)
+
+    def row_rates(self, eta: Array) -> Array:
+        """How fast the logarithm of each can change with its predictor. One number may serve all rows."""
+        return self.family.curvature_bound(np.ones((self.rows, 1)), eta).rates[:, 0]
+
+    def rough_predictor(self, data: Array) -> Array:
+        return self.family.rough_predictor(data, self.repeats)
+
     def initial_guess(self, data: Array) -> Array:
         """Weighted least squares on the link's scale: one step of Newton's method from a rough predictor."""
         eta = self.family.rough_predictor(data, self.repeats)

@@ -53,5 +53,8 @@ class ParetoTail(GLM):
     def log_base_measure(self, data: Array) -> Array:
         return super().log_base_measure(self._totals(data)) + np.log(self.repeats / data).sum(axis=-1)
 
+    def rough_predictor(self, data: Array) -> Array:
+        return super().rough_predictor(self._totals(data))
+
     def initial_guess(self, data: Array) -> Array:
         return super().initial_guess(self._totals(data))

@@ -61,6 +61,9 @@ class RowModel(Model):
     def with_design(self, X: Array, names: Sequence[str]) -> Self:
         return self._with(X=X, dimension=X.shape[1], _names=list(names))
 
+    def with_offset(self, offset: Array) -> Self:
+        return self._with(offset=offset)
+
     def with_dispersion(self, dispersion: float) -> Self:
         return self._with(family=type(self.family)(dispersion))
 
