@@ -22,8 +22,10 @@ class GLM(RowModel, RowSum, StochasticallyLinear):
     """Row i of X is observed `repeats[i]` times, and y[i] is the total of those observations.
 
     `family` is "gaussian", "binomial", "poisson" or "gamma". `dispersion` is known: the variance of a Gaussian
-    observation, or 1/shape for a gamma one, whose 1/mean is the predictor.
+    observation, or 1/shape for a gamma one, whose 1/mean is the predictor. A scipy sparse X is kept sparse.
     """
+
+    keeps_sparse = True
 
     def __init__(
         self,
@@ -54,7 +56,7 @@ class GLM(RowModel, RowSum, StochasticallyLinear):
         return self.predictor(point)
 
     def score_weights(self, point: Array) -> Array:
-        return np.full(len(self.X), self._scale)
+        return np.full(self.rows, self._scale)
 
     def row_derivatives(self, totals: Array, point: Array, order: int) -> Array:
         return self._row_weights(point, order)
@@ -64,6 +66,17 @@ class GLM(RowModel, RowSum, StochasticallyLinear):
 
     def log_base_measure(self, data: Array) -> Array:
         return self.family.log_base_measure(data, self.repeats).sum(axis=-1) + data @ self.offset * self._scale
+
+    def row_curvatures(self, eta: Array) -> Array:
+        """The w_i in F = Σ w_i x_i x_i', at these predictors."""
+        return self.weights * self.family.derivative(eta, 2)
+
+    def row_rates(self, eta: Array) -> Array:
+        """How fast the logarithm of each can change with its predictor. One number may serve all rows."""
+        return self.family.curvature_bound(np.ones((self.rows, 1)), eta).rates[:, 0]
+
+    def rough_predictor(self, data: Array) -> Array:
+        return self.family.rough_predictor(data, self.repeats)
 
     def initial_guess(self, data: Array) -> Array:
         """Weighted least squares on the link's scale: one step of Newton's method from a rough predictor."""

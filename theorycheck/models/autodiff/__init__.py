@@ -1,0 +1,1 @@
+"""Log-densities written in JAX. They need the extra `jax`."""
