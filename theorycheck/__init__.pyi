@@ -45,8 +45,8 @@ from .optimizers.maximization import maximize as maximize
 from .optimizers.result import Result as Result
 from .optimizers.scipy_method import minimize_method as minimize_method
 from .reporting.audit_page import write_audit as write_audit
-from .reporting.convergence import plot_convergence as plot_convergence
-from .reporting.figures import plot as plot
+from .reporting.figures.composition import plot as plot
+from .reporting.figures.convergence import plot_convergence as plot_convergence
 from .stats.estimate import Estimate as Estimate
 from .stats.verdict import Verdict as Verdict
 from .theories.bayes.claims.base import Claim as Claim

@@ -141,21 +141,46 @@ def write_report(
     *,
     style: str | Path | None = None,
     width: str = DEFAULT_WIDTH,
+    height: str | None = None,
     format: str = "pdf",
+    claim: str | None = None,
+    panel: int | None = None,
     jobs: int | None = None,
 ) -> Study:
     """Write the report, figures and verdicts of a study, or of a folder of results, without simulating.
 
-    `style` is a matplotlib style file. Every figure is exactly `width` wide, and is written as PNG and as `format`.
+    Parameters
+    ----------
+    style
+        A matplotlib style file.
+    width, height
+        Of every figure, exactly, in mm, cm, in or pt. By default the height suits the panels.
+    format
+        Written beside PNG: "pdf", "svg", or "tex" for PDF with LaTeX's tables and figure environments.
+    claim, panel
+        Write only this claim's figure, or only one of its panels, numbered from 0.
+
+    Returns
+    -------
+    Study
+
+    Examples
+    --------
+    >>> study = tc.write_report(tc.run("hoeffding", jobs=1), "paper", width="84mm", format="tex", jobs=1)
     """
     from theorycheck.reporting import report
 
-    chosen_style, folder, jobs = make_style(style, width, format), OutputFolder(out), worker_count(jobs)
+    chosen_style, folder, jobs = make_style(style, width, format, height), OutputFolder(out), worker_count(jobs)
+    if claim is None and panel is not None:
+        raise InputError("panel has no meaning without a claim")
     if not isinstance(study, Study):
         store.entry_file(study)  # a mistyped folder is refused before it is made
-    with folder.locked(), start_workers(jobs) as workers:
+    with folder.locked(), start_workers(jobs if claim is None else 1) as workers:
         # Read under the lock, or a run that ended just now could get the report of the one before it.
         loaded = study if isinstance(study, Study) else load_results(study)
+        if claim is not None:
+            folder.write(report.claim_files(loaded, claim, panel, chosen_style, workers))
+            return loaded
         folder.make_way(report.file_names([each.experiment for each in loaded.runs], chosen_style))
         report.write(loaded, chosen_style, folder, workers)
     return loaded

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 import theorycheck as tc
 from theorycheck.errors import InputError
-from theorycheck.reporting.convergence import plot_convergence
+from theorycheck.reporting.figures.convergence import plot_convergence
 
 
 def test_distances_are_in_posterior_sds(logistic):

@@ -2,13 +2,16 @@ import re
 from html.parser import HTMLParser
 
 import matplotlib as mpl
+import matplotlib.style
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from matplotlib.figure import Figure
 from PIL import Image
 
 import theorycheck as tc
+from theorycheck.cli import main
 from theorycheck.engine.store.results import Study
 
 
@@ -29,13 +32,15 @@ class Page(HTMLParser):
 def test_the_report_is_rebuilt_byte_for_byte_from_stored_results(stored, tmp_path):
     tc.write_report(tc.load_results(stored[1]), tmp_path, jobs=1)
     names = [path.relative_to(tmp_path) for path in tmp_path.rglob("[!.]*") if path.is_file()]
-    assert len(names) == 3 + 3 * 3
+    assert len(names) == 4 + 3 * 3
     assert all((tmp_path / name).read_bytes() == (stored[1] / name).read_bytes() for name in names)
 
 
-def test_the_markdown_opens_with_the_table_and_its_links_resolve(stored):
+def test_the_markdown_opens_with_the_findings_and_its_links_resolve(stored):
     text = (stored[1] / "report.md").read_text(encoding="utf-8")
-    assert text.splitlines()[2].startswith("| claim | bound | measured")
+    assert text.splitlines()[2] == "## Findings"
+    assert text.splitlines()[4].startswith("- **holds**, in small. Deviation of the score.")
+    assert set(re.findall(r"\(#(figure-\d)\)", text)) == set(re.findall(r'id="(figure-\d)"', text)) != set()
     links = re.findall(r"\]\((figures/[^)]+)\)", text)
     assert len(links) == 6
     assert all((stored[1] / link).is_file() for link in links)
@@ -77,9 +82,8 @@ def test_plot_uses_the_callers_axes_and_style_and_changes_neither(stored):
         before, ax = dict(mpl.rcParams), Figure().subplots()
         assert tc.plot(stored[0], "gaussian-all-sets", ax=ax, panel=1) is ax
         assert dict(mpl.rcParams) == before
-    guide = ax.lines[-1]
-    assert guide.get_linewidth() == 7
-    assert np.divide(*np.diff(np.log(guide.get_xydata()), axis=0)[0, ::-1]) == pytest.approx(1.5)
+    assert ax.lines[0].get_linewidth() == 7
+    assert np.divide(*np.diff(np.log(ax.patches[0].get_xy()), axis=0)[0, ::-1]) == pytest.approx(1.5)
     assert tc.plot(stored[0], "fisher")._repr_png_().startswith(b"\x89PNG")
 
 
@@ -127,8 +131,67 @@ def test_another_format_is_added_but_another_study_leaves_no_old_figure(small, s
 def test_controls_stand_apart_and_name_what_they_break(stored, tmp_path):
     study = Study((*stored[0].runs, *tc.run("control-small-group", jobs=1).runs))
     tc.write_report(study, tmp_path, format="png", jobs=1)
-    theorems, controls = (tmp_path / "report.md").read_text(encoding="utf-8").split("## Controls")
+    theorems, controls = (tmp_path / "appendix.md").read_text(encoding="utf-8").split("## Controls")
     assert "control-small-group" not in theorems
-    assert "| control-small-group | (L0) | gaussian-all-sets |" in controls
+    assert "| (L0) | gaussian-all-sets | **violated** |" in controls
     assert set(pd.read_csv(tmp_path / "figures/fisher.csv").experiment) == {"small"}
     assert (tmp_path / "figures/control-small-group.png").exists()
+
+
+def test_a_bound_is_drawn_at_its_real_height(stored):
+    bound = tc.plot(stored[0], "gaussian-all-sets", panel=2).lines[-1].get_xydata()
+    np.testing.assert_allclose(bound[:, 1], bound[:, 0])
+
+
+def test_lines_that_coincide_do_not_hide_each_other():
+    grid = {"n": [10, 100], "copy": ["a", "b"]}
+    claim = tc.Bound("value", 1, statistic="mean")
+    study = tc.run(tc.Experiment(simulate=lambda n, copy, rng: 1 / n, grid=grid, claims=[claim], replicates=8), jobs=1)
+    first, second = (each.lines[0] for each in tc.plot(study).containers)
+    np.testing.assert_array_equal(first.get_xydata(), second.get_xydata())
+    places = [line.get_transform().transform(line.get_xydata())[0, 0] for line in (first, second)]
+    assert places[1] - places[0] > 1
+
+
+def test_one_panel_can_be_written_at_a_chosen_height(stored, tmp_path):
+    options = ["--claim", "fisher", "--panel", "1", "--width", "84mm", "--height", "42mm", "--out", str(tmp_path)]
+    assert CliRunner().invoke(main, ["report", str(stored[1]), *options]).exit_code == 0
+    assert {path.name for path in tmp_path.rglob("[!.]*.*")} == {f"fisher.1.{end}" for end in ("png", "pdf", "csv")}
+    width, height = Image.open(tmp_path / "figures/fisher.1.png").size
+    assert width / height == pytest.approx(2, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"claim": "fisher", "panel": 7}, "has 2"), ({"claim": "fsher"}, "fisher"), ({"panel": 0}, "without a claim")],
+)
+def test_a_bad_choice_of_figure_is_named(stored, tmp_path, options, message):
+    with pytest.raises(tc.InputError, match=message):
+        tc.write_report(stored[0], tmp_path, **options)
+
+
+def test_the_house_style_is_matplotlibs_to_use():
+    with mpl.style.context("theorycheck.paper"):
+        assert mpl.rcParams["font.family"] == ["STIXGeneral"]
+        assert not mpl.rcParams["axes.spines.top"]
+
+
+def with_labels(*labels):
+    claim = tc.Bound("value", 2, statistic="mean")
+    grid = {"n": [10, 100], "kind": list(labels)}
+    return tc.run(
+        tc.Experiment(simulate=lambda n, kind, rng: rng.uniform(), grid=grid, claims=[claim], replicates=8), jobs=1
+    )
+
+
+def test_a_script_that_the_default_font_lacks_comes_from_another(tmp_path, recwarn):
+    tc.write_report(with_labels("Հայերեն", "b"), tmp_path, jobs=1)  # matplotlib's own DejaVu has it
+    assert not recwarn
+    (figure,) = (tmp_path / "figures").glob("*.pdf")
+    assert b"DejaVu" in figure.read_bytes()
+
+
+def test_a_character_that_no_font_has_gives_one_warning(tmp_path):
+    with pytest.warns(UserWarning, match="no installed font") as caught:
+        tc.write_report(with_labels("\U00018b00x", "\U00018b01y"), tmp_path, jobs=1)
+    assert len(caught) == 1

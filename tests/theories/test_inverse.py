@@ -9,8 +9,8 @@ import theorycheck as tc
 from theorycheck.errors import InputError
 from theorycheck.inference.fit.fitting import fit_expected
 from theorycheck.models.inverse.problems import PROBLEMS
-from theorycheck.reporting.charts import claim_chart
-from theorycheck.reporting.figures import _compose
+from theorycheck.reporting.figures.charts import claim_chart
+from theorycheck.reporting.figures.composition import _compose
 
 pytest.importorskip("skfem")
 

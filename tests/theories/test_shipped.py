@@ -3,7 +3,7 @@
 import pytest
 
 import theorycheck as tc
-from theorycheck.reporting.charts import claim_chart
+from theorycheck.reporting.figures.charts import claim_chart
 from theorycheck.stats.verdict import all_within
 from theorycheck.testing import assert_claim
 from theorycheck.theories.catalogue import CLAIMS

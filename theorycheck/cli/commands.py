@@ -110,12 +110,19 @@ def run(experiments: tuple[str, ...], out: Path, **options: Any) -> None:
 @click.argument("folder", type=FOLDER, metavar="DIR")
 @click.option("--style", type=click.Path(dir_okay=False), metavar="FILE.mplstyle", help="A matplotlib style file.")
 @click.option("--width", default=DEFAULT_WIDTH, show_default=True, help="Of every figure, in mm, cm, in or pt.")
+@click.option("--height", help="Of every figure.  [default: to suit its panels]")
 @click.option("--format", type=click.Choice(FORMATS), default="pdf", show_default=True, help="Written beside PNG.")
+@click.option("--claim", metavar="ID", help="Write only this claim's figure.")
+@click.option("--panel", type=int, help="And only this panel of it, from 0.")
 @click.option("--out", type=FOLDER, help="Where to write.  [default: DIR]")
 @jobs_option
 def report(folder: Path, out: Path | None, **options: Any) -> None:
     """Rebuild the report and figures from stored results, without simulating."""
-    _conclude(tc.write_report(folder, out or folder, **options), folder, out or folder)
+    study = tc.write_report(folder, out or folder, **options)
+    if options["claim"] is None:
+        _conclude(study, folder, out or folder)
+    else:
+        click.echo(f"Figures: {(out or folder) / 'figures'}")
 
 
 @main.command()

@@ -40,7 +40,8 @@ def _by_case(claim: Claim, axes: list[str], table: pd.DataFrame, conditions: pd.
 def _merged(cases: dict[str, Finding]) -> Finding:
     findings = list(cases.values())
     whole = combine(*findings)
-    shown = next(each for each in findings if each.verdict is whole.verdict)
+    worst = max((case for case in cases if cases[case].verdict is whole.verdict), key=lambda c: cases[c].constant or 0)
+    shown = cases[worst]
     unmet = dict.fromkeys(words for each in findings for words in each.premises.split("; ") if words != MET)
     return replace(
         whole,
@@ -48,8 +49,11 @@ def _merged(cases: dict[str, Finding]) -> Finding:
         f"{len(cases)} cases",
         sharpness=shown.sharpness if len({each.sharpness for each in findings}) == 1 else "differs by case",
         reading=" ".join(
-            f"At {quoted(case)} ({each.verdict}; {each.measured}): {each.reading}" for case, each in cases.items()
+            f"At {quoted(case)} ({each.verdict}; {each.measured}): {each.reading}"
+            for case, each in cases.items()
+            if each.reading
         ),
+        details=shown.details and shown.details | {"case shown": quoted(worst)},
         points=pd.concat([each.points.assign(case=case) for case, each in cases.items()], ignore_index=True),
         panels=next((each.panels for each in findings if each.panels), ()),
         exponents={

@@ -46,9 +46,15 @@ class Finding:
     measurements: int = 0
     failures: int = 0
     constant: float | None = None  # the largest statistic/bound
+    constant_stderr: float = 0.0  # 0 for the largest over single replicates
     premise_state: PremiseState | None = None
     ranges: dict[str, list[Any]] = field(default_factory=dict, repr=False)  # of each axis
     panels: tuple[AnyPanel, ...] = field(default=(), repr=False)  # in place of the claim's own
+    details: dict[str, str] = field(default_factory=dict, repr=False)  # more columns for the appendix, by heading
+
+    @property
+    def constant_estimate(self) -> Estimate | None:
+        return None if self.constant is None else Estimate(self.constant, self.constant_stderr)
 
 
 def undecided(reason: str) -> Finding:

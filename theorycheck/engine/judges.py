@@ -42,7 +42,7 @@ def judge_bound(label: str, estimates: Sequence[Estimate], limit: float) -> Find
     """Is every one of these at most `limit`? The largest is shown."""
     verdict, largest = all_at_most(estimates, limit), farthest(estimates, limit, "upper")
     finding = Finding(verdict, f"{label}: {with_interval(largest, 3)}")
-    return with_share(finding, largest.value / limit, largest.scaled(1 / limit).interval()) if limit > 0 else finding
+    return with_share(finding, largest.scaled(1 / limit)) if limit > 0 else finding
 
 
 def judge_probability(label: str, tests: Sequence[tuple[ArrayLike, float]]) -> Finding:
@@ -50,25 +50,28 @@ def judge_probability(label: str, tests: Sequence[tuple[ArrayLike, float]]) -> F
     outcomes, limit = max(tests, key=lambda test: (np.mean(np.asarray(test[0])) / test[1], -test[1]))
     share, (low, high) = np.mean(np.asarray(outcomes)), binomial_interval(int(np.sum(outcomes)), np.size(outcomes))
     finding = Finding(all_shares_at_most(tests), f"{label}: {share:.2g} [{low:.2g}, {high:.2g}] against {limit:.2g}")
-    return with_share(finding, share / limit, (low / limit, high / limit))
+    stderr = np.sqrt(share * (1 - share) / np.size(outcomes))
+    return with_share(finding, Estimate(share, stderr).scaled(1 / limit), (low / limit, high / limit))
 
 
 def judge_every(exceptions: ArrayLike, largest_share: float) -> Finding:
     """For a bound that no replicate may break. `largest_share` is the most of it that any of them uses."""
     count = int(np.sum(exceptions))
     finding = Finding(Verdict.VIOLATED if count else Verdict.HOLDS, count_outside(count, np.size(exceptions)))
-    return with_share(finding, largest_share, (largest_share, largest_share))
+    return with_share(finding, Estimate(largest_share, 0.0))
 
 
-def with_share(finding: Finding, share: float, interval: tuple[float, float]) -> Finding:
+def with_share(finding: Finding, share: Estimate, interval: tuple[float, float] | None = None) -> Finding:
     """`share` is the largest statistic/bound; NaN where a ratio means nothing."""
-    if np.isnan(share):
+    if np.isnan(share.value):
         return finding
-    return replace(finding, constant=float(share), sharpness=sharpness(finding.verdict, interval))
+    attained = sharpness(finding.verdict, interval or share.interval())
+    return replace(finding, constant=float(share.value), constant_stderr=float(share.stderr), sharpness=attained)
 
 
 def combine(*parts: Finding, points: Iterable[dict[str, Any]] | pd.DataFrame = (), **fields: Any) -> Finding:
     """A statement that holds if all its parts do. `fields` replace what the parts give."""
+    closest = max(parts, key=lambda part: -np.inf if part.constant is None else part.constant)
     finding = Finding(
         jointly(part.verdict for part in parts),
         "; ".join(part.measured for part in parts if part.measured),
@@ -76,7 +79,9 @@ def combine(*parts: Finding, points: Iterable[dict[str, Any]] | pd.DataFrame = (
         reading=" ".join(part.reading for part in parts if part.reading),
         points=pd.DataFrame(points),
         exponents={name: each for part in parts for name, each in part.exponents.items()},
-        constant=max((part.constant for part in parts if part.constant is not None), default=None),
+        details={heading: text for part in parts for heading, text in part.details.items()},
+        constant=closest.constant,
+        constant_stderr=closest.constant_stderr,
     )
     return replace(finding, **fields)
 

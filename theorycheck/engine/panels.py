@@ -13,7 +13,7 @@ class Panel:
     x: str
     x_label: str
     series: str | tuple[str, ...] | None = None  # the columns whose values each get a line
-    slope: float | None = None  # the bound's, drawn as a guide
+    slope: float | None = None  # the bound's, drawn as a triangle; a column "slope" gives each line its own
     reference: str | None = None  # the label for a curve through the column of that name, or else "reference"
     reference_per_line: bool = False
     at_largest: str | None = None  # a column, of which only one end is drawn
@@ -21,6 +21,7 @@ class Panel:
     log_x: bool = True
     log_y: bool = True
     band: str | None = None  # the label for the range from minus the column "band" to plus it
+    title: str = ""
 
 
 @dataclass(frozen=True)

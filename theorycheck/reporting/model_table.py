@@ -1,9 +1,14 @@
-"""The report's table of models against conditions and claims."""
+"""The appendix's tables of conditions: by model, and by cell."""
 
 from dataclasses import dataclass
 
+import pandas as pd
+
+from theorycheck.engine.cells import Axes, cells, describe
+from theorycheck.engine.claim import MET
 from theorycheck.engine.run.blocks import CONDITIONS
 from theorycheck.engine.store.results import Run, Study
+from theorycheck.reporting.text import as_text
 from theorycheck.stats.verdict import Verdict
 from theorycheck.theories.bayes.premises import STATE_OF_PREMISE, Premise
 
@@ -39,3 +44,34 @@ class ModelTable:
         by_size = run.tables[CONDITIONS].groupby("n").nonlinearity.max()
         ends = by_size.iloc[[0, -1]].drop_duplicates()
         return " and ".join(f"{value:.1g} at n = {n:,}" for n, value in ends.items())
+
+
+def condition_rows(run: Run) -> list[list[str]]:
+    """A row for each cell. Where its blocks have different designs, the least favourable one speaks."""
+
+    def between(cell: pd.DataFrame, name: str, suffix: str = "", digits: int = 2) -> str:
+        low, high = (f"{cell[f'{name}_{end}{suffix}'].max():.{digits}g}" for end in ("low", "high"))
+        return low if low == high else f"{low} to {high}"
+
+    def row(axes: Axes, cell: pd.DataFrame) -> list[str]:
+        n, others = int(axes["n"]), {axis: value for axis, value in axes.items() if axis not in {"n", "p", "c"}}
+        p_g, states = cell.effective_dimension.mean(), {premise: premise.check(cell) for premise in Premise}
+        unmet = [f"{premise} {STATE_OF_PREMISE[state]}" for premise, state in states.items() if state != Verdict.HOLDS]
+        return [
+            f"{n:,}",
+            f"{axes['p']}" + (f" ({as_text(describe(others))})" if others else ""),
+            f"{p_g:.1f}",
+            ", ".join(f"{p_g**power / n:.1e}" for power in (1, 2, 3)),
+            f"{cell.score_trace.max():.1f}, {cell.score_norm.max():.2f}",
+            f"{cell.nonlinearity.max():.0e}",
+            f"{between(cell, 'nu0', digits=4)} ({cell.moment_range.max():.0f})",
+            f"{cell.least_curvature_low.min():.2g}",
+            f"{cell.radius.max():.3g}",
+            between(cell, "omega3"),
+            between(cell, "omega3", "_d"),
+            between(cell, "omega4", "_d"),
+            f"{cell.tau_low.max() * n**0.5:.2g}",
+            "; ".join(unmet) or MET,
+        ]
+
+    return [row(cell.axes, cell.rows) for cell in cells(run.tables[CONDITIONS])]

@@ -7,30 +7,35 @@ from typing import Any
 
 from theorycheck.errors import InputError
 
-PAPER_STYLE = Path(__file__).with_name("paper.mplstyle")
-# Kept out of the paper style, so that a journal's style starts from matplotlib's usual fonts, as its author expects.
-OWN_FONTS = {"font.family": ["STIXGeneral"], "mathtext.fontset": "stix"}
-FORMATS = ("png", "pdf", "svg")
+PAPER_STYLE = Path(__file__).parents[1] / "paper.mplstyle"  # matplotlib finds it as "theorycheck.paper"
+FORMATS = ("png", "pdf", "svg", "tex")
 DEFAULT_WIDTH = "170mm"
 PER_INCH = {"mm": 25.4, "cm": 2.54, "in": 1.0, "pt": 72.27}  # TeX's point, as \the\columnwidth prints it
-NARROWEST, WIDEST = 1.5, 40.0  # inches
+NARROWEST, WIDEST = 1.0, 40.0  # inches
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Style:
     parameters: dict[Any, Any]
     width: float  # inches
-    formats: tuple[str, ...]
+    formats: tuple[str, ...]  # of the images
+    height: float | None = None
+    with_tex: bool = False
 
 
-def make_style(path: str | Path | None = None, width: str = DEFAULT_WIDTH, format: str = "pdf") -> Style:
+def make_style(
+    path: str | Path | None = None, width: str = DEFAULT_WIDTH, format: str = "pdf", height: str | None = None
+) -> Style:
     """The report shows PNGs, so they are made beside any other `format`."""
     import matplotlib as mpl
 
     if format not in FORMATS:
         raise InputError(f"format is {format!r}, but must be one of {', '.join(FORMATS)}")
-    own = OWN_FONTS if path is None else _read_style(Path(path))
-    parameters = {**mpl.rcParamsDefault, **_read_style(PAPER_STYLE), **own}
+    paper = _read_style(PAPER_STYLE)
+    # A journal's style starts from matplotlib's usual fonts, as its author expects.
+    fonts = {key: paper.pop(key) for key in ("font.family", "mathtext.fontset")}
+    own = fonts if path is None else _read_style(Path(path))
+    parameters = {**mpl.rcParamsDefault, **paper, **own}
     del parameters["backend"]
     if parameters["text.usetex"]:
         raise InputError(f"{path}: text.usetex is not supported, since TeX does not embed TrueType fonts")
@@ -39,7 +44,13 @@ def make_style(path: str | Path | None = None, width: str = DEFAULT_WIDTH, forma
         parameters |= _mathematics_in(parameters["font.family"][0])
     # A tight box would change the width, and journals refuse Type 3 fonts.
     parameters |= {"savefig.bbox": None, "pdf.fonttype": 42, "pdf.use14corefonts": False, "svg.hashsalt": "theorycheck"}
-    return Style(parameters, _inches(width), tuple(dict.fromkeys(["png", format])))
+    return Style(
+        parameters=parameters,
+        width=_inches("width", width),
+        height=None if height is None else _inches("height", height),
+        formats=tuple(dict.fromkeys(["png", "pdf" if format == "tex" else format])),
+        with_tex=format == "tex",
+    )
 
 
 def _read_style(path: Path) -> dict[Any, Any]:
@@ -71,11 +82,11 @@ def _mathematics_in(family: str) -> dict[str, str]:
     return {"mathtext.fontset": "custom", **{f"mathtext.{key}": name + shape for key, shape in shapes.items()}}
 
 
-def _inches(width: str) -> float:
-    match = re.fullmatch(r"\s*(\d*\.?\d+)\s*(mm|cm|in|pt)\s*", str(width))
+def _inches(name: str, length: str) -> float:
+    match = re.fullmatch(r"\s*(\d*\.?\d+)\s*(mm|cm|in|pt)\s*", str(length))
     if not match:
-        raise InputError(f"width is {width!r}, but must be a number with a unit: mm, cm, in or pt, as in 84mm")
+        raise InputError(f"{name} is {length!r}, but must be a number with a unit: mm, cm, in or pt, as in 84mm")
     inches = float(match[1]) / PER_INCH[match[2]]
     if not NARROWEST <= inches <= WIDEST:
-        raise InputError(f"width is {width!r}, but must be between {NARROWEST:g}in and {WIDEST:g}in")
+        raise InputError(f"{name} is {length!r}, but must be between {NARROWEST:g}in and {WIDEST:g}in")
     return inches

@@ -97,7 +97,7 @@ class Bound(FormulaClaim):
             return combine(finding, points=frame, panels=panels)
         worst = max(ratios, key=lambda each: each["value"])
         explanation = f"The {labels['ratio']} reaches {worst['value']:.3g}, at {self.place(worst)}. {finding.reading}"
-        finding = with_share(finding, worst["value"], (worst["low"], worst["high"]))
+        finding = with_share(finding, Estimate(worst["value"], worst["stderr"]), (worst["low"], worst["high"]))
         return combine(finding, points=frame, panels=panels, reading=explanation.strip())
 
     def _judge_statistic(self, table: pd.DataFrame) -> tuple[Finding, list[dict[str, Any]]]:

@@ -14,7 +14,7 @@ from theorycheck.engine.claim import Claim
 from theorycheck.engine.config.grid import Grid, selection
 from theorycheck.engine.config.section import ConfigError, blaming
 from theorycheck.engine.formulas.expressions import CONSTANTS, Formula
-from theorycheck.engine.formulas.typesetting import symbol
+from theorycheck.engine.formulas.typesetting import label_of
 from theorycheck.engine.panels import Panel
 from theorycheck.engine.simulator import OK, Columns
 from theorycheck.engine.wording import quoted
@@ -117,7 +117,7 @@ class FormulaClaim(Claim):
             statistic,
             y_label.replace("$", r"\$"),
             x=x,
-            x_label=f"${symbol(x)}$",
+            x_label=label_of(x),
             series=tuple(axis for axis in self.varied(shown) if axis != x),
             **scales | more,
         )

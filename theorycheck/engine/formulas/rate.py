@@ -187,10 +187,10 @@ class Rate(FormulaClaim):
         collapsed = replace(
             self.panel("level", self._label, axis, points, log_x=True, log_y=True),
             x="formula",
-            x_label=f"${typeset(self.formula)}$" if len(self.formula) <= LONGEST_LABEL else "formula",
+            x_label=f"${typeset(self.formula)}$" if len(self.formula) <= LONGEST_LABEL else "value of the formula",
             reference="formula × fitted constant",
         )
-        return collapsed, self.panel("ratio", "statistic / formula", axis, points, log_x=True, log_y=False)
+        return collapsed, self.panel("ratio", f"{self._label} / formula", axis, points, log_x=True, log_y=False)
 
 
 def _is_size(values: "pd.Series[float]") -> bool:

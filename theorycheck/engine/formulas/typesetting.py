@@ -26,6 +26,12 @@ def symbol(name: str) -> str:
     return name if len(name) == 1 and name.isalnum() else r"\mathrm{" + name.replace("_", r"\_") + "}"
 
 
+def label_of(name: str) -> str:
+    """For a figure. A word stays text, which may be in any script."""
+    tex = symbol(name)
+    return name.replace("$", r"\$") if tex.startswith(r"\mathrm") or not name.isascii() else f"${tex}$"
+
+
 def _set(node: ast.AST) -> tuple[str, int]:
     match node:
         case _ if name := name_of(node):

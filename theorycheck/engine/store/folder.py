@@ -63,12 +63,10 @@ class OutputFolder:
                 ledger[name] = sorted({digest(content), *([present[name]] if name in present else [])})
             _replace({self.root / name: content for name, content in {LEDGER: to_json(ledger), **files}.items()})
 
-    def prune(self, folder: str, keep: Iterable[str]) -> None:
-        """Under the lock: remove our own unedited files in `folder`, but for those in `keep`."""
+    def prune(self, start: str, keep: Iterable[str]) -> None:
+        """Under the lock: remove our own unedited files whose paths have this `start`, but for those in `keep`."""
         ledger = self._ledger() or {}
-        for name, found in self._digests(
-            {name for name in ledger if name.startswith(f"{folder}/")} - set(keep)
-        ).items():
+        for name, found in self._digests({name for name in ledger if name.startswith(start)} - set(keep)).items():
             if found in ledger[name]:
                 (self.root / name).unlink()
 

@@ -14,6 +14,7 @@ from theorycheck.engine.claim import Claim, Finding
 from theorycheck.engine.config.experiment import Experiment, ProfileName
 from theorycheck.engine.config.user_code import is_reference
 from theorycheck.engine.formulas.claim import FormulaClaim
+from theorycheck.engine.latex import verdict_table
 from theorycheck.engine.run.blocks import CONDITIONS
 from theorycheck.engine.run.failures import RAISED
 from theorycheck.engine.simulator import OK
@@ -173,6 +174,26 @@ class Study:
         records = [{key: value for key, value in each.items() if key != "levels"} for each in self.records]
         table = pd.json_normalize(records, sep="_") if self.runs else pd.DataFrame(columns=[*SUMMARY, "expected"])
         return table.rename(columns=lambda column: column.removeprefix("exponents_"))
+
+    def to_latex(self, claim: str | None = None) -> str:
+        """The verdicts as a `tabular` for the package booktabs, in ASCII.
+
+        Parameters
+        ----------
+        claim
+            By default, all claims.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> table = tc.run("hoeffding", jobs=1).to_latex()
+        """
+        if claim not in {None, *self.claims}:
+            raise InputError(unknown("claim", str(claim), self.claims))
+        return verdict_table([record for record in self.records if claim in {None, record["claim"]}])
 
     def tally(self, claim: str | None = None) -> dict[str, Counter[str]]:
         """The verdicts of one claim or of all, by the state of their premises, or by their role if not evidence."""

@@ -60,7 +60,7 @@ def varied_sizes(n: Array, effective_dimension: Array) -> dict[str, Array]:
 
 
 def scaled_smoothness_growth(conditions: pd.DataFrame) -> str | None:
-    """The talk's rates assume that τ√n stays bounded. Says how it grows across the grid, if it does."""
+    """The rates assume that τ√n stays bounded. Says how it grows across the grid, if it does."""
     means = conditions.groupby(axes_of(conditions), as_index=False)[["tau_low", "effective_dimension"]].mean()
     scaled = means.tau_low * np.sqrt(means.n)
     if means.empty or not (scaled > NEGLIGIBLE_SKEW).all():

@@ -52,7 +52,7 @@ class PowerBound:
                 sharpness += ", " + edges[1].sharpness.replace("in p_G", "in p_G" if seen else f"along {self.diagonal}")
             else:
                 sharpness += f", untested along {self.diagonal}"
-                growths += ", which the grid is nowhere near"
+                growths += ", extrapolated"
         elif abs(drift) >= NOTABLE_DRIFT:
             sharpness = sharpness.replace("in n", f"along p_G ∝ n^{drift:.2f}")
         return combine(

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -47,6 +47,10 @@ class RateClaim(Claim):
         """More sentences for the reading."""
         return []
 
+    def details(self, points: pd.DataFrame) -> dict[str, str]:
+        """More columns for the appendix."""
+        return {}
+
     def looseness(self, corner: Cell) -> tuple[Looseness, ...]:
         """For a bound that also has an explicit form."""
         return ()
@@ -87,11 +91,13 @@ class RateClaim(Claim):
         # A distance saturates at 1 beyond the region, which would flatten its slope.
         inside = np.flatnonzero(bounds <= 1)
         points["in_region"] = np.repeat(bounds <= 1, len(measured[0]))
-        constant = float(np.fmax.reduce([each.value for each in means] / bounds))
+        closest = int(np.argmax(np.nan_to_num([each.value for each in means] / bounds, nan=-np.inf)))
+        constant = means[closest].scaled(1 / bounds[closest])
+        known: dict[str, Any] = {"points": points, "constant": constant.value, "constant_stderr": constant.stderr}
         if infinite := sum(np.isposinf(means[place].value) for place in inside):
             explanation = "It reaches a point where the likelihood is zero, so no constant bounds it."
             measure = f"infinite in {infinite} of {len(grid)} cells"
-            return Finding(Verdict.VIOLATED, measure, "too strong", explanation, points, constant=np.inf)
+            return Finding(Verdict.VIOLATED, measure, "too strong", explanation, **known)
         unresolved = sum(
             not all(each.value > floors[place] and np.isfinite(each.stderr) for each in measured[place].values())
             for place in inside
@@ -102,22 +108,23 @@ class RateClaim(Claim):
                 if unresolved
                 else "Fewer than two values of n have a cell in the bound's region."
             )
-            return Finding(Verdict.INCONCLUSIVE, "no power law", reading=explanation, points=points, constant=constant)
+            return Finding(Verdict.INCONCLUSIVE, "no power law", reading=explanation, **known)
 
         parts = {
             name: self.bound.judge(n[inside], p_g[inside], [measured[place][name] for place in inside])
             for name in measured[0]
         }
         main, others = parts[MEAN], {name: part for name, part in parts.items() if name != MEAN}
-        growths = [main.reading, *(f"{part.reading} for the {name}" for name, part in others.items())]
+        growths = [main.reading, *(f"{name}: {part.reading}" for name, part in others.items())]
+        details = {
+            "exponent of statistic/bound": "; ".join(growths),
+            "local slopes": _local_slopes(grid, means),
+            "cells fitted": f"{len(inside)} of {len(grid)}",
+        }
         sentences = [
-            f"Divided by the bound, it grows with exponent {'; '.join(growths)}.",
-            "" if "p_G" in main.exponents else "This grid cannot test the dependence on p_G.",
-            f"{len(grid) - len(inside)} cells lie outside the bound's region, and are not fitted."
-            * (len(inside) < len(grid)),
+            "" if "p_G" in main.exponents else "The cells that are fitted cannot test the dependence on p_G.",
             "Most of p_G counts auxiliary coordinates, which inflates a slope in it unless they grow with p."
             * any(cell.p_G > 2 * cell.p for cell in grid),
-            _local_slopes(grid, means),
             *self.remarks(points),
         ]
         differing = [f"{name}: {part.verdict}" for name, part in others.items() if part.verdict is not main.verdict]
@@ -126,9 +133,9 @@ class RateClaim(Claim):
             verdict=jointly(part.verdict for part in parts.values()),
             measured="; ".join([main.measured, *differing]),
             reading=" ".join(filter(None, sentences)),
-            points=points,
-            constant=constant,
+            details=details | self.details(points),
             looseness=self.looseness(grid[-1]),
+            **known,
         )
 
 
@@ -162,4 +169,4 @@ def _local_slopes(grid: list[Cell], means: list[Estimate]) -> str:
         for axis in sizes
         if (lines := local_exponents(axis, sizes, means))
     ]
-    return f"Local slopes {'; '.join(parts)}." if parts else ""
+    return "; ".join(parts)

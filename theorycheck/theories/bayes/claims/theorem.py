@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from typing import ClassVar
 
+import numpy as np
 import pandas as pd
 
 from theorycheck.engine.cells import cells
@@ -33,7 +34,7 @@ class TheoremClaim(Claim):
     @classmethod
     def panels(cls) -> tuple[Scatter, ...]:
         return tuple(
-            Scatter(column, label, x="bound", x_label=bound, diagonal="bound")
+            Scatter(column, label, x="bound", x_label=bound, diagonal="bound, with constant 1")
             for column, (label, bound) in cls.labels.items()
         )
 
@@ -55,7 +56,5 @@ class TheoremClaim(Claim):
             name = f", {self.labels[column][0]}" * (len(self.labels) > 1)
             parts.append(judge_bound(f"largest constant{name.replace(' error on', '')}", ratios, 1))
         worst = max(parts, key=lambda part: part.constant or 0)
-        explanation = f"The bound is 1 or more, and so vacuous, in {vacuous} of {len(points)} comparisons." * bool(
-            vacuous
-        )
-        return combine(*parts, sharpness=worst.sharpness, reading=explanation, points=points)
+        details = {"vacuous bounds": f"{vacuous} of {len(points)}"} if np.isfinite(self.vacuous_from) else {}
+        return combine(*parts, sharpness=worst.sharpness, details=details, points=points)

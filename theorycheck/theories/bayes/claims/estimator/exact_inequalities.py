@@ -24,7 +24,7 @@ class ExactInequalities(Claim):
     id = "exact-inequalities"
     title = "Inequalities for every data set"
     statement = r"""
-Beyond the talk: let $u = D_G(\tilde v - v^*_G)$, and let $\tau$ hold within radius $1.5\|\xi\|$. Every single data set
+Let $u = D_G(\tilde v - v^*_G)$, and let $\tau$ hold within radius $1.5\|\xi\|$. Every single data set
 with $\tau\|\xi\| < 4/9$ has $\|u\| \le 1.5\|\xi\|$, $\|u - \xi\| \le (9/8)\,\tau\|\xi\|^2$ and
 
 $$

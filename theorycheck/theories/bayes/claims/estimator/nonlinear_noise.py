@@ -14,7 +14,7 @@ class NonlinearNoise(RemainderClaim):
     id = "nonlinear-noise"
     title = "How far (E) fails"
     statement = r"""
-Beyond the talk: under (E) the noise $\zeta = L - E L$ has the same gradient everywhere. Where it does not, the change
+Under (E) the noise $\zeta = L - E L$ has the same gradient everywhere. Where it does not, the change
 between $v^*_G$ and the pMLE adds to the Fisher remainder. It is harmless if
 
 $$

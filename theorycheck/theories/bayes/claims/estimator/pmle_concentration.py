@@ -68,17 +68,16 @@ $D_G^2$ would break. Both are checked on every replicate, and one exception is a
         points += [
             cell.point("room left", cell.estimate(np.mean, "room")) for cell in cells(with_own[with_own.tau_high > 0])
         ]
-        explanation = f"The farthest estimate is at {table.share.max():.2f} r_G."
+        details = {"replicates with a radius of their own": f"{len(with_own):,}"}
         if len(with_own):
-            explanation += f" The data set's own radius applies to {len(with_own):,} replicates, and the farthest"
-            explanation += f" is at {1 - with_own.room.min():.7f} of it."
-        if outside.any() and not (table.distance > table.common_radius).any():
-            explanation += " No estimate is outside r_G: only the data set's own radius fails."
+            details["largest distance over that radius"] = f"{1 - with_own.room.min():.7f}"
+        only_own = outside.any() and not (table.distance > table.common_radius).any()
         loose = _looseness(corner(table[np.isfinite(table.common_radius)]))
         return combine(
             judge_every(outside, _allowance_used(with_own)),
             constant=table.share.max(),
-            reading=explanation,
+            reading="No estimate is outside r_G: only the data set's own radius fails." if only_own else "",
+            details=details,
             points=points,
             looseness=loose,
         )

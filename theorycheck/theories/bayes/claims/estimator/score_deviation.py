@@ -107,18 +107,15 @@ upper limit for a count of zero.
 
         points = pd.DataFrame(rows).assign(reference=lambda frame: np.exp(-frame.x))
         closest = points.loc[(points.value / points.reference).idxmax()]
-        explanation = (
-            f"Over {len(points)} tests up to x = {points.x.max():g}, exceedances reach {finding.constant:.2g} times "
-            f"the bound, at x = {closest.x:g}, n = {closest.n:,} and p = {closest.p}. "
-            f"ν0 is at most {table.nu0.max():.3f}."
-        )
+        details = {
+            "tests": f"{len(points)}, up to x = {points.x.max():g}",
+            "closest at": f"x = {closest.x:g}, n = {closest.n:,}, p = {closest.p}",
+            "largest ν0": f"{table.nu0.max():.3f}",
+        }
         if is_estimated:
-            explanation += (
-                f" V² is simulated, so tr B errs by up to {(table.score_trace_error / table.score_trace).max():.0%}"
-                f" and ‖B‖ by {(table.score_norm_error / table.score_norm).max():.0%}. A verdict must stand at both"
-                " ends of their intervals."
-            )
-        return combine(finding, reading=explanation, points=points, looseness=_looseness(points))
+            errors = (table[f"{name}_error"] / table[name] for name in ("score_trace", "score_norm"))
+            details["errors of the simulated tr B and ‖B‖"] = ", ".join(f"{each.max():.0%}" for each in errors)
+        return combine(finding, details=details, points=points, looseness=_looseness(points))
 
 
 def _exceeds(rows: pd.DataFrame, x: float, errors: float = 0.0) -> "pd.Series[bool]":

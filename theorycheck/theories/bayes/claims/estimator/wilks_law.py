@@ -28,7 +28,7 @@ class WilksLaw(Claim):
     id = "wilks-law"
     title = "The law of the excess"
     statement = r"""
-Beyond the talk: the excess $2L_G(\tilde v) - 2L_G(v^*_G)$ has the law of $\|\xi\|^2$, as a likelihood-ratio test needs:
+The excess $2L_G(\tilde v) - 2L_G(v^*_G)$ has the law of $\|\xi\|^2$, as a likelihood-ratio test needs:
 
 $$
 \frac{E\,\mathrm{excess} - E\|\xi\|^2}{\mathrm{sd}\,\|\xi\|^2} \lesssim \sqrt{p_G^3/n^2} .
@@ -49,7 +49,7 @@ standard deviations of $\|\xi\|^2$ from its mean.
     def panels(cls) -> tuple[Panel, ...]:
         quantiles = "quantile", "quantile of the excess", "reference", r"quantile of $\|\xi\|^2$", "n"
         return (
-            Panel("shift", "shift of the mean / sd", series="c", reference="bound's slope", reference_per_line=True),
+            Panel("shift", "shift of the mean / sd", series="c"),
             Panel(*quantiles, reference="equal laws", log_x=False, log_y=False),
         )
 
@@ -63,11 +63,7 @@ standard deviations of $\|\xi\|^2$ from its mean.
         for c, path in cells_by("c", table):
             shifts = [cell.estimate(_shift, "excess", "squared_score") for cell in path]
             slopes[c] = slope([cell.n for cell in path], shifts)
-            bounds = np.array([cell.p_G**1.5 / cell.n for cell in path])
-            heights = 1.6 * bounds * np.max([shift.value for shift in shifts] / bounds)
-            points += [
-                cell.point("shift", each, c=c, reference=h) for cell, each, h in zip(path, shifts, heights, strict=True)
-            ]
+            points += [cell.point("shift", each, slope=1.5 * c - 1) for cell, each in zip(path, shifts, strict=True)]
         for cell in cells(at_largest(table, "c")):
             score = cell.rows.squared_score.to_numpy()
             points += [

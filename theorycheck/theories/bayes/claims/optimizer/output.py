@@ -33,7 +33,7 @@ class OptimizerOutput(ScheduleClaim):
     id = "optimizer-output"
     title = "Output of the Bayesian optimizer"
     statement = r"""
-The talk's optimizer draws $M$ points a step from a shrinking Gaussian prior, and moves to their mean weighted by
+The optimizer draws $M$ points a step from a shrinking Gaussian prior, and moves to their mean weighted by
 $\exp L_G$. Its output $\hat v$ estimates the mean $\bar v$ of the last step's posterior, whose precision is $D_k^2$:
 
 $$

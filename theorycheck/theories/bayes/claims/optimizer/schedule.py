@@ -1,4 +1,4 @@
-"""What the claims about the talk's optimizer share."""
+"""What the claims about the weighted optimizer share."""
 
 from typing import Annotated, TypeAlias
 

@@ -52,12 +52,11 @@ That is the largest difference between the two samples' probabilities of any set
         return {MEAN: cell.estimate(np.mean, "tv")}
 
     def abscissae(self, cell: Cell) -> dict[str, float]:
-        return dict(cell.rows[["steps", "evaluations"]].mean())
+        costs = cell.rows[["steps", "evaluations"]]
+        return dict(costs.mean()) | dict(costs.sem().add_suffix("_stderr"))
 
-    def remarks(self, points: pd.DataFrame) -> list[str]:
-        least, most = (points.loc[place] for place in (points.evaluations.idxmin(), points.evaluations.idxmax()))
-        return [
-            f"At n = {each.n:,} and p = {each.p}, a run takes {each.steps:.0f} steps "
-            f"and {each.evaluations:,.0f} values."
-            for each in (least, most)
-        ]
+    def details(self, points: pd.DataFrame) -> dict[str, str]:
+        return {
+            f"{name} a run": f"{points[name].min():,.0f} to {points[name].max():,.0f}"
+            for name in ("steps", "evaluations")
+        }

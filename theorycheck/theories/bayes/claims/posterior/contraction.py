@@ -83,10 +83,12 @@ Measured: $\log\rho$, by integration along random rays. Its upper limit must be 
         rows = corner(covered)
         start = size_where(rows, rows.curvature_rate_d * rows.radius, SMOOTH_ENOUGH)
         return combine(
-            with_share(finding, share, (share, share)),
-            reading=f"Over {len(covered):,} data sets log ρ runs from {signed(covered.log_ratio.min(), 1)} to "
-            f"{signed(covered.log_ratio.max(), 1)}. It is {signed(depth.min(), 1)} to {signed(depth.max(), 1)} "
-            "times the bound's exponent.",
+            with_share(finding, Estimate(share, 0.0)),
+            details={
+                "data sets covered": f"{len(covered):,}",
+                "log ρ": f"{signed(covered.log_ratio.min(), 1)} to {signed(covered.log_ratio.max(), 1)}",
+                "over the bound's exponent": f"{signed(depth.min(), 1)} to {signed(depth.max(), 1)}",
+            },
             points=[
                 cell.point("tail", cell.estimate(np.mean, "log_ratio"), reference=cell.rows.log_bound.mean())
                 for cell in cells(covered)

@@ -31,13 +31,13 @@ class DimensionLaw(Claim):
     id = "dimension-law"
     title = "A sharper power of the effective dimension"
     statement = r"""
-Beyond the talk: the Gaussian approximation needs only $p_G^2 \ll n$. Its errors on all sets and on symmetric sets obey
+Where $\tau\sqrt{n}$ is bounded the Gaussian approximation needs only $p_G^2 \ll n$, as Katsevich proved:
 
 $$
 \mathrm{TV} \lesssim \sqrt{p_G^2/n}, \qquad \mathrm{TV}_{\mathrm{sym}} \lesssim p_G^2/n .
 $$
 
-The figure has every cell of the first experiment, against the talk's $p_G^3/n$ and against $p_G^2/n$. Under the right
+The figure has every cell of the first experiment, against $p_G^3/n$ and against $p_G^2/n$. Under the right
 law the lines for different $p$ coincide.
 """
     formula = r"\sqrt{p_G^2/n}"
@@ -67,25 +67,25 @@ law the lines for different $p$ coincide.
         if not all(finding.exponents for finding in findings.values()):
             return next(finding for finding in findings.values() if not finding.exponents)
 
-        tables, sentences = [], []
+        tables, details = [], {}
         for name, finding in findings.items():
-            points = finding.points.assign(statistic=name).drop(columns=["delta3", "diamond"])
+            points = finding.points.assign(statistic=name).drop(columns=["delta3", "diamond", "reference"])
             abscissae = {f"p_G^{power}/n": points.p_G**power / points.n for power in POWERS}
-            talk, sharper = (
+            cubed, squared = (
                 np.exp(np.ptp(np.log(points.value / x ** DISTANCES[name].bound.exponent))) for x in abscissae.values()
             )
             tables.append(points.assign(**abscissae))
-            sentences.append(
-                f"On {name} ({finding.verdict}; {finding.sharpness}), error over bound varies by a factor of "
-                f"{sharper:.1f} across the cells, against {talk:.1f} under the talk's law."
-            )
+            details[f"on {name}"] = f"{finding.verdict}; {finding.sharpness}"
+            details[f"{name}: factor by which the constant varies"] = f"{squared:.1f}; {cubed:.1f} under p_G³/n"
         verdict = jointly(finding.verdict for finding in findings.values())
         shown = next(finding for finding in findings.values() if finding.verdict is verdict)
         return replace(
             shown,
-            reading=" ".join(sentences),
+            reading="",
+            details=details,
             points=pd.concat(tables),
             exponents=first.exponents,
             constant=first.constant,
+            constant_stderr=first.constant_stderr,
             looseness=(),
         )

@@ -1,7 +1,5 @@
-from theorycheck.theories.bayes.claims.base import Panel
 from theorycheck.theories.bayes.claims.posterior.gaussian_distance import GaussianDistance
 from theorycheck.theories.bayes.claims.power_bound import PowerBound
-from theorycheck.theories.bayes.claims.rate import MEAN
 
 
 class GaussianAllSets(GaussianDistance):
@@ -23,7 +21,4 @@ at its smallest: at $r_0 = 2\sqrt{p_G} + \sqrt{x}$, with the lower bound on $\om
     distance = "tv"
     explicit_bound = "delta3", "δ₃"
     y_label = "error on all sets"
-
-    @classmethod
-    def panels(cls) -> tuple[Panel, ...]:
-        return *super().panels(), Panel(MEAN, cls.y_label, "delta3", r"$\delta_3(r_0)$", slope=1)
+    explicit_label = r"$\delta_3(r_0)$"

@@ -9,6 +9,7 @@ from theorycheck.engine.cells import Cell
 from theorycheck.engine.claim import Looseness
 from theorycheck.engine.simulator import Columns
 from theorycheck.stats.estimate import Estimate
+from theorycheck.theories.bayes.claims.base import Panel
 from theorycheck.theories.bayes.claims.looseness import looseness
 from theorycheck.theories.bayes.claims.rate import MEAN, RateClaim
 from theorycheck.theories.bayes.resolution import precision_resolution, resolution
@@ -18,6 +19,7 @@ from theorycheck.theories.bayes.sample import Sample
 class GaussianDistance(RateClaim):
     distance: ClassVar[str]  # its name in LaplaceError
     explicit_bound: ClassVar[tuple[str, str]]  # its column among the abscissae, and its symbol
+    explicit_label: ClassVar[str]
     zero_if_quadratic = True
 
     def measure(self, sample: Sample) -> Columns:
@@ -31,7 +33,14 @@ class GaussianDistance(RateClaim):
 
     def abscissae(self, cell: Cell) -> dict[str, float]:
         delta3, diamond = explicit_bounds(cell.rows)
-        return {"delta3": delta3.mean(), "diamond": diamond.mean()}
+        bounds = {"delta3": delta3.mean(), "diamond": diamond.mean()}
+        return bounds | {"reference": bounds[self.explicit_bound[0]]}
+
+    @classmethod
+    def panels(cls) -> tuple[Panel, ...]:
+        column, _ = cls.explicit_bound
+        against_bound = Panel(MEAN, cls.y_label, column, cls.explicit_label, reference="bound, with constant 1")
+        return *super().panels(), against_bound
 
     def looseness(self, corner: Cell) -> tuple[Looseness, ...]:
         column, symbol = self.explicit_bound
@@ -41,14 +50,9 @@ class GaussianDistance(RateClaim):
             looseness(f"{symbol}, with constant 1", corner.rows, factor, corner.n * bound ** (1 / self.bound.exponent)),
         )
 
-    def remarks(self, points: pd.DataFrame) -> list[str]:
+    def details(self, points: pd.DataFrame) -> dict[str, str]:
         column, symbol = self.explicit_bound
-        bounds = {"The rate": self.bound(points.n, points.p_G), symbol: points[column]}
-        return [
-            f"{name} is above 1, and so vacuous, in {np.sum(values > 1)} of {len(points)} cells."
-            for name, values in bounds.items()
-            if np.any(values > 1)
-        ]
+        return {f"cells where {symbol} > 1, so vacuous": str(np.sum(points[column] > 1))}
 
 
 def explicit_bounds(rows: pd.DataFrame) -> tuple["pd.Series[float]", "pd.Series[float]"]:

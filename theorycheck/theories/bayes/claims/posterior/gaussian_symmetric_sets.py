@@ -1,10 +1,8 @@
 import numpy as np
 import pandas as pd
 
-from theorycheck.theories.bayes.claims.base import Panel
 from theorycheck.theories.bayes.claims.posterior.gaussian_distance import GaussianDistance
 from theorycheck.theories.bayes.claims.power_bound import PowerBound
-from theorycheck.theories.bayes.claims.rate import MEAN
 from theorycheck.theories.bayes.premises import ROUNDING_MARGIN
 from theorycheck.theories.bayes.resolution import precision_resolution, resolution
 
@@ -26,12 +24,9 @@ Measured: the supremum itself, averaged over data sets.
     bound = PowerBound(dimension_power=3, exponent=1)
     distance = "tv_symmetric"
     explicit_bound = "diamond", "◇"
+    explicit_label = r"$4\delta_3^2 + 4\delta_4$"
     y_label = "error on symmetric sets"
 
     def floor(self, rows: pd.DataFrame) -> float:
         # An error in the mode cancels like the skew. Those in the precision and in the weights themselves do not.
         return resolution(rows) ** 2 + precision_resolution(rows) + ROUNDING_MARGIN * float(np.finfo(float).eps)
-
-    @classmethod
-    def panels(cls) -> tuple[Panel, ...]:
-        return *super().panels(), Panel(MEAN, cls.y_label, "diamond", r"$4\delta_3^2 + 4\delta_4$", slope=1)

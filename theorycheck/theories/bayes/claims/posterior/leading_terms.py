@@ -34,7 +34,7 @@ class LeadingTermsClaim(Claim):
     id = "leading-terms"
     title = "Constants, not only slopes"
     statement = r"""
-Beyond the talk: the whitened third and fourth derivatives $T$ and $Q$ of $L_G$ predict each error, with nothing fitted.
+The whitened third and fourth derivatives $T$ and $Q$ of $L_G$ predict each error, with nothing fitted.
 
 | error | leading term |
 |---|---|

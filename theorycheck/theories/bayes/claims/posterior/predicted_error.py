@@ -21,7 +21,7 @@ class PredictedError(Claim):
     id = "predicted-error"
     title = "The error, predicted with nothing fitted"
     statement = r"""
-Beyond the talk: the whitened third and fourth derivatives $T$ and $Q$ at the mode predict the error on all sets,
+The whitened third and fourth derivatives $T$ and $Q$ at the mode predict the error on all sets,
 
 $$
 \mathrm{TV} \approx E \left| T[\gamma, \gamma, \gamma]/6 + (Q[\gamma, \gamma, \gamma, \gamma] - E Q)/24 \right| / 2 .
@@ -62,5 +62,5 @@ In every cell whose error is below 0.3, the mean measurement must be within 15% 
         if not ratios:
             return combine(undecided(f"No cell has an error below {LARGEST_JUDGED}."), points=points)
         near = sum(abs(each.value - 1) <= TOLERANCE for each in ratios)
-        explanation = f"Of {len(ratios)} cells that are judged, {near} are within {TOLERANCE:.0%}."
-        return combine(judge_limit("farthest ratio", ratios, 1, TOLERANCE), reading=explanation, points=points)
+        details = {f"judged cells within {TOLERANCE:.0%}": f"{near} of {len(ratios)}"}
+        return combine(judge_limit("farthest ratio", ratios, 1, TOLERANCE), details=details, points=points)

@@ -19,7 +19,7 @@ class SkewModal(RateClaim):
     id = "skew-modal"
     title = "The skew-modal correction"
     statement = r"""
-Beyond the talk: with $T$ the whitened third derivative at the mode, the density
+With $T$ the whitened third derivative at the mode, the density
 
 $$
 2\,\varphi(z)\,\Phi(\sqrt{2\pi}\; T[z, z, z]/12)

@@ -100,4 +100,5 @@ def coverage_premises(conditions: pd.DataFrame) -> dict[str, bool]:
 
 def with_miss_rate(finding: Finding, coverage: float, low: float, high: float) -> Finding:
     """The bound is the nominal rate of misses, and not the margin with which it is judged."""
-    return with_share(finding, (1 - coverage) / (1 - JUDGED), ((1 - high) / (1 - JUDGED), (1 - low) / (1 - JUDGED)))
+    misses = Estimate(1 - coverage, (high - low) / 4).scaled(1 / (1 - JUDGED))
+    return with_share(finding, misses, ((1 - high) / (1 - JUDGED), (1 - low) / (1 - JUDGED)))

@@ -44,9 +44,7 @@ $$
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
         against_p = "p", "dimension $p$", "n"
-        return Panel("tv", "error on all sets", *against_p, slope=0), Panel(
-            "p_G", "effective dimension $p_G$", *against_p
-        )
+        return Panel("tv", "error on all sets", *against_p), Panel("p_G", "effective dimension $p_G$", *against_p)
 
     def own_premises(self, conditions: pd.DataFrame) -> dict[str, bool]:
         at_each_n = conditions[conditions.p >= self.judged_from].groupby("n").effective_dimension

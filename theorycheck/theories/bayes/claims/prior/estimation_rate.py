@@ -56,7 +56,7 @@ Measured: the three exponents, at the largest $p$. Each must be within 0.05 of i
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
         labels = {"error": "error of the pMLE", "radius": "radius of the posterior", "p_G": "effective dimension $p_G$"}
-        return tuple(Panel(name, label, series=None, reference="claimed slope") for name, label in labels.items())
+        return tuple(Panel(name, label, series=None) for name, label in labels.items())
 
     def own_premises(self, conditions: pd.DataFrame) -> dict[str, bool]:
         by_size = at_largest(conditions, "p").groupby("n")[["p", "effective_dimension", "squared_bias"]].mean()
@@ -86,10 +86,7 @@ Measured: the three exponents, at the largest $p$. Each must be within 0.05 of i
             parts.append(
                 judge_exponent(EXPONENTS[name], [slope([cell.n for cell in grid], values)], claimed, side="both")
             )
-            points += [
-                cell.point(name, value, reference=1.2 * values[0].value * (cell.n / grid[0].n) ** claimed)
-                for cell, value in zip(grid, values, strict=True)
-            ]
+            points += [cell.point(name, value, slope=claimed) for cell, value in zip(grid, values, strict=True)]
         return combine(
             *parts,
             measured="; ".join(

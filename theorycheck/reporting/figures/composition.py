@@ -1,6 +1,7 @@
 """Whole figures: for the report's files, and for a notebook."""
 
 import re
+import warnings
 from dataclasses import replace
 from io import BytesIO
 from math import ceil
@@ -10,14 +11,15 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from theorycheck.engine.formulas.typesetting import symbol
+from theorycheck.engine.formulas.typesetting import label_of
 from theorycheck.engine.panels import AnyPanel, FieldMap, Panel
 from theorycheck.engine.store.results import Study
 from theorycheck.errors import InputError
-from theorycheck.reporting.axes import new_axes
-from theorycheck.reporting.charts import Chart, claim_chart
-from theorycheck.reporting.drawing import draw_panel
-from theorycheck.reporting.field_maps import compose_field_maps
+from theorycheck.reporting.figures.axes import new_axes
+from theorycheck.reporting.figures.charts import Chart, claim_chart
+from theorycheck.reporting.figures.drawing import draw_panel
+from theorycheck.reporting.figures.field_maps import compose_field_maps
+from theorycheck.reporting.figures.fonts import add_fallback_fonts, warn_of
 from theorycheck.reporting.style import Style
 
 NARROWEST_PANEL = 16  # in units of the font size
@@ -29,17 +31,20 @@ LEGEND_ROW_HEIGHT = 1.5
 METADATA: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
-def render(chart: Chart, style: Style) -> dict[str, bytes]:
-    """The chart's file in each of the style's formats, by format."""
+def render(chart: Chart, style: Style) -> tuple[dict[str, bytes], set[str]]:
+    """The chart's file in each of the style's formats, and the characters that no font has."""
     files = {}
-    with mpl.rc_context(style.parameters):
+    with mpl.rc_context(style.parameters), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the caller warns once for all figures
         figure = _compose(chart, style.width)
+        figure.set_figheight(style.height or figure.get_figheight())
+        lacking = add_fallback_fonts(figure)
         for format in style.formats:
             buffer = BytesIO()
             figure.savefig(buffer, format=format, metadata=METADATA.get(format))
             figure.set_layout_engine(None)  # the first layout serves every format
             files[format] = buffer.getvalue()
-    return files
+    return files, lacking
 
 
 def _compose(chart: Chart, width: float) -> Figure:
@@ -62,7 +67,7 @@ def _compose(chart: Chart, width: float) -> Figure:
             ax.set_ylabel("")
             ax.tick_params(labelleft=False)
         if key.guides:
-            ax.legend(key.guides.values(), key.guides, **ABOVE_THE_PANEL)
+            ax.legend(key.guides.values(), key.guides, ncols=2 if columns == 1 else 1, **ABOVE_THE_PANEL)
     if lines:
         longest = max(len(re.sub(r"[$^{}\\]", "", label)) for label in lines)
         legend_rows = ceil(len(lines) / max(1, int(width / (em * (3 + longest / 2.4)))))
@@ -83,16 +88,33 @@ def plot(
 ) -> Axes:
     """Draw one panel of a claim's figure on `ax`, or on new Axes, in the current rcParams.
 
-    `claim` is by default the first. `x` puts another axis along the bottom, and `series` draws a line for each value.
+    Parameters
+    ----------
+    claim
+        By default, the first.
+    experiment
+        By default, all but the controls.
+    panel
+        Its number in the claim's figure, from 0.
+    x, series
+        Another axis to put along the bottom, and one to get a line for each of its values.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> study = tc.run("hoeffding", jobs=1)
+    >>> tc.plot(study).figure.savefig("hoeffding.pdf")
     """
     claim = claim or next(iter(study.claims), "")
     chart = claim_chart(study, claim, experiment)
-    if not 0 <= panel < len(chart.panels):
-        raise InputError(f"panel is {panel}, but {claim!r} has {len(chart.panels)}, numbered from 0")
-    ax = ax or new_axes()
-    key = draw_panel(ax, chart, _rearranged(chart.panels[panel], chart, x, series), {})
+    chosen, ax = _rearranged(chart.panel(panel), chart, x, series), ax or new_axes()
+    key = draw_panel(ax, chart, chosen, {})
     if entries := key.lines | key.guides:
         ax.legend(entries.values(), entries)
+    warn_of(add_fallback_fonts(ax))
     return ax
 
 
@@ -104,7 +126,7 @@ def _rearranged(panel: AnyPanel, chart: Chart, x: str | None, series: str | None
     shown = chart.points[chart.points.statistic == panel.statistic]
     if x not in {None, panel.x}:
         positive = x in shown and shown[x].dtype.kind in "if" and (shown[x] > 0).all()
-        label = f"${symbol(x or '')}$"
+        label = label_of(x or "")
         panel = replace(
             panel, x=x or "", x_label=label, log_x=positive, series=None, slope=None, reference_per_line=True
         )

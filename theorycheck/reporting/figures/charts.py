@@ -6,28 +6,36 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from theorycheck.engine.config.experiment import Experiment
-from theorycheck.engine.panels import AnyPanel, FieldMap, Panel, PhaseDiagram, Scatter
+from theorycheck.engine.panels import AnyPanel, Panel, PhaseDiagram, Scatter
 from theorycheck.engine.run.blocks import CONDITIONS
 from theorycheck.engine.store.results import Run, Study
 from theorycheck.errors import InputError, unknown
 from theorycheck.theories.bayes.claims.base import SIZE_LABEL
 from theorycheck.theories.bayes.claims.rate import MEAN
-from theorycheck.theories.bayes.evidence import ORDERS, constants, is_finite, scaled_errors
+from theorycheck.theories.bayes.evidence.finite import ORDERS, constants, is_finite, scaled_errors
+from theorycheck.theories.bayes.evidence.overall import SYMMETRIC, unbalanced
+from theorycheck.theories.catalogue import CLAIMS
 
 FIRST_COLUMNS = ["experiment", "statistic"]
 MOST_LINES = 7  # of experiments, in one of the report's figures
 COLOURS = 8  # in the paper style
-MODEL_FIGURES = ("models", "models-outside", "models-finite")
-CONSTANTS = "models-constants"
+MODEL_FIGURES = {
+    "models": "The core rates in large samples, with (E)",
+    "models-outside": "The core rates in large samples, without (E)",
+    "models-finite": "The core rates in finite samples",
+}
+CONSTANTS, UNBALANCED = "models-constants", "models-unbalanced"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Chart:
     name: str
+    title: str
+    claim: str | None = None  # none for a figure of several
     panels: tuple[AnyPanel, ...]
     points: pd.DataFrame
     experiments: tuple[str, ...]  # those that are drawn, in the order of their colours
-    note: str  # what to show if there are no points
+    note: str = ""  # what to show if there are no points
     side_by_side: bool = False
     axes: tuple[str, ...] = ()  # those that the grids list
 
@@ -35,9 +43,10 @@ class Chart:
     def compares_experiments(self) -> bool:
         return bool((self.points.groupby("statistic").experiment.nunique() > 1).any())
 
-    @property
-    def is_of_maps(self) -> bool:
-        return isinstance(self.panels[0], FieldMap)
+    def panel(self, number: int) -> AnyPanel:
+        if not 0 <= number < len(self.panels):
+            raise InputError(f"panel is {number}, but {self.name!r} has {len(self.panels)}, numbered from 0")
+        return self.panels[number]
 
 
 def claim_chart(study: Study, claim: str, experiment: str | None = None) -> Chart:
@@ -71,9 +80,12 @@ def claim_chart(study: Study, claim: str, experiment: str | None = None) -> Char
     # Experiments that ever share a figure keep their colours from one figure to the next.
     neighbours = {each for run in study.runs if run.experiment.name in findings for each in run.experiment.claims}
     order = [run.experiment.name for run in study.theorems.runs if neighbours & set(run.experiment.claims)]
+    title = getattr(statement, "title", f"The claim {claim}")
     note = "measured: " + ", ".join(sorted({finding.measured for finding in findings.values()}))
     return Chart(
         name=claim,
+        claim=claim,
+        title=f"{title}, in {points.experiment.iloc[0]}" if points.experiment.nunique() == 1 else title,
         panels=panels,
         points=points,
         experiments=tuple(dict.fromkeys([*order, *findings])),
@@ -94,7 +106,7 @@ def all_charts(study: Study) -> list[Chart]:
     classes = study.classes
     charts = [_uncrowded(claim_chart(classes, claim), classes) for claim in classes.theorems.claims]
     charts += _model_charts(classes, {name for chart in charts for name in left_out(chart)})
-    charts += _constant_chart(classes)
+    charts += [*_constant_chart(classes), *_unbalanced_chart(classes)]
     apart = [(run, next(iter(run.experiment.claims))) for run in classes.controls.runs]
     apart += [(run, claim) for run in study.formulas.runs for claim in run.experiment.claims]
     for run, claim in apart:
@@ -129,7 +141,7 @@ def _uncrowded(chart: Chart, study: Study) -> Chart:
 def _model_charts(study: Study, names: set[str]) -> Iterator[Chart]:
     """A panel for each of these experiments, with a line for each of its rates."""
     runs = [run for run in study.theorems.runs if run.experiment.name in names]
-    for place, figure in enumerate(MODEL_FIGURES):
+    for place, (figure, title) in enumerate(MODEL_FIGURES.items()):
         tables = [
             _largest_line(finding.points[finding.points.statistic == MEAN], run).assign(
                 statistic=run.experiment.name, claim=claim
@@ -143,8 +155,11 @@ def _model_charts(study: Study, names: set[str]) -> Iterator[Chart]:
             points = pd.concat(tables).assign(experiment=lambda table: table.statistic)
             points = points[[*FIRST_COLUMNS, "n", "p", "p_G", "claim", "value", "stderr", "low", "high"]]
             shown = tuple(dict.fromkeys(points.experiment))
-            panels = (Panel(name, name.replace("$", r"\$"), "n", SIZE_LABEL, series="claim") for name in shown)
-            yield Chart(name=figure, panels=tuple(panels), points=points, experiments=shown, note="")
+            panels = (
+                Panel(name, "error at the largest $p_G$", "n", SIZE_LABEL, "claim", title=name.replace("$", r"\$"))
+                for name in shown
+            )
+            yield Chart(name=figure, title=title, panels=tuple(panels), points=points, experiments=shown)
 
 
 def _largest_line(points: pd.DataFrame, run: Run) -> pd.DataFrame:
@@ -164,8 +179,22 @@ def _constant_chart(study: Study) -> Iterator[Chart]:
         points = pd.concat(tables)[
             [*FIRST_COLUMNS, "group", "n", "p", "p_G", "order", "value", "stderr", "low", "high"]
         ]
-        panels = (Scatter(claim, claim, "order", f"${tex}$", "constant 1") for claim, (tex, *_) in ORDERS.items())
-        yield Chart(name=CONSTANTS, panels=tuple(panels), points=points, experiments=tuple(points.experiment), note="")
+        panels = (
+            Scatter(claim, CLAIMS[claim].panels()[0].y_label, "order", f"${tex}$", "equal")  # type: ignore[union-attr]
+            for claim, (tex, *_) in ORDERS.items()
+        )
+        title = "The core rates in finite samples, each against the order of its leading term"
+        yield Chart(
+            name=CONSTANTS, title=title, panels=tuple(panels), points=points, experiments=tuple(points.experiment)
+        )
+
+
+def _unbalanced_chart(study: Study) -> Iterator[Chart]:
+    """The rate and the theorem, on the same groups."""
+    runs = Study(tuple(unbalanced(study).values()))
+    if SYMMETRIC in runs.claims and len((chart := claim_chart(runs, SYMMETRIC)).points):
+        title = "Groups of unequal size, against the rate and against the theorem"
+        yield replace(chart, name=UNBALANCED, title=title, panels=chart.panels[1:])
 
 
 def _shows_something(panel: AnyPanel, chart: Chart) -> bool:

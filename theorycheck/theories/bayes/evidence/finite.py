@@ -1,8 +1,7 @@
-"""What many experiments say together: how much of the evidence is from small samples, and the constants there."""
+"""How much of the evidence is from small samples, and the constants there."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ import pandas as pd
 from theorycheck.engine.cells import cells
 from theorycheck.engine.run.blocks import CONDITIONS
 from theorycheck.engine.store.results import Run, Study
+from theorycheck.stats.estimate import Estimate
 from theorycheck.stats.verdict import Verdict
 from theorycheck.theories.bayes.claims.posterior.predicted_error import LARGEST_JUDGED, TOLERANCE, PredictedError
 from theorycheck.theories.bayes.claims.rate import MEAN
@@ -39,7 +39,7 @@ def evidence_runs(study: Study) -> list[Run]:
 
 
 def finite_part(study: Study) -> Study:
-    return Study(tuple(filter(is_finite, evidence_runs(study))))
+    return Study(tuple(run for run in evidence_runs(study) if is_finite(run) and ORDERS.keys() & run.findings.keys()))
 
 
 def breadth(study: Study) -> dict[str, int]:
@@ -70,8 +70,8 @@ def scaled_errors(run: Run, claim: str) -> pd.DataFrame:
 class Constant:
     """Of one rate in one experiment: the cells with the least and the greatest, and the n from which it is settled."""
 
-    least: Any
-    greatest: Any
+    least: Estimate
+    greatest: Estimate
     settled_from: int | None  # None if it still moves between the two largest n
 
 
@@ -90,7 +90,40 @@ def _constant(points: pd.DataFrame, others: list[str]) -> Constant:
         astray = np.abs(np.log(points.constant / last.constant)) > np.log(SETTLED) + 2 * noise
     later = sorted(set(points.n[points.n > points.n[astray].max()] if astray.any() else points.n))
     least, greatest = (points.loc[place] for place in (points.constant.idxmin(), points.constant.idxmax()))
-    return Constant(least, greatest, int(later[0]) if len(later) > 1 else None)
+    low, high = (Estimate(each.constant, each.constant_stderr) for each in (least, greatest))
+    return Constant(low, high, int(later[0]) if len(later) > 1 else None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """Of the constants of one rate, over all cells of finite samples."""
+
+    median: float
+    low: float  # the quantiles at 5% and 95%
+    high: float
+    least_size: int
+    settled_from: int | None  # the median over experiments
+    unsettled: int
+    experiments: int
+
+
+def summaries(study: Study) -> dict[str, Summary]:
+    found, result = list(constants(study)), {}
+    for claim in ORDERS:
+        if starts := [each[claim].settled_from or np.inf for _, each in found if claim in each]:
+            points = pd.concat(scaled_errors(run, claim) for run, each in found if claim in each)
+            low, median, high = points.constant.quantile([0.05, 0.5, 0.95], interpolation="nearest")
+            start = sorted(starts)[len(starts) // 2]
+            result[claim] = Summary(
+                median=median,
+                low=low,
+                high=high,
+                least_size=int(points.n.min()),
+                settled_from=int(start) if start < np.inf else None,
+                unsettled=starts.count(np.inf),
+                experiments=len(starts),
+            )
+    return result
 
 
 def predictions(study: Study) -> dict[str, tuple[int, int]]:
@@ -106,13 +139,13 @@ def predictions(study: Study) -> dict[str, tuple[int, int]]:
 
 
 def reach(study: Study) -> dict[str, float]:
-    """How many cells of finite samples there are, meet all conditions, and fail (L0); and their largest ω_3."""
+    """How many cells of finite samples there are, meet all conditions, and fail (L0); and their median ω_3."""
     grid = [cell for run in finite_part(study).runs for cell in cells(run.tables[CONDITIONS])]
     met = sum(all(premise.check(cell.rows) is Verdict.HOLDS for premise in FOR_THE_POSTERIOR) for cell in grid)
-    omegas = np.array([cell.rows.omega3_low_d.mean() for cell in grid] or [np.nan])
+    omegas = np.array([cell.rows.omega3_low_d.mean() for cell in grid] or [0.0])
     return {
         "cells": len(grid),
         "met": met,
         "failed": int(np.sum(omegas > 1 / 6)),
-        "omega3": float(np.fmax.reduce(omegas)),
+        "omega3": float(np.nanmedian(omegas)),
     }

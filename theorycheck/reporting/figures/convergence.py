@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from theorycheck.errors import InputError
 from theorycheck.optimizers.result import Result
-from theorycheck.reporting.axes import new_axes
+from theorycheck.reporting.figures.axes import new_axes
 
 
 def plot_convergence(result: Result, *, ax: Axes | None = None) -> Axes:

@@ -2,26 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import ScaledTranslation
 
-from theorycheck.engine.formulas.typesetting import symbol
+from theorycheck.engine.formulas.typesetting import label_of
 from theorycheck.engine.panels import AnyPanel, FieldMap, Panel, PhaseDiagram, Scatter
 from theorycheck.errors import InputError, unknown
-from theorycheck.reporting.charts import Chart
-from theorycheck.reporting.field_maps import draw_field_map
-from theorycheck.reporting.phase_diagram import draw_phase_diagram
-from theorycheck.reporting.scatter import draw_scatter
+from theorycheck.reporting.figures.charts import Chart
+from theorycheck.reporting.figures.field_maps import draw_field_map
+from theorycheck.reporting.figures.guides import draw_guides
+from theorycheck.reporting.figures.phase_diagram import draw_phase_diagram
+from theorycheck.reporting.figures.scatter import draw_scatter
 
 MARKERS = "osD^PXh*<"  # so that the lines differ in grey print too; "v" is kept for upper limits
-GUIDE_CLEARANCE = 1.6
+DODGE = 1.1  # points between neighbouring lines, so that none hides another
+WIDEST_DODGE = 5.0
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def draw_panel(ax: Axes, chart: Chart, panel: AnyPanel, colours: dict[str, int])
     else:
         if missing := [name for name in (panel.x, *np.atleast_1d(panel.series or [])) if name not in points]:
             raise InputError(f"in the figure of {chart.name}, {unknown('column', str(missing[0]), list(points))}")
-        ax.set(xlabel=panel.x_label, ylabel=panel.y_label)
+        ax.set(xlabel=panel.x_label, ylabel=panel.y_label, title=panel.title)
         ax.set(xscale="log" if panel.log_x else "linear", yscale="log" if panel.log_y else "linear")
         if points[panel.x].dtype.kind not in "iuf":
             places, labels = pd.factorize(points[panel.x])
@@ -66,16 +67,17 @@ def draw_panel(ax: Axes, chart: Chart, panel: AnyPanel, colours: dict[str, int])
         lines = dict(_lines(chart, panel, points.sort_values(panel.x, kind="stable")))
         if chart.compares_experiments and panel.slope is not None:  # a lone point says nothing of a slope
             lines = {label: rows for label, rows in lines.items() if len(rows) > 1} or lines
-        for label, rows in lines.items():
+        spread = min(DODGE * (len(lines) - 1), WIDEST_DODGE)
+        for (label, rows), shift in zip(lines.items(), np.linspace(-spread / 2, spread / 2, len(lines)), strict=True):
             index = (
                 chart.experiments.index(label)
                 if chart.compares_experiments
                 else colours.setdefault(label, len(colours))
             )
-            handle = _draw_line(ax, panel, rows, index)
+            handle = _draw_line(ax, panel, rows, index, shift)
             if label:
                 key.lines[label.replace("$", r"\$") if chart.compares_experiments else label] = handle
-        key.guides.update(_draw_guides(ax, panel, list(lines.values())))
+        key.guides.update(draw_guides(ax, panel, list(lines.values())))
     _label_sparsely(ax.xaxis, most=5)
     _label_sparsely(ax.yaxis, most=7)
     return key
@@ -104,6 +106,8 @@ def _series(points: pd.DataFrame, panel: Panel, axes: tuple[str, ...]) -> dict[s
     for axis in axes:
         if axis in known and points.duplicated([panel.x, *columns]).any() and not _is_constant(points, axis, panel.x):
             columns.append(axis)
+    if panel.x not in axes:  # a line runs along one axis only
+        columns += [axis for axis in axes if axis in known and axis not in columns and known[axis].nunique() > 1][1:]
     columns = [each for each in dict.fromkeys(columns) if each == panel.series or points[each].nunique() > 1]
     if not columns:
         return {"": points}
@@ -117,47 +121,23 @@ def _is_constant(points: pd.DataFrame, column: str, within: str) -> bool:
 def _label(column: str, value: Any) -> str:
     if isinstance(value, str):
         return value.replace("$", r"\$")
-    return (
-        f"${symbol(column)}$ = {value}"
-        if isinstance(value, bool | np.bool_)
-        else f"${symbol(column)} = {_number(value)}$"
-    )
+    return f"{label_of(column)} = {value if isinstance(value, bool | np.bool_) else _number(value)}"
 
 
-def _draw_line(ax: Axes, panel: Panel, rows: pd.DataFrame, index: int) -> Any:
+def _draw_line(ax: Axes, panel: Panel, rows: pd.DataFrame, index: int, shift: float) -> Any:
+    """It is moved sideways by `shift` points on the page. Its data stay as they are."""
     x, y, low, high = rows[[panel.x, "value", "low", "high"]].to_numpy(float).T
-    seen = y > 0 if panel.log_y else np.isfinite(y)
-    if panel.log_y and not seen.all():
-        ax.plot(x[~seen], high[~seen], "v", color=f"C{index}", markerfacecolor="none")
+    seen, before = np.isfinite(y) & (y > 0 if panel.log_y else True), set(ax.get_children())
+    colour, marker = f"C{index}", MARKERS[index % len(MARKERS)]
+    if panel.log_y and (y <= 0).any():
+        ax.plot(x[y <= 0], high[y <= 0], "v", color=colour, markerfacecolor="none")
     if "in_region" in rows and (outside := rows.in_region.eq(False).to_numpy() & seen).any():
-        ax.plot(
-            x[outside], y[outside], MARKERS[index % len(MARKERS)], color=f"C{index}", markerfacecolor="white", zorder=4
-        )
-    errors = np.abs([y - low, high - y])[:, seen]
-    marker = MARKERS[index % len(MARKERS)]
-    return ax.errorbar(x[seen], y[seen], errors, color=f"C{index}", marker=marker, capsize=1.5, elinewidth=0.7).lines[0]
-
-
-def _draw_guides(ax: Axes, panel: Panel, lines: list[pd.DataFrame]) -> Iterator[tuple[str, Any]]:
-    shown, ink = pd.concat(lines), mpl.rcParams["text.color"]
-    x = shown[panel.x].to_numpy(float)
-    if panel.slope is not None and np.ptp(x):
-        # "≲" leaves the constant open, so the guide starts just above the lines. A slower one crosses it.
-        starts = pd.concat([rows.head(1) for rows in lines])
-        ends = np.array([x.min(), x.max()])
-        height = GUIDE_CLEARANCE * (starts.value / starts[panel.x].to_numpy(float) ** panel.slope).max()
-        slope = str(Fraction(panel.slope).limit_denominator(100)).replace("-", "−")
-        yield f"bound's slope, {slope}", ax.plot(ends, height * ends**panel.slope, "--", color=ink)[0]
-    if panel.band is not None:
-        width = shown.band.min()
-        yield panel.band, ax.axhspan(-width, width, color=ink, alpha=0.1, linewidth=0)
-    column = panel.reference if panel.reference in shown else "reference"
-    if panel.reference is None or column not in shown:
-        return
-    for rows in lines if panel.reference_per_line else [shown]:
-        curve = rows[column].groupby(rows[panel.x].to_numpy(float)).mean()
-        style = "_" if len(curve) == 1 else "--" if panel.slope is None and not panel.reference_per_line else ":"
-        yield panel.reference, ax.plot(curve.index, curve, style, color=ink, markersize=12, zorder=3)[0]
+        ax.plot(x[outside], y[outside], marker, color=colour, markerfacecolor="white", zorder=4)
+    errors = np.abs([y[seen] - low[seen], high[seen] - y[seen]])
+    line = ax.errorbar(x[seen], y[seen], errors, color=colour, marker=marker, capsize=1.5, elinewidth=0.7).lines[0]
+    for artist in set(ax.get_children()) - before:
+        artist.set_transform(ax.transData + ScaledTranslation(shift / 72, 0, ax.figure.dpi_scale_trans))
+    return line
 
 
 def _label_sparsely(axis: Axis, most: int) -> None:
@@ -177,5 +157,5 @@ def _number(value: float) -> str:
         return f"{value:g}"
     for base in (2, 10):
         if base ** (power := round(np.log(value) / np.log(base))) == value:
-            return f"{base}^{{{power}}}"
-    return f"{value:,.0f}".replace(",", r"\,")
+            return f"${base}^{{{power}}}$"
+    return f"{value:,.0f}"
