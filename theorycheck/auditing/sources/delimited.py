@@ -142,7 +142,7 @@ def _resolve_markers(cells: pd.DataFrame, content: bytes, above: int, layout: La
     untyped = set(cells.columns)
     if content.find(b'"', above) < 0:
         return untyped
-    texts = cells.select_dtypes(["object", "str"])
+    texts = cells.select_dtypes(exclude=["number", "bool"])
     markers = {place: found for place, column in texts.items() if (found := list(filter(is_marker, column.unique())))}
     if not markers:
         return untyped
