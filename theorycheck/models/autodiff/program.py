@@ -104,34 +104,36 @@ class _Source:
 
 
 @lru_cache(maxsize=32)
-def _loops(source: _Source) -> list[Compiled]:
-    return [Compiled(partial(_loop, derivative_of(source.function, order), order, source.lanes)) for order in range(5)]
+def _loops(source: _Source) -> list[Callable[..., Array]]:
+    """By order. The third derivative is a by-product of the fourth, so they are compiled as one."""
+
+    def third_and_fourth(point: Any, step: Any, *data: Any) -> Any:
+        return jnp.stack(jax.jvp(lambda at: derivative_of(source.function, 3)(at, step, *data), (point,), (step,)))
+
+    lower = [Compiled(partial(_loop, derivative_of(source.function, order), source.lanes)) for order in range(3)]
+    higher = Compiled(partial(_loop, third_and_fourth, source.lanes))
+    return [*lower, lambda *arguments: higher(*arguments)[:, 0], lambda *arguments: higher(*arguments)[:, 1]]
 
 
 def _loop(
-    derivative: Callable[..., Any],
-    order: int,
-    lanes: int,
-    inputs: Any,
-    places: Any,
-    count: Any,
-    page: Any,
-    constants: list[Any],
+    derivative: Callable[..., Any], lanes: int, inputs: Any, places: Any, count: Any, page: Any, constants: list[Any]
 ) -> Any:
+    """For the first `count` rows of `inputs`, each a point and a step, and the data sets at `places` on the page."""
+
     def one(pair: Any, place: Any) -> Any:
         return derivative(pair[0], pair[1], page[place], constants)
 
     if lanes > 1:
         inputs, places = inputs.reshape(-1, lanes, *inputs.shape[1:]), places.reshape(-1, lanes)
-    several = jax.vmap(one) if lanes > 1 else one
-    shape = inputs.shape[-1:] if order else ()
+    several = jax.jit(jax.vmap(one) if lanes > 1 else one)  # traced once, for its shape and for the loop
+    shape = several.eval_shape(inputs[0], places[0]).shape
     found = jax.lax.fori_loop(
         0,
         (count + lanes - 1) // lanes,
         lambda index, so_far: so_far.at[index].set(several(inputs[index], places[index])),
-        jnp.zeros(places.shape + shape),
+        jnp.zeros((len(places), *shape)),
     )
-    return found.reshape(WIDTH, *shape)
+    return found.reshape(WIDTH, *found.shape[places.ndim :])
 
 
 def _filled(rows: Array, length: int) -> Array:
