@@ -2,16 +2,18 @@
 
 import pickle
 import tracemalloc
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
 from scipy import sparse
 
 import theorycheck as tc
+from theorycheck.inference.conditions import measure_conditions
 from theorycheck.inference.distance.draws import PosteriorDraws, total_variation
 from theorycheck.inference.distance.leading import LeadingTerms
 from theorycheck.inference.fit import low_rank
+from theorycheck.inference.fit.fitting import fit_expected
 from theorycheck.inference.fit.low_rank import LowRankFit
 from theorycheck.models import designs
 
@@ -137,7 +139,8 @@ def test_laplace_error_agrees_within_its_errors(name):
         assert first is second is None or abs(first.value - second.value) < 4 * np.hypot(first.stderr, second.stderr)
     # The dense estimate of the mean is mostly noise in so many directions, so its leading term stands in.
     shift = LeadingTerms(oracle).mean_shift()
-    assert np.linalg.norm(oracle.metric.whiten(found.posterior_mean - oracle.mode) - shift) < np.linalg.norm(shift) / 3
+    mean = tc.laplace_error(ours, draws=32_000, rng=7).posterior_mean
+    assert np.linalg.norm(oracle.metric.whiten(mean - oracle.mode) - shift) < np.linalg.norm(shift) / 3
     assert np.mean(found.sample.points**2) == pytest.approx(1, abs=0.02)
     assert found.sample.points.shape == (8000, P)
 
@@ -195,3 +198,24 @@ def test_no_square_matrix_is_formed():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * p * p / 8
+
+
+@pytest.mark.parametrize(
+    "name", ["smooth", "more rows than columns", "rotated", "unpenalised", "gamma", "gaussian", "no decay, few rows"]
+)
+def test_the_conditions_are_the_dense_ones(name):
+    model, prior = CASES[name](np.random.default_rng(0))
+    truth = tc.Truth(0.3 * (J == 2), overdispersion=2.0)
+    observed = model.log_likelihood(model.simulate(truth, 1, rng=1)[0])
+
+    def measure():
+        target = fit_expected(model, truth, prior.sized(P))
+        return asdict(measure_conditions(model, truth, target, observed, 2.0, np.random.default_rng(2))[0])
+
+    ours, oracle = measure(), dense(measure)
+    for key, value in oracle.items():
+        if key in {"nonlinearity", "rounding", "remainder_rounding"}:
+            assert ours[key] < 1e-10
+        else:
+            searched = "_low" in key and key != "least_curvature_low"  # from other random starts
+            assert ours[key] == pytest.approx(value, rel=0.1 if searched else 3e-3, abs=1e-5), key

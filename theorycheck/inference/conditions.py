@@ -11,7 +11,9 @@ import numpy as np
 
 from theorycheck.arrays import Array, unit_rows
 from theorycheck.inference.fit.fitting import Fit
-from theorycheck.inference.smoothness import STARTS_OF_EACH_KIND, Smoothness
+from theorycheck.inference.fit.low_rank import LowRankFit
+from theorycheck.inference.smoothness import STARTS_OF_EACH_KIND, Smoothness, least_curvature
+from theorycheck.inference.views import View
 from theorycheck.metric import Metric
 from theorycheck.models.densities import SmoothLogDensity
 from theorycheck.models.linear import LinearLogLikelihood
@@ -89,25 +91,32 @@ def measure_conditions(
 
     Also returns the whitened directions that the search found to have the largest third derivative, best first.
     """
-    law, metric = model.score_law(truth, target.mode), target.metric
-    score_form = metric.whiten_form(law.variance)
-    information = metric.whiten_form(target.information)
+    law = model.score_law(truth, target.mode)
+    informed, spanned = View.informed(target, law), View.spanned(target, law)
+    metric = informed.fit.metric
+    score_form = metric.whiten_form(informed.law.variance)
+    information = metric.whiten_form(informed.fit.information)
     spectrum = np.linalg.eigvalsh(score_form)
     trace, norm = float(spectrum.sum()), float(spectrum[-1])
     z = deviation_radius(trace, norm, x)
-    guesses = rng.standard_normal((STARTS_OF_EACH_KIND, model.dimension))
-    derivatives = Smoothness.search(target, metric, guesses, POWER_STEPS)
-    skewed_steps = metric.unwhiten(derivatives.skew_directions)
-    data_metric = Metric.of_range(target.information)
-    unpenalised = Smoothness.search(target, data_metric, data_metric.whiten(skewed_steps), FURTHER_STEPS)
+    guesses = rng.standard_normal((STARTS_OF_EACH_KIND, len(information)))
+    derivatives = Smoothness.search(informed.fit, metric, guesses, POWER_STEPS)
+    if isinstance(target, LowRankFit):
+        # What a search finds on the subspace is a lower bound for the whole. The upper one must count the rest.
+        widening = target.curvature_rate / informed.fit.curvature_rate if informed.fit.curvature_rate else 1.0
+        everywhere = target.subspace.embed(derivatives.skew_directions)
+        derivatives = replace(derivatives, rate=derivatives.rate * widening, skew_directions=everywhere)
+    skewed_steps = spanned.coordinates(target.metric.unwhiten(derivatives.skew_directions))
+    data_metric = Metric.of_range(spanned.fit.information)
+    unpenalised = Smoothness.search(spanned.fit, data_metric, data_metric.whiten(skewed_steps), FURTHER_STEPS)
 
     moment_range = 2 * z / np.sqrt(norm)  # the deviation bound needs g² of order tr B/‖B‖ + x
-    nu0_low, nu0_high = _exponential_moment_bounds(law, moment_range, skewed_steps)
+    nu0_low, nu0_high = _exponential_moment_bounds(spanned.law, moment_range, skewed_steps)
     # Wide enough for every theorem, whatever C0 ≥ 1/2 turns out to be.
     finite_nu0 = nu0_high if np.isfinite(nu0_high) else 1.0
     radius = max(contraction_radius(target.effective_dimension, x, omega3=np.inf), 2 * finite_nu0 * z)
 
-    directions = metric.unwhiten(unit_rows(rng.standard_normal((4, model.dimension))))
+    directions = target.metric.unwhiten(unit_rows(rng.standard_normal((4, model.dimension))))
     reach = 1 / max(derivatives.rate_or_found, model.sample_size**-0.5)
     rounding = _rounding(target, model.sample_size)
     tau_low, tau_high = derivatives.norm_bounds(3, radius)
@@ -122,20 +131,20 @@ def measure_conditions(
         radius=radius,
         least_radius=contraction_radius(target.effective_dimension, x, omega3=0.0),
         least_curvature_low=derivatives.least_curvature(target, radius),
-        least_curvature_high=float(np.linalg.eigvalsh(target.precision)[0]),
-        least_information=float(np.linalg.eigvalsh(information)[0]),
+        least_curvature_high=least_curvature(target, 1.0),
+        least_information=float(np.linalg.eigvalsh(information)[0]) if informed.fit is target else 0.0,
         tau_low=tau_low,
         tau_high=tau_high,
         **derivatives.omega_bounds(radius, ""),
         **unpenalised.omega_bounds(radius, "_d"),
         curvature_rate=derivatives.rate,
         curvature_rate_d=unpenalised.rate,
-        squared_bias=float(np.sum(data_metric.whiten(target.mode - truth.parameter) ** 2)),
+        squared_bias=float(np.sum(data_metric.whiten(spanned.coordinates(target.mode - truth.parameter)) ** 2)),
         estimation_variance=float(np.sum(score_form * information)),
         rounding=rounding,
         remainder_rounding=float(np.abs(observed.remainder(target.mode)(VANISHING_STEP * directions)).max()),
     )
-    return replace(conditions, **_score_errors(law, metric, trace, norm)), derivatives.skew_directions
+    return replace(conditions, **_score_errors(informed.law, metric, trace, norm)), derivatives.skew_directions
 
 
 def _score_errors(law: ScoreLaw, metric: Metric, trace: float, norm: float) -> dict[str, Any]:
@@ -180,10 +189,14 @@ def _nonlinearity(
 
 def _rounding(target: Fit, sample_size: int) -> float:
     """One unit in the last place of the mode and of the gradient's terms, whitened."""
-    metric, mode, expected = target.metric, target.mode, target.log_likelihood
+    dimension, mode = len(target.mode), target.mode
+    if isinstance(target, LowRankFit):
+        mode = target.subspace.coordinates(mode / target.subspace.scales)
+        target = target.informed
+    metric, expected = target.metric, target.log_likelihood
     if isinstance(expected, LinearLogLikelihood):
-        terms = np.abs(expected.model.cumulant_gradient(mode))
+        terms = np.abs(expected.model.cumulant_gradient(target.mode))
     else:
         terms = np.sqrt(sample_size * np.abs(np.diag(target.information)))  # n of them, each of about one sd
     largest = terms + np.diag(target.precision) * np.abs(mode).max()
-    return float(np.finfo(float).eps * (np.linalg.norm(np.abs(metric.axes) @ largest) + np.sqrt(len(mode))))
+    return float(np.finfo(float).eps * (np.linalg.norm(np.abs(metric.axes) @ largest) + np.sqrt(dimension)))

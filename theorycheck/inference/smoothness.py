@@ -9,6 +9,8 @@ import numpy as np
 from theorycheck.arrays import Array, row_dot
 from theorycheck.inference.derivatives import higher_derivative
 from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.low_rank import LowRankFit
+from theorycheck.inference.fit.low_rank_metric import LowRankMetric
 from theorycheck.inference.sphere import climb
 from theorycheck.metric import Metric
 from theorycheck.models.glm.sums import row_lengths
@@ -49,8 +51,7 @@ class Smoothness:
         proven = self.rate * radius <= self.reach
         if not (proven or self.concave):
             return 0.0
-        flattest = target.information * (np.exp(-self.rate * radius) if proven else 0.0) + target.penalty.precision
-        return max(float(np.linalg.eigvalsh(flattest)[0]), 0.0)
+        return max(least_curvature(target, np.exp(-self.rate * radius) if proven else 0.0), 0.0)
 
     @property
     def rate_or_found(self) -> float:
@@ -68,6 +69,15 @@ class Smoothness:
             for order in (3, 4)
             for end, norm in zip(("low", "high"), self.norm_bounds(order, radius), strict=True)
         }
+
+
+def least_curvature(target: Fit, share: float) -> float:
+    """The least eigenvalue of share × F + G²."""
+    if not isinstance(target, LowRankFit):
+        return float(np.linalg.eigvalsh(share * target.information + target.penalty.precision)[0])
+    if share < np.finfo(float).eps:
+        return float(np.min(target.penalty.times(np.ones(len(target.mode)))))
+    return LowRankMetric(target.model.X, share * target.metric.curvatures, target.subspace).least_eigenvalue()
 
 
 def _operator_norm(target: Fit, metric: Metric, order: int, starts: Array, steps: int) -> tuple[float, Array]:

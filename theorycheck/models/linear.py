@@ -17,6 +17,7 @@ from theorycheck.models.densities import (
     SmoothLogDensity,
     remainder_by_differences,
 )
+from theorycheck.models.glm.cumulant import RowSum
 from theorycheck.models.glm.sums import row_lengths
 from theorycheck.models.protocols import Model, Replicates, Truth
 from theorycheck.models.scores import ScoreLaw
@@ -115,6 +116,13 @@ class LinearLogLikelihood(SmoothLogDensity):
 
     def remainder(self, point: Array) -> Remainder:
         return self.model.remainder(point)
+
+    def tangent_gap(self, point: Array) -> Callable[[Array], Array]:
+        rows = self.model
+        if not (isinstance(rows, RowSum) and rows.X.shape[0] < rows.dimension):
+            return super().tangent_gap(point)
+        remainder, bend = self.remainder(point), rows.cumulant_derivative(point, 2)  # F would be larger than X
+        return lambda steps: remainder(steps)[0] - row_dot(bend(steps), steps) / 2
 
     def derivative(self, point: Array, order: int) -> Contraction | None:
         of_cumulant = self.model.cumulant_derivative(point, order)

@@ -9,7 +9,7 @@ from theorycheck.arrays import Array
 from theorycheck.inference.fit.fitting import Fit, fit_from
 from theorycheck.inference.fit.low_rank_metric import LowRankMetric
 from theorycheck.inference.fit.newton import Ascent, concave_ascent
-from theorycheck.inference.fit.subspace import Subspace
+from theorycheck.inference.fit.subspace import BLOCK, MOST_SHARE, Subspace
 from theorycheck.models.densities import Remainder, SmoothLogDensity
 from theorycheck.models.glm.model import GLM
 from theorycheck.models.linear import LinearLogLikelihood
@@ -84,6 +84,11 @@ class LowRankFit(Fit):
     @cached_property
     def _expansion(self) -> tuple[Array, Array, Remainder]:
         return self.log_posterior_gradient(self.mode), np.zeros(0), self.log_likelihood.remainder(self.mode)
+
+
+def is_surely_low_rank(rows: int, dimension: int) -> bool:
+    """Under any proper diagonal prior, since the data inform no more directions than there are rows."""
+    return dimension > LARGEST_DENSE and rows + 2 * BLOCK < MOST_SHARE * dimension
 
 
 def fit_low_rank(

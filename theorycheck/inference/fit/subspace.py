@@ -47,7 +47,7 @@ class Subspace:
         if is_free.sum() > most or not np.isfinite(weights).all():
             return None
         variances = 1 / np.where(is_free, 1.0, prior_precision)
-        sizes = np.where(is_free, np.inf, _weighted_squares(X.T, weights) * variances)
+        sizes = np.where(is_free, np.inf, weighted_squares(X.T, weights) * variances)
         order, tolerance = np.argsort(-sizes, kind="stable"), MOST_LEFT_OUT * min(1.0, sizes.sum())
         enough = max(1, int(np.sum(np.cumsum(sizes[order[::-1]]) > tolerance / MARGIN)))
 
@@ -116,7 +116,7 @@ def _find_directions(
     """A randomized range finder on X diag(scales). Returns the directions, the design along them, and s_i²."""
     rows, rng = len(weights), np.random.default_rng(0)  # the seed changes the rank a little, and never the bound
     directions, design = np.empty((0, len(scales))), np.empty((rows, 0))
-    left_out = _weighted_squares(X, scales**2)
+    left_out = weighted_squares(X, scales**2)
     bound = last_exact = weights @ left_out
     still_needed = 0.0
     # The margin covers the rounding by which this sum differs from the one over columns.
@@ -149,7 +149,7 @@ def _orthonormal(block: Array, earlier: Array) -> Array:
     return block
 
 
-def _weighted_squares(matrix: Array, weights: Array) -> Array:
+def weighted_squares(matrix: Array, weights: Array) -> Array:
     """Σ_j weights_j matrix_ij², with no copy of a dense matrix."""
     if sparse.issparse(matrix):
         return matrix**2 @ weights

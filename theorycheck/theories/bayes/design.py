@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Self
 
-import numpy as np
-
 from theorycheck.arrays import Array
 from theorycheck.engine.simulator import Batch, keyed_generator
 from theorycheck.inference.conditions import Conditions, measure_conditions
@@ -57,8 +55,7 @@ class Recipe:
 
     def penalty(self, dimension: int) -> Penalty:
         """Flat on the model's coordinates beyond the first p."""
-        own, extra = self.prior.build(self.n, self.p).sized(self.p), (0, dimension - self.p)
-        return Penalty(np.pad(own.precision, extra), np.pad(own.centre, extra))
+        return self.prior.build(self.n, self.p).sized(self.p).padded(dimension)
 
 
 def prepare(recipe: Recipe) -> Design:

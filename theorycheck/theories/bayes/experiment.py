@@ -13,7 +13,9 @@ from theorycheck.engine.config.experiment import Experiment
 from theorycheck.engine.config.grid import WHERE, Grid, plain
 from theorycheck.engine.config.section import ConfigError, blaming
 from theorycheck.engine.config.user_code import is_reference
+from theorycheck.theories.bayes.memory import avoids_square_matrices
 from theorycheck.theories.bayes.sections.catalogue import MODEL_KEYS
+from theorycheck.theories.bayes.sections.model import LARGEST_DESIGN
 from theorycheck.theories.bayes.sections.settings import SIZES, Settings, is_setting
 from theorycheck.theories.bayes.simulator import ModelSimulator
 
@@ -113,8 +115,11 @@ class BayesExperiment(Experiment, Settings):
                         self.claim(name).at({axis: value})
             for cell in grid.cells:
                 settings = self.settings(cell)
-                settings.model.check_cell(int(cell["n"]), int(cell["p"]))
-                settings.prior.check_dimension(int(cell["p"]))
+                n, p = int(cell["n"]), int(cell["p"])
+                if p * p > LARGEST_DESIGN and not avoids_square_matrices(self, settings, n, p):
+                    raise ConfigError("grid.p", f"{p:,} columns are too many for this model, prior and claims")
+                settings.model.check_cell(n, p)
+                settings.prior.check_dimension(p)
         return self
 
 

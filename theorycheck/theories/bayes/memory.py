@@ -7,36 +7,77 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from theorycheck.engine.config.experiment import ProfileName
+from theorycheck.engine.formulas.claim import FormulaClaim
 from theorycheck.engine.simulator import Need
+from theorycheck.inference.fit.low_rank import is_surely_low_rank
+from theorycheck.inference.fit.subspace import CHEAP_RANK
 from theorycheck.models.glm.model import FAMILIES
 from theorycheck.theories.bayes.sections.design import SectionWithDesign
 from theorycheck.theories.bayes.sections.model import ModelSection
+from theorycheck.theories.bayes.sections.settings import Settings
 
 if TYPE_CHECKING:
     from theorycheck.theories.bayes.experiment import BayesExperiment
 
 FLOAT = 8  # bytes
+# Claims that read neither a p × p matrix nor whole draws from the posterior.
+MATRIX_FREE = (
+    "pmle-concentration",
+    "fisher",
+    "fisher-theorem",
+    "wilks",
+    "wilks-local",
+    "wilks-theorem",
+    "gaussian-all-sets",
+    "gaussian-symmetric-sets",
+    "gaussian-theorem",
+    "posterior-mean",
+    "dimension-law",
+    "dimension-free",
+    "critical-dimension",
+)
+
+
+def avoids_square_matrices(experiment: "BayesExperiment", settings: Settings, n: int, p: int) -> bool:
+    """Whether it is known, before the model is built, that this cell forms no p × p matrix."""
+    model, claims = settings.model, experiment.claims.values()
+    return (
+        isinstance(model, SectionWithDesign)
+        and model.family in {*FAMILIES, "pareto"}
+        and settings.prior.kind in {"ridge", "smoothness"}
+        and settings.estimator == "newton"
+        and is_surely_low_rank(model.row_count(n, p), p)
+        and all(isinstance(each, FormulaClaim) or each in MATRIX_FREE for each in claims)
+    )
 
 
 def block_needs(experiment: "BayesExperiment", profile: ProfileName, free: int) -> list[Need]:
     """Of one worker, in the cell that needs most."""
     sizes: dict[str, tuple[ModelSection, set[tuple[int, int]]]] = {}
+    dense = set()
     for cell in experiment.grid_of(profile).cells:
-        model = experiment.settings(cell).model
-        sizes.setdefault(repr(model), (model, set()))[1].add((int(cell["n"]), int(cell["p"])))
+        settings, size = experiment.settings(cell), (int(cell["n"]), int(cell["p"]))
+        sizes.setdefault(repr(settings.model), (settings.model, set()))[1].add(size)
+        if not avoids_square_matrices(experiment, settings, *size):
+            dense.add(size)
     replicates, draws = experiment.size_of_a_block(profile), experiment.profiles[profile].draws
 
     def in_cell(model: ModelSection, n: int, p: int, rows: int, entries: int) -> list[Need]:
         # Outside the GLM families each data set has its own information matrix, and weighted copies of the design.
         own_copies = 0 if model.family in FAMILIES else 2 * (entries + p * p + 6 * rows)
         at = f"at n = {n:,}, p = {p:,}"
+        # The rank is not known yet, so it is taken to be that of the design.
+        low_rank = (n, p) not in dense
+        matrices = Need(FLOAT * 12 * p * p, f"the p × p matrices {at} (grid.p)")
+        if low_rank:
+            rank = max(rows, CHEAP_RANK)
+            matrices = Need(FLOAT * rank * (3 * p + 12 * rank), f"the informed subspace {at} (model.rows)")
+        each_set, each_draw = (3 * rows + 16 * p, 12) if low_rank else (3 * rows + own_copies, 12 + 3 * p)
         return [
             Need(FLOAT * (4 * entries + 24 * rows), f"a model of {rows:,} rows {at} (model.rows)"),
-            Need(FLOAT * 12 * p * p, f"the p × p matrices {at} (grid.p)"),
-            Need(
-                FLOAT * replicates * (3 * rows + own_copies), f"a block of {replicates:,} data sets {at} (block_size)"
-            ),
-            Need(FLOAT * draws * (12 + 3 * p), f"{draws:,} draws {at} (profiles.{profile}.draws)"),
+            matrices,
+            Need(FLOAT * replicates * each_set, f"a block of {replicates:,} data sets {at} (block_size)"),
+            Need(FLOAT * draws * each_draw, f"{draws:,} draws {at} (profiles.{profile}.draws)"),
         ]
 
     return max(

@@ -102,9 +102,7 @@ class Sample(Batch):
         """2L_G(v) - 2L_G(v*_G), without the cancellation of two values."""
         target, known = self.target, ~np.isnan(whitened[:, 0])
         steps = target.metric.unwhiten(np.nan_to_num(whitened))
-        slopes = (
-            self._scores[: len(steps)] - target.penalty.gradient(target.mode) - steps @ target.penalty.precision / 2
-        )
+        slopes = self._scores[: len(steps)] - target.penalty.gradient(target.mode) - target.penalty.times(steps) / 2
         return np.where(known, 2 * (row_dot(slopes, steps) + self._tangent_gap(steps)), np.nan)
 
     def excess_gradient(self, whitened: Array) -> Array:

@@ -43,8 +43,6 @@ class ModelSection(Section, ABC):
 
     def check_cell(self, n: int, p: int) -> None:
         """Raise a `ConfigError` if the model cannot be built at this size."""
-        if p * p > LARGEST_DESIGN:
-            raise ConfigError("grid.p", f"{p:,} columns are too many")
 
 
 class SectionWithTruth(ModelSection):
