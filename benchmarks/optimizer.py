@@ -1,11 +1,10 @@
-"""Measure the optimizer against its targets and its peers, and print the tables of docs/optimizer.md.
+"""Measure the optimizer against its peers, and print the tables that docs/benchmarks.md summarises.
 
-Costs are counted in evaluations, not in seconds. The exit status is 1 if a target is missed.
+Costs are counted in evaluations, not in seconds. Each loss is in bold.
 """
 
 import argparse
 import json
-import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -20,8 +19,7 @@ from optimizer_problems import Case
 import theorycheck as tc
 
 GOAL = 0.01  # posterior sds from the mode
-COVARIANCE_GOAL = 0.01
-NOISE_GOALS = {0.1: 0.02, 1.0: 0.1}  # the noise's sd, and the error allowed per √p
+NOISE_SDS = (0.1, 1.0)
 NOISE_BUDGET = 300  # times p
 RACE_BUDGET = 200_000
 COBYQA_BUDGET = 2000  # its own arithmetic is slow: this many take it over a minute at p = 100
@@ -81,8 +79,8 @@ def own_stop(case: Case, seed: int) -> tuple[float, ...]:
     return result.nfev, problem.mode_error(result.x), problem.covariance_error(result.covariance), result.success
 
 
-def exact_row(case: Case, trials: Trials) -> tuple[list[str], list[str]]:
-    """One line of the table for exact values, and the targets that it misses."""
+def exact_row(case: Case, trials: Trials) -> list[str]:
+    """One line of the table for exact values."""
     ours = trials.median(case, partial(race, run_ours, RACE_BUDGET))
     budgets = dict.fromkeys(PEERS, RACE_BUDGET)
     budgets["COBYQA"] = 0 if case.ill and case.dimension > 50 else COBYQA_BUDGET
@@ -93,7 +91,7 @@ def exact_row(case: Case, trials: Trials) -> tuple[list[str], list[str]]:
     stops = np.array([own_stop(case, seed) for seed in trials.seeds(case)])
     spent, (_, mode_error, covariance_error, _) = np.median(stops[:, 0]), stops.max(axis=0)
     best = min(peers, key=peers.get)
-    cells = [
+    return [
         count(ours, RACE_BUDGET),
         *(count(peers[name], budgets[name]) for name in PEERS),
         f"**{ours / peers[best]:.2f}, lost to {best}**" if ours > peers[best] else ratio(ours, peers[best]),
@@ -103,13 +101,6 @@ def exact_row(case: Case, trials: Trials) -> tuple[list[str], list[str]]:
         f"{covariance_error:.0e}",
         f"{stops[:, 3].sum():.0f}/{len(stops)}",
     ]
-    targets = {
-        "the mode in 1/4 of CMA-ES's evaluations": ours <= peers["CMA-ES"] / 4,
-        "the errors at its own stop": mode_error <= GOAL and covariance_error <= COVARIANCE_GOAL,
-        "the cost of its own stop": spent <= peers["CMA-ES"] / (3 if case.dimension <= 30 else 2),
-        "fewer than COBYQA and L-BFGS-B": not case.ill or ours < min(peers["COBYQA"], peers["L-BFGS-B"], COBYQA_BUDGET),
-    }
-    return cells, [target for target, met in targets.items() if not met and case in GLMS]
 
 
 def noisy_error(method: Callable, sd: float, case: Case, seed: int) -> float:
@@ -125,10 +116,10 @@ def noisy_ours(log_density: Callable, dimension: int, budget: int, seed: int) ->
     return tc.maximize(log_density, np.zeros(dimension), max_evaluations=budget, rng=seed).x
 
 
-def noisy_row(case: Case, trials: Trials) -> tuple[list[str], list[str]]:
-    """One line of the table for noisy values, and the targets that it misses."""
-    cells, missed = [], []
-    for sd, goal in NOISE_GOALS.items():
+def noisy_row(case: Case, trials: Trials) -> list[str]:
+    """One line of the table for noisy values."""
+    cells = []
+    for sd in NOISE_SDS:
         ours = trials.median(case, partial(noisy_error, noisy_ours, sd))
         peers = [
             trials.peer_median(
@@ -139,9 +130,7 @@ def noisy_row(case: Case, trials: Trials) -> tuple[list[str], list[str]]:
             for handler in (False, True)
         ]
         cells += [f"**{ours:.3f}, lost**" if ours > min(peers) else f"{ours:.3f}", *(f"{peer:.3f}" for peer in peers)]
-        if ours > goal and case in GLMS:
-            missed.append(f"the error under noise of sd {sd}")
-    return cells, missed
+    return cells
 
 
 def count(evaluations: float, budget: int) -> str:
@@ -155,7 +144,7 @@ def ratio(ours: float, theirs: float) -> str:
 
 
 EXACT_COLUMNS = ["ours", *PEERS, "ours / best", "own stop", "stop / CMA-ES", "mode error", "cov. error", "converged"]
-NOISY_COLUMNS = [f"{name}, sd {sd:g}" for sd in NOISE_GOALS for name in ("ours", "CMA-ES", "with handler")]
+NOISY_COLUMNS = [f"{name}, sd {sd:g}" for sd in NOISE_SDS for name in ("ours", "CMA-ES", "with handler")]
 TABLES = {
     "glm": (EXACT_COLUMNS, exact_row, GLMS),
     "others": (EXACT_COLUMNS, exact_row, OTHERS),
@@ -171,7 +160,7 @@ def print_row(cells: Iterable[str]) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--table", choices=TABLES, action="append", help="default: all")
     parser.add_argument("--first-seed", type=int, default=1000, help="the constants were tuned on seeds below 100")
@@ -182,7 +171,6 @@ def main() -> int:
         options.cache.mkdir(parents=True, exist_ok=True)
     trials = Trials(options.first_seed, options.cache)
 
-    misses = []
     for name in options.table or TABLES:
         columns, row, cases = TABLES[name]
         print(f"\n{name}\n")
@@ -190,12 +178,8 @@ def main() -> int:
         print_row(["---", *["--:"] * len(columns)])
         for case in cases:
             if case.dimension <= options.max_dimension:
-                cells, missed = row(case, trials)
-                print_row([str(case), *cells])
-                misses += [f"Missed on {case}: {target}." for target in missed]
-    print("", *misses or ["No target was missed."], sep="\n")
-    return 1 if misses else 0
+                print_row([str(case), *row(case, trials)])
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

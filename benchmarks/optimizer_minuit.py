@@ -1,4 +1,4 @@
-"""`maximize` against iminuit's `migrad` and `hesse` on nonlinear least squares. Prints the tables of docs/optimizer.md.
+"""`maximize` against iminuit's `migrad` and `hesse` on nonlinear least squares. docs/benchmarks.md has a summary.
 
 Both get their defaults and the same start. The exit status is 1 if a target is missed.
 """

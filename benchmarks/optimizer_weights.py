@@ -1,4 +1,4 @@
-"""How the draws and steps of `method="weights"` grow with p and n. Prints the table of docs/optimizer.md.
+"""How the draws and steps of `method="weights"` grow with p and n. docs/benchmarks.md has a summary.
 
 The exit status is 1 if a run of the adaptive schedule ends further than 0.1√p from the mode, or reports no success.
 """

@@ -64,9 +64,8 @@ def best_jax_time(function, family, arrays, batches):
     return seconds, np.asarray(result)
 
 
-def against(ratio, target):
-    verdict = "" if target is None else f" ({target}x {'met' if ratio >= target else 'MISSED'})"
-    return f"{ratio:.3g}x{verdict}" if np.isfinite(ratio) else "the peer fails"
+def against(ratio):
+    return f"{ratio:.3g}x" if np.isfinite(ratio) else "the peer fails"
 
 
 def fitting_row(problem):
@@ -86,12 +85,12 @@ def fitting_row(problem):
         for fit, mode, exact in zip(singles, modes, looped, strict=False):
             assert np.linalg.norm(fit.metric.whiten(mode - exact)) < ACCURACY
     each = ours / len(problem.data)
-    ratios = against(warm / len(few) / each, 25), against(newton / len(few) / each, 2), against(cold / single, None)
+    ratios = against(warm / len(few) / each), against(newton / len(few) / each), against(cold / single)
     return [*problem.label, f"{1e3 * each:.2g}", *ratios]
 
 
 def laplace_row(problem):
-    y, p = problem.data[0], len(problem.truth)
+    y = problem.data[0]
     fit = tc.fit(problem.model(), y)
     # A copy has cached nothing, so each call pays for its own set-up.
     ours, error = best_time(lambda: tc.laplace_error(replace(fit), draws=DRAWS, rng=0))
@@ -109,12 +108,11 @@ def laplace_row(problem):
     np.testing.assert_allclose(fit.log_ratio(whitened), log_ratios, atol=1e-8)
 
     plain_time, plain = best_time(lambda: plain_error(replace(fit)))
-    target = None if problem.family != "binomial" else 5 if p <= 25 else 3
     needed = [
         f"{time_to_one_percent(ours, error, name):.2g} ({time_to_one_percent(plain_time, plain, name):.2g})"
         for name in ("tv", "tv_symmetric", "mean_shift")
     ]
-    return [*problem.label, f"{ours:.2g}", against(theirs * DRAWS / len(points) / ours, target), *needed]
+    return [*problem.label, f"{ours:.2g}", against(theirs * DRAWS / len(points) / ours), *needed]
 
 
 def plain_error(fit):

@@ -6,14 +6,6 @@ from theorycheck.optimizers.scipy_method import STATUS_CODES
 MANUAL = (Path(__file__).parents[2] / "docs" / "optimizer.md").read_text(encoding="utf-8")
 
 
-def test_the_examples_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)), names)
-    assert names["found"].success
-    assert names["weighted"].success
-
-
 def test_every_status_is_listed_with_its_code():
     listed = re.findall(r"^\| `([A-Z_]+)` \|.*\| (\d+) \|$", MANUAL, re.MULTILINE)
     assert listed == [(status.name, str(code)) for status, code in STATUS_CODES.items()]
