@@ -13,7 +13,7 @@ install = $(BIN)/uv pip install --quiet --python $(BIN)/python -e '$(1)' || $(ca
 # uv leaves compiling to the first import. Without the cache, every worker would compile scipy again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run report test lint wheel-check
+.PHONY: run report test lint docs wheel-check lowest
 
 run: .venv/.run
 	$(BIN)/theorycheck run $(EXPERIMENTS) --profile quick --seed $(SEED) --out build/quick
@@ -31,8 +31,14 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+docs: .venv/.docs
+	$(BIN)/mkdocs build
+
 wheel-check: $(BIN)/uv
 	bash .ci/check-wheel
+
+lowest: $(BIN)/uv
+	bash .ci/check-lowest
 
 $(BIN)/uv:
 	$(PYTHON) -m venv --without-pip .venv
@@ -44,4 +50,8 @@ $(BIN)/uv:
 
 .venv/.dev: pyproject.toml | $(BIN)/uv
 	$(call install,$(DEV))
+	touch $@
+
+.venv/.docs: pyproject.toml | $(BIN)/uv
+	$(call install,.[docs])
 	touch $@
