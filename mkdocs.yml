@@ -27,6 +27,7 @@ plugins:
           paths: [.]
           options:
             docstring_style: numpy
+            docstring_options: { warnings: false }  # Experiment takes its parameters as keywords
             docstring_section_style: list
             heading_level: 3
             members: false
