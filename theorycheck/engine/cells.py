@@ -63,7 +63,28 @@ def axes_of(table: pd.DataFrame) -> list[str]:
 
 
 def cells(table: pd.DataFrame) -> Iterator[Cell]:
-    """The rows of a table, cell by cell, in the order of the grid."""
+    """Split a table into the cells of its grid.
+
+    Parameters
+    ----------
+    table
+        Stored rows: the axes, then `block`, then any other columns.
+
+    Yields
+    ------
+    Cell
+        In the grid's order, with its `rows`, and its axes as attributes. `cell.estimate(statistic, *columns)` gives
+        an `Estimate` by the jackknife over blocks, and `cell.point(name, estimate)` a row for `Finding.points`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"n": [10, 10, 20, 20], "block": [0, 1, 0, 1], "error": [3.0, 5.0, 1.0, 2.0]})
+    >>> for cell in tc.cells(table):
+    ...     print(cell.n, cell.estimate(np.mean, "error"))
+    10 4 ± 1
+    20 1.5 ± 0.5
+    """
     axes = axes_of(table)
     for values, rows in table.groupby(axes, sort=False, dropna=False):
         plain = (each.item() if isinstance(each, np.generic) else each for each in values)

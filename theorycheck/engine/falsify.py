@@ -36,10 +36,29 @@ LINE = 4  # cells on which a rate is confirmed
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class WorstCase:
-    """The worst `cell` that a search found, and the `ratio` statistic/bound and the `verdict` there, on fresh seeds.
+    """What `falsify` found.
 
-    `experiment` repeats that last run, as does its file `toml`. `searched` has a row for each cell that was tried; its
-    ratio is NaN where the cell was invalid or too many replicates failed.
+    Attributes
+    ----------
+    claim, cell
+        The claim's name, and the value of each axis in the worst cell.
+    ratio, stderr
+        Statistic/bound there, on fresh seeds, and its standard error.
+    verdict, finding
+        The judgement of that last run.
+    experiment, toml
+        An experiment that repeats it, and the same as a file.
+    searched
+        A row for each cell that was tried. Its `ratio` is NaN where the cell was invalid or too many replicates failed.
+
+    Examples
+    --------
+    >>> experiment = tc.Experiment(
+    ...     simulate=lambda a, rng: a * rng.uniform(), grid={"a": [0.5]}, claims=[tc.Bound("value", 1)], replicates=8
+    ... )
+    >>> found = tc.falsify(experiment, {"a": (0.0, 2.0)}, budget=20, jobs=1)
+    >>> found.cell["a"] > 1, found.verdict.value
+    (True, 'violated')
     """
 
     claim: str

@@ -22,6 +22,21 @@ class CurvatureBound:
 
     For a step w, let s = max |c_i'w| over the rows c_i of `rates`. If s ≤ `reach`, the curvature at the step's end is
     at least e^-s F, and the derivatives there of order m = 2, 3 and 4 are at most e^s (max |c_i'u|)^(m-2) u'Fu.
+
+    Parameters
+    ----------
+    rates
+        For logistic and Poisson regression, the rows of X. For a quadratic L, one row of zeros.
+    reach
+        How far the bound holds.
+    concave
+        Whether L is concave beyond the reach too.
+
+    Examples
+    --------
+    The third and fourth derivatives of Σ exp(v_j) are its second:
+
+    >>> bound = tc.CurvatureBound(np.eye(3), concave=True)
     """
 
     rates: Array
@@ -37,7 +52,22 @@ class CurvatureBound:
 
 
 class SmoothLogDensity(ABC):
-    """Outside its domain the value is -inf, and the gradient NaN. The methods that are not abstract add accuracy."""
+    """A log-density with two derivatives. Outside its domain the value is -inf, and the gradient NaN.
+
+    A batch of points has one in each row. The methods that are not abstract add accuracy.
+
+    Examples
+    --------
+    >>> class Normal(tc.SmoothLogDensity):
+    ...     def __call__(self, points):
+    ...         return -(points**2).sum(axis=-1) / 2
+    ...     def gradient(self, points):
+    ...         return -points
+    ...     def information(self, point):
+    ...         return np.eye(len(point))
+    >>> Normal()(np.array([[1.0, 1.0], [2.0, 0.0]]))
+    array([-1., -2.])
+    """
 
     single_peaked = False  # known to hide no mass far from its mode, even without a `curvature_bound` that proves it
 

@@ -23,7 +23,23 @@ BINS = 1024
 
 
 class PoissonProcess(GLM):
-    """The intensity is n exp f, so K(v) = n ∫ exp f. The first coefficient is f's constant."""
+    """Points in [0, 1] with the intensity n exp f, where f = v_0 + Σ v_j √2 cos πjx.
+
+    Parameters
+    ----------
+    dimension
+        The number of coefficients, the constant among them.
+    sample_size
+        n.
+    bins
+        The cosines are held constant on each, so a data set is `counts(points)`.
+
+    Examples
+    --------
+    >>> model = tc.PoissonProcess(1, 100)
+    >>> np.exp(tc.fit(model, model.counts(np.linspace(0, 1, 300))).mode).round(3)
+    array([3.])
+    """
 
     def __init__(self, dimension: int, sample_size: int, *, bins: int = BINS) -> None:
         super().__init__(_basis(0, dimension, sample_size, bins), "poisson", offset=np.log(sample_size / bins))
@@ -38,7 +54,23 @@ class PoissonProcess(GLM):
 
 
 class LogDensity(StochasticallyLinear):
-    """n points with density exp f / ∫ exp f, so K(v) = n log ∫ exp f. The constant is left out of f."""
+    """n points in [0, 1] with density exp f / ∫ exp f, where f = Σ v_j √2 cos πjx from j = 1.
+
+    Parameters
+    ----------
+    dimension
+        The number of cosines.
+    sample_size
+        n.
+    bins
+        The cosines are held constant on each, so a data set is `counts(points)`.
+
+    Examples
+    --------
+    >>> model = tc.LogDensity(3, 200)
+    >>> tc.fit(model, model.counts(np.linspace(0, 1, 200) ** 2)).mode.shape
+    (3,)
+    """
 
     def __init__(self, dimension: int, sample_size: int, *, bins: int = BINS) -> None:
         self.dimension, self.sample_size, self.X = dimension, sample_size, _basis(1, dimension, sample_size, bins)

@@ -11,9 +11,21 @@ from theorycheck.metric import null_space
 
 
 class GaussianPrior:
-    """Give `precision` or `sd`: a number, a vector with one entry per coordinate, or a matrix.
+    """A Gaussian prior. Give either `precision` or `sd`.
 
-    Precision 0 is flat. A matrix `sd` is a factor of the covariance sd @ sd.T.
+    Parameters
+    ----------
+    precision
+        A number, a vector with one entry per coordinate, or a matrix. 0 is flat.
+    sd
+        Likewise. A matrix is a factor of the covariance `sd @ sd.T`.
+    mean
+        A number or a vector.
+
+    Examples
+    --------
+    >>> float(tc.GaussianPrior(sd=2.0).penalty([2.0, 4.0]))
+    2.5
     """
 
     def __init__(

@@ -18,9 +18,23 @@ from theorycheck.models.scores import ScoreLaw
 
 @dataclass(frozen=True)
 class Truth:
-    """Where data come from: the model's means at `parameter`, with `overdispersion` times its variances.
+    """Where simulated data come from.
 
-    With finite `tail_degrees` of freedom, a Gaussian model's noise is Student's instead, with the same variance.
+    Parameters
+    ----------
+    parameter
+        The data have the model's means at this point.
+    overdispersion
+        The factor on the model's variances. Poisson totals become negative binomial. Binomial totals hold clusters
+        that share one outcome, which needs at least as many repeats, and reaches the factor only as whole clusters can.
+    tail_degrees
+        If finite, a Gaussian model's noise is Student's, with the same variance.
+
+    Examples
+    --------
+    >>> truth = tc.Truth(np.zeros(2), overdispersion=3)
+    >>> tc.GLM(np.eye(2), "poisson", repeats=10).simulate(truth, 5, rng=0).shape
+    (5, 2)
     """
 
     parameter: Array
@@ -35,7 +49,19 @@ class Truth:
 
 
 class Model(ABC):
-    """It simulates data, and gives two log-densities: L for given data, and E L for a given truth."""
+    """The base of every model. It simulates data, and gives two log-densities: L for given data, and E L for a truth.
+
+    A subclass sets `dimension` and `sample_size`, and defines the four abstract methods. `StochasticallyLinear` and
+    `JaxModel` ask for less.
+
+    Examples
+    --------
+    >>> model = tc.Probit([[1.0]], repeats=100)
+    >>> isinstance(model, tc.Model), model.dimension, model.sample_size
+    (True, 1, 100)
+    >>> model.expected_log_likelihood(tc.Truth(np.zeros(1))).information(np.zeros(1)).round(1)
+    array([[63.7]])
+    """
 
     dimension: int  # p
     sample_size: int  # n

@@ -11,7 +11,20 @@ RESAMPLES = 32
 
 
 class ScoreLaw:
-    """Of grad L - E grad L at one point; under (E) that is S - E S. Here only its `variance`, V², is known."""
+    """The law of grad L - E grad L at one point; under (E) that is S - E S. Here only its variance is known.
+
+    Parameters
+    ----------
+    variance
+        The matrix V².
+    accuracy
+        Its relative error.
+
+    Examples
+    --------
+    >>> tc.ScoreLaw(4 * np.eye(2)).variance.shape
+    (2, 2)
+    """
 
     accuracy = 0.0  # the relative error of that variance
 

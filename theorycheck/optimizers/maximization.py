@@ -43,18 +43,57 @@ def maximize(
 ) -> Result:
     """Find the mode and the covariance of a posterior from the values of its log-likelihood alone.
 
-    What is maximised is `log_likelihood` minus the `prior`'s penalty; -inf and NaN mean outside the domain. `bounds`
-    has a pair (lower, upper) for each coordinate, with None for no limit; the function is never called outside them.
-    `scale` is a rough distance from x0 to the mode, for all coordinates or for each; by default it follows the size of
-    x0. `tolerance` is the distance that may remain, in posterior sds: by default 0.01, or 0.1√p for "weights". A
-    `vectorized` function takes an array of points, one per row; a slow one can be spread over `jobs` workers.
-    `callback` sees each step, and may raise StopIteration.
+    Parameters
+    ----------
+    log_likelihood
+        A function of a vector of length p. -inf, NaN and values beyond ±1e100 mean outside the domain.
+    x0
+        The start.
+    method
+        "regression", a quasi-Newton method; or "weights", the weighted means of Spokoiny (2020).
+    prior
+        A `GaussianPrior`, or any object with `penalty(points)`, which is subtracted.
+    bounds
+        A pair (lower, upper) for each coordinate, with None for no limit. They must contain `x0`, and the function is
+        never called outside them.
+    scale
+        A rough distance from `x0` to the mode, for all coordinates or for each. By default it is the size of each
+        coordinate of `x0`, which one value each puts to the test. One that is zero, or too small to matter, gets at
+        least 1, and sizes that look accidental get their median. For plain "weights" the default is 1.
+    tolerance
+        The distance to the mode that may remain, in posterior sds: 0.01; for "weights" 0.1√p, or 0.5√p if plain.
+        Under "regression" the last step must also be within `tolerance` times `scale`. The covariance's relative error
+        is at most 0.01, or `tolerance` down to 1e-4; 1e-5 at 1e-6, and 1e-6 at 1e-8. Below 1e-3 it costs twice as much.
+    max_evaluations
+        Never exceeded. By default 3000 + 500p + 20p²; for "weights", 200 + 20p steps more, or 200 if plain.
+    vectorized
+        Whether the function takes an array with one point per row, and returns one value per row.
+    jobs
+        Workers for a slow function; -1 means all cores. A noisy one must not carry one seeded generator to them all.
+    callback
+        Is given each `Step`, and may raise StopIteration.
+    draws
+        For "weights": the points in each step. By default 100 + 4p, or 1000 if plain.
+    shrink
+        For "weights": a fixed factor on the prior's sd at each step, which chooses the plain procedure.
+    tempering
+        For "weights": the likelihood is raised to the largest power that keeps this share of the draws effective.
+        Below 0.9; by default 0.3, or 0 if plain.
+    trim
+        For "weights": the share of the weight cut from each tail of each coordinate. Below 0.5; by default 0.
+    rng
+        A seed or a numpy generator.
 
-    "weights" moves to the weighted mean of `draws` points at each step, as in Spokoiny (2020). `tempering` is the share
-    of draws to keep effective, and `trim` the share of weight to cut from each tail. The weights set how fast the prior
-    narrows, unless `shrink` gives a fixed factor on its sd: that is the plain procedure, with a tolerance of 0.5√p.
+    Returns
+    -------
+    Result
+        Check its `success` or `status`: a failure raises no error.
 
-    Check the result's `success` or `status`: a failure raises no error.
+    Examples
+    --------
+    >>> result = tc.maximize(lambda v: 12 * v[0] - 4 * np.exp(v[0]), [0.0], rng=0)
+    >>> result.success, np.exp(result.x).round(3), result.covariance.round(3)
+    (True, array([3.]), array([[0.083]]))
     """
     start, sd = _start_and_scale(x0, 1.0 if scale is None else scale)
     dimension = len(start)

@@ -91,12 +91,36 @@ class EarlyEndError(Exception):
 
 @dataclass(frozen=True)
 class Result:
-    """The point `x` where the steps ended, and the log-density's `value` there.
+    """Where `maximize` ended, and why.
 
-    `covariance` is the inverse of minus the Hessian, or None where that could not be measured. `mode_error` estimates
-    the distance from x to the mode in posterior sds, and `covariance_error` the relative error of the variance in the
-    worst direction; each is NaN where unknown. `direction` is the unit vector that the status speaks of, if any.
-    `sample` holds the last step's draws under `method="weights"`.
+    Attributes
+    ----------
+    x, value
+        The point where the steps ended, and the log-posterior there.
+    status, success, message
+        Why it stopped; whether that is `CONVERGED`; and what to try.
+    covariance
+        The inverse of minus the Hessian, or None where that could not be measured.
+    mode_error
+        An estimate of the distance from `x` to the mode, in posterior sds; NaN where unknown.
+    covariance_error
+        The same for the variance's relative error in the worst direction.
+    direction
+        The unit vector that the status speaks of, or None.
+    nfev
+        The evaluations made.
+    history
+        A `Step` for each update, with its `prior_mean`, `prior_sd`, `mean`, `value`, `effective_draws`, `power` and
+        `evaluations`.
+    sample
+        For "weights", the last step's `draws`, `weights`, `prior_mean` and `prior_covariance`. Under the adaptive
+        schedule the second half of the draws mirrors the first.
+
+    Examples
+    --------
+    >>> result = tc.maximize(lambda v: -v[0] ** 2, [1.0, 1.0], rng=0)
+    >>> result.status.name, abs(result.direction).round(2)
+    ('FLAT', array([0., 1.]))
     """
 
     x: Array

@@ -34,10 +34,33 @@ def minimize_method(
     disp: bool = False,
     **options: Any,
 ) -> Any:
-    """Use as `scipy.optimize.minimize(fun, x0, method=minimize_method)`; `fun` is minus a log-likelihood.
+    """`maximize` as a `method` of `scipy.optimize.minimize`.
 
-    The options are those of `maximize`, and scipy's `maxfev`, `maxiter` and `disp`. `tol` is its `tolerance`. The
-    `OptimizeResult` has the covariance as `hess_inv`, and also `mode_error`, `covariance_error` and `direction`.
+    Parameters
+    ----------
+    fun
+        Minus a log-likelihood.
+    x0, args, callback, maxiter, disp
+        As in scipy.
+    bounds
+        Pairs or a `Bounds`, to which `x0` is clipped. A minimum on a bound has `status` 7, and is no `success`.
+    jac, hess, hessp
+        Ignored, with a warning.
+    constraints
+        Refused.
+    **options
+        Those of `maximize`. scipy's `tol` is its `tolerance`, and `maxfev` its `max_evaluations`.
+
+    Returns
+    -------
+    OptimizeResult
+        With the covariance as `hess_inv`, and also `mode_error`, `covariance_error` and `direction`.
+
+    Examples
+    --------
+    >>> from scipy.optimize import minimize, rosen
+    >>> minimize(rosen, [-1.2, 1.0], method=tc.minimize_method, options={"rng": 0}).x.round(3)
+    array([1., 1.])
     """
     from scipy.optimize import OptimizeResult  # slow to import, and loaded already by whoever calls this
 

@@ -30,7 +30,21 @@ def current_error_rate() -> float:
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value and its standard error. The interval is Student's."""
+    """A value and its Monte Carlo error. Student's 95% interval runs from `low` to `high`.
+
+    Parameters
+    ----------
+    value, stderr
+        The estimate and its standard error.
+    degrees_of_freedom
+        Of that error.
+
+    Examples
+    --------
+    >>> estimate = tc.Estimate(0.5123, 0.02)
+    >>> print(estimate, round(estimate.low, 3))
+    0.512 ± 0.02 0.473
+    """
 
     value: float
     stderr: float

@@ -14,6 +14,14 @@ NEARLY_ATTAINED = 0.75
 
 
 class Verdict(StrEnum):
+    """`HOLDS`, `VIOLATED` or `INCONCLUSIVE`. Each is equal to its name in lower case.
+
+    Examples
+    --------
+    >>> tc.Verdict.HOLDS == "holds"
+    True
+    """
+
     HOLDS = "holds"
     VIOLATED = "violated"
     INCONCLUSIVE = "inconclusive"

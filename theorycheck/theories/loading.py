@@ -11,7 +11,23 @@ from theorycheck.theories.shipped import shipped_files
 
 
 def load_experiment(name_or_path: str | Path) -> Experiment:
-    """A shipped experiment by its name, or a TOML file by its path."""
+    """Read an experiment, and check its keys.
+
+    Parameters
+    ----------
+    name_or_path
+        The name of a shipped experiment, or the path of a TOML file.
+
+    Returns
+    -------
+    Experiment
+        To `run`, or to change by `replace`.
+
+    Examples
+    --------
+    >>> tc.load_experiment("logistic").model.family
+    'binomial'
+    """
     shipped, path = shipped_files(), Path(name_or_path)
     if name_or_path in shipped:
         path = shipped[str(name_or_path)]

@@ -23,12 +23,39 @@ def shipped_files() -> dict[str, Path]:
 
 
 def shipped_experiments() -> dict[str, str]:
-    """The description of each shipped experiment, by name."""
+    """List the shipped experiments.
+
+    Returns
+    -------
+    dict
+        The description of each, by name.
+
+    Examples
+    --------
+    >>> "logistic" in tc.shipped_experiments()
+    True
+    """
     return {name: read(path)["description"] for name, path in shipped_files().items()}
 
 
 def experiment_text(name: str) -> str:
-    """The TOML of a shipped experiment."""
+    """The file of a shipped experiment, to save and edit.
+
+    Parameters
+    ----------
+    name
+        One of `shipped_experiments`.
+
+    Returns
+    -------
+    str
+        Its TOML.
+
+    Examples
+    --------
+    >>> "[grid]" in tc.experiment_text("logistic")
+    True
+    """
     if name not in (files := shipped_files()):
         raise InputError(unknown("experiment", name, list(files)))
     return files[name].read_text(encoding="utf-8")

@@ -42,30 +42,34 @@ class Profile(Section):
 
 
 class Experiment(Section):
-    """A simulator, a grid, and the claims to check on it. It takes the keys of an experiment file.
+    """A simulator, a grid, and the claims to check on it. It takes the keys of an experiment file, as keywords.
 
     Parameters
     ----------
-    simulate
+    simulate : callable or str
         A function that takes axes by name and a generator `rng`, and returns a dict of numbers or one number. Or its
         reference, "module:function".
-    grid
-        For each axis, a list of numbers or of labels, or a formula in the other axes.
-    claims
-        A list of `Rate`, `Bound`, `Limit` and `Law`.
-    replicates
+    grid : dict
+        For each axis, a list of numbers or of labels, or a formula in the other axes. These names belong to other
+        columns: block, replicate, status, experiment, claim, case, statistic, value, stderr, low, high,
+        degrees_of_freedom, reference, formula, probability and band.
+    claims : list
+        Of `Rate`, `Bound`, `Limit` and `Law`.
+    replicates : int
         Calls of the function in each cell; at least 8.
-    name
+    name : str
         Labels the results and keys the seeds. By default, the function's.
 
     Examples
     --------
-    >>> experiment = Experiment(
+    >>> experiment = tc.Experiment(
     ...     simulate=lambda n, rng: rng.normal(size=n).mean() ** 2,
     ...     grid={"n": [10, 100, 1000]},
-    ...     claims=[Rate("value", "1 / n")],
+    ...     claims=[tc.Rate("value", "1 / n")],
     ...     replicates=1000,
     ... )
+    >>> list(tc.run(experiment, jobs=1).verdicts.verdict)
+    ['holds']
     """
 
     name: str
@@ -114,9 +118,22 @@ class Experiment(Section):
             raise InputError(f"{origin['source']}: {error}") from None
 
     def replace(self, **changes: Any) -> Self:
-        """A changed copy, which expects no verdict.
+        """A changed copy, which expects no verdict and is no control.
 
-        Takes the file's top-level keys, and by their own names those of its grid, model and profiles.
+        Parameters
+        ----------
+        **changes
+            The file's top-level keys, and by their own names those of its grid, model and profiles. Give a prior whole.
+
+        Returns
+        -------
+        Experiment
+            Checked like any other.
+
+        Examples
+        --------
+        >>> tc.load_experiment("poisson").replace(p=[4, 8], replicates=64, prior={"kind": "flat"}).grid["p"]
+        [4, 8]
         """
         content = self.model_dump(exclude={"expect", "breaks", "claims", "simulate"}, exclude_none=True)
         content |= {"claims": self.claims, "simulate": self.simulate}

@@ -34,7 +34,7 @@ class Bound(FormulaClaim):
 
     Examples
     --------
-    >>> claim = Bound("deviation", "t", probability="1 - exp(-2 * n * t**2)")
+    >>> claim = tc.Bound("deviation", "t", probability="1 - exp(-2 * n * t**2)")
     """
 
     kind: Literal["bound"] = "bound"

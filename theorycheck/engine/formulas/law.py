@@ -41,7 +41,7 @@ class Law(FormulaClaim):
 
     Examples
     --------
-    >>> claim = Law("t", "t(df=n - 1)", tolerance=0.03)
+    >>> claim = tc.Law("t", "t(df=n - 1)", tolerance=0.03)
     """
 
     kind: Literal["law"] = "law"

@@ -28,7 +28,7 @@ class Limit(FormulaClaim):
 
     Examples
     --------
-    >>> claim = Limit("inflation", 1.499, tolerance=0.03)
+    >>> claim = tc.Limit("inflation", 1.499, tolerance=0.03)
     """
 
     kind: Literal["limit"] = "limit"

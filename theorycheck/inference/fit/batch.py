@@ -29,7 +29,23 @@ BLOCK_ENTRIES, LEAST_BLOCK = 2**16, 16
 
 @dataclass(frozen=True, eq=False)
 class Fits:
-    """One mode per row. A replicate that could not be fitted has NaNs there, and its reason in `failures`."""
+    """What `fit_many` returns.
+
+    Attributes
+    ----------
+    modes
+        One in each row; NaNs for a data set that could not be fitted.
+    converged
+        Whether each was fitted.
+    failures
+        The reason for each that was not, by its row.
+
+    Examples
+    --------
+    >>> fits = tc.fit_many(tc.GLM([[1.0]], "binomial", repeats=4), [[2], [4]])
+    >>> fits.converged, list(fits.failures)
+    (array([ True, False]), [1])
+    """
 
     modes: Array
     failures: dict[int, str]
@@ -40,7 +56,31 @@ class Fits:
 
 
 def fit_many(model: Model, Y: ArrayLike, prior: GaussianPrior | None = None) -> Fits:
-    """Fit each row of Y, to within 1e-6 in the norm of D_G. With no prior, the prior is flat."""
+    """Fit many data sets of one model together, to within 1e-6 posterior sds.
+
+    They share one Hessian, which each corrects by its own last step; stragglers go to Newton's method. In a GLM the
+    early steps are in single precision, and the last in double.
+
+    Parameters
+    ----------
+    model
+        Such as a `GLM`.
+    Y
+        One data set in each row. It is read in blocks, and never copied whole.
+    prior
+        Flat by default.
+
+    Returns
+    -------
+    Fits
+        The modes, and any failures.
+
+    Examples
+    --------
+    >>> np.exp(tc.fit_many(tc.GLM([[1.0]], "poisson", repeats=10), [[20], [50]]).modes).round(3)
+    array([[2.],
+           [5.]])
+    """
     data, penalty = np.asarray(Y) if isinstance(Y, np.ndarray) else model.checked(Y), penalty_of(prior, model.dimension)
     if data.ndim != model.data_axes + 1 or not len(data):
         raise InputError(f"Y has shape {data.shape}, but must have one data set in each row")

@@ -29,10 +29,35 @@ SAME_DIRECTION = 0.95  # a cosine
 def log_tail_ratio(
     fit: Fit, radius: float, *, norm: Literal["D", "D_G"] = "D", draws: int = 16000, rng: Seed = None
 ) -> Estimate:
-    """Estimate log ρ(radius). The theorem's norm is that of D² = F(mode); "D_G" adds the prior's precision.
+    """Estimate the log odds that the posterior lies beyond a radius around its mode.
 
-    `draws` values of the log-posterior are enough where the tail is nearly Gaussian. Elsewhere more are taken, to
-    move the rays towards the directions that hold the mass.
+    It integrates along random rays, so it reaches values such as -400. Where the tail is far from Gaussian it moves the
+    rays by tempering to the directions that hold the mass, at 20 to 200 times the cost. With dozens of such directions
+    it can be a few tenths too low, which is more than its standard error.
+
+    Parameters
+    ----------
+    fit
+        The posterior.
+    radius, norm
+        The tail is where ‖D(v - mode)‖ exceeds the radius. D² is the information at the mode; "D_G" adds the prior's.
+    draws
+        Values of the log-posterior, where the tail is nearly Gaussian.
+    rng
+        A seed or a numpy generator.
+
+    Returns
+    -------
+    Estimate
+        NaN if tempering fails.
+
+    Examples
+    --------
+    A Gaussian in two dimensions has the mass exp(-r²/2) beyond r:
+
+    >>> fit = tc.fit(tc.GLM(np.eye(2), "gaussian"), [0.0, 0.0])
+    >>> round(tc.log_tail_ratio(fit, 20.0, rng=0).value)
+    -200
     """
     if not 0 < radius < np.inf:
         raise InputError(f"radius is {radius}, but must be positive and finite")

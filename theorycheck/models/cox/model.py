@@ -21,10 +21,26 @@ WIDEST_LOG_HAZARDS = 100
 
 
 class Cox(Model):
-    """A data set has a row for each subject: its time, and 1 for an event or 0 if it was censored.
+    """Proportional hazards, by the partial likelihood with Breslow's ties.
 
-    X has no intercept. In simulations the hazard is exp((x - mean x)'v), subjects drop out at the rate `censoring`,
-    and the rest are censored at the time `follow_up`.
+    A data set has a row for each subject: its time, and 1 for an event or 0 if it was censored.
+
+    Parameters
+    ----------
+    X
+        A row of covariates for each subject, with no intercept. In simulations the hazard is exp((x - mean x)'v).
+    censoring
+        The rate at which simulated subjects drop out.
+    follow_up
+        The time at which the rest are censored.
+    names
+        Of the columns, for messages.
+
+    Examples
+    --------
+    >>> model = tc.Cox([[1.0], [0.0], [1.0], [0.0]])
+    >>> tc.fit(model, [[1, 1], [2, 1], [3, 1], [4, 0]]).mode.round(2)
+    array([0.94])
     """
 
     data_axes = 2

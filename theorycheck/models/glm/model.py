@@ -19,10 +19,28 @@ FAMILIES: dict[str, type[Family]] = {"gaussian": Gaussian, "binomial": Binomial,
 
 
 class GLM(RowModel, RowSum, StochasticallyLinear):
-    """Row i of X is observed `repeats[i]` times, and y[i] is the total of those observations.
+    """A generalized linear model with the canonical link.
 
-    `family` is "gaussian", "binomial", "poisson" or "gamma". `dispersion` is known: the variance of a Gaussian
-    observation, or 1/shape for a gamma one, whose 1/mean is the predictor. A scipy sparse X is kept sparse.
+    Parameters
+    ----------
+    X
+        The design. It gets no intercept unless you add one. A scipy sparse matrix is kept sparse.
+    family
+        "gaussian", "binomial", "poisson" or "gamma". The predictor of the last is 1/mean, and must be positive.
+    repeats
+        Row i is observed `repeats[i]` times, and y[i] is the total of those observations.
+    offset
+        Added to the predictor; for an exposure, its logarithm.
+    dispersion
+        The known variance of a Gaussian observation, or 1/shape of a gamma one.
+    names
+        Of the columns, for messages.
+
+    Examples
+    --------
+    >>> model = tc.GLM([[1, -0.86], [1, -0.3], [1, -0.05], [1, 0.73]], "binomial", repeats=5)
+    >>> tc.fit(model, [0, 1, 3, 5]).mode.round(2)
+    array([0.85, 7.75])
     """
 
     keeps_sparse = True

@@ -14,7 +14,24 @@ LEAST_INDEX = 0.05
 
 
 class ParetoTail(GLM):
-    """y[i] is a value above `threshold`, or the geometric mean of `repeats[i]` of them."""
+    """Tail-index regression: P(y > t) = (t/threshold)^-α, with α = x'v + offset.
+
+    y[i] is a value above the threshold, or the geometric mean of `repeats[i]` of them.
+
+    Parameters
+    ----------
+    X, repeats, offset, names
+        As for `GLM`. The predictor must be positive in every row.
+    threshold
+        Where the tail starts.
+
+    Examples
+    --------
+    With an intercept alone, the mode is Hill's estimate:
+
+    >>> tc.fit(tc.ParetoTail(np.ones((2, 1)), threshold=10), 10 * np.exp([0.2, 0.8])).mode.round(3)
+    array([2.])
+    """
 
     def __init__(
         self,

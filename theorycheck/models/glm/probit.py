@@ -48,7 +48,18 @@ class ProbitLoss(RowFunction):
 
 
 class Probit(RowModel):
-    """y[i] counts the successes in `repeats[i]` trials, each with probability Φ(x_i'v + offset_i)."""
+    """y[i] counts the successes in `repeats[i]` trials, each with probability Φ(x_i'v + offset_i).
+
+    Parameters
+    ----------
+    X, repeats, offset, names
+        As for `GLM`.
+
+    Examples
+    --------
+    >>> tc.fit(tc.Probit([[1.0]], repeats=1000), [975]).mode.round(2)
+    array([1.96])
+    """
 
     def __init__(
         self,
