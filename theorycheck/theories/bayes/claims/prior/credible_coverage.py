@@ -13,6 +13,7 @@ from theorycheck.engine.simulator import Columns
 from theorycheck.engine.wording import signed
 from theorycheck.inference.distance.weighted import weighted_mean
 from theorycheck.inference.fit.fitting import Fit
+from theorycheck.stats.estimate import Estimate
 from theorycheck.theories.bayes.claims.base import Claim, Panel
 from theorycheck.theories.bayes.sample import MeasuredPosterior, Sample
 
