@@ -18,6 +18,18 @@ def test_batches_of_any_length_are_in_double_precision_and_the_setting_stays(cou
     assert jax.config.jax_enable_x64 == before
 
 
+def test_the_users_own_traces_in_single_precision_work_before_and_after_ours():
+    weights = np.full(3, 1 + 1e-12)
+
+    def function(v):
+        return jnp.sum(weights * v)
+
+    before, ours = jax.jit(function), Compiled(function)
+    assert before(np.ones(3)) == 3
+    assert ours(np.ones(3)) == pytest.approx(3 + 3e-12, abs=1e-14)
+    assert jax.jit(jax.grad(function))(np.ones(3)).dtype == np.float32
+
+
 def test_batches_of_other_lengths_are_not_traced_again():
     traces = []
     double = Compiled(lambda v: traces.append(1) or 2 * v)

@@ -19,6 +19,28 @@ def double_precision() -> AbstractContextManager[Any]:
     return jax.enable_x64(True)
 
 
+def with_own_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The same function for tracing, on copies of the numpy arrays that it closes over.
+
+    While any trace holds such an array, JAX reuses its conversion, even under the other precision. So our traces
+    would break the user's own, in single precision, and theirs would break ours.
+    """
+
+    def on_copies(*arguments: Any) -> Any:
+        traced, shape = jax.make_jaxpr(lambda: function(*arguments), return_shape=True)()
+        copies = [np.array(each) if isinstance(each, np.ndarray) else each for each in traced.consts]
+        return jax.tree.unflatten(jax.tree.structure(shape), jax.core.eval_jaxpr(traced.jaxpr, copies))
+
+    def traceable(*arguments: Any) -> Any:
+        try:
+            return on_copies(*arguments)
+        except TypeError:
+            jax.clear_caches()  # which hold the user's traces
+        return on_copies(*arguments)
+
+    return traceable
+
+
 class Compiled:
     """A function of arrays, compiled on first use: once for single calls, and once for batches of any length.
 
@@ -44,7 +66,8 @@ class Compiled:
         def batched(*arguments: Any) -> Any:
             return jax.vmap(lambda *rows: function(*rows, *arguments[mapped:]))(*arguments[:mapped])
 
-        self._single, self._batched = (jax.jit(each, compiler_options=OPTIONS) for each in (function, batched))
+        self._single = jax.jit(with_own_arrays(function), compiler_options=OPTIONS)
+        self._batched = jax.jit(with_own_arrays(batched), compiler_options=OPTIONS)
         self._mapped, self._width = mapped, width
 
     def __call__(self, *arguments: Any) -> Any:

@@ -16,7 +16,7 @@ import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.errors import InputError
-from theorycheck.models.autodiff.compiled import Compiled, double_precision
+from theorycheck.models.autodiff.compiled import OPTIONS, double_precision, with_own_arrays
 from theorycheck.models.autodiff.density import derivative_of
 from theorycheck.models.autodiff.layout import Layout
 
@@ -68,13 +68,14 @@ class DataSets:
             for first in range(0, len(on_page), WIDTH):
                 some = on_page[first : first + WIDTH]
                 arguments = _filled(inputs[some], WIDTH), _filled(places[some], WIDTH), len(some), self._pages[page]
-                found[some] = program.loops[order](*arguments, program.constants)[: len(some)]
+                with double_precision():
+                    found[some] = program.loops[order](*arguments, program.constants)[: len(some)]
         return found
 
 
 def _traced(function: Callable[[Any, Any], Any], shapes: list[Any]) -> Any:
     try:
-        traced = jax.make_jaxpr(function)(*shapes)
+        traced = jax.make_jaxpr(with_own_arrays(function))(*shapes)
     except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
         raise InputError(
             "log_likelihood must use jax.numpy on v and the data, and jnp.where in place of if or a mask: "
@@ -110,8 +111,11 @@ def _loops(source: _Source) -> list[Callable[..., Array]]:
     def third_and_fourth(point: Any, step: Any, *data: Any) -> Any:
         return jnp.stack(jax.jvp(lambda at: derivative_of(source.function, 3)(at, step, *data), (point,), (step,)))
 
-    lower = [Compiled(partial(_loop, derivative_of(source.function, order), source.lanes)) for order in range(3)]
-    higher = Compiled(partial(_loop, third_and_fourth, source.lanes))
+    def compiled(derivative: Callable[..., Any]) -> Callable[..., Array]:
+        loop = jax.jit(partial(_loop, derivative, source.lanes), compiler_options=OPTIONS)
+        return lambda *arguments: np.asarray(loop(*arguments))
+
+    lower, higher = [compiled(derivative_of(source.function, order)) for order in range(3)], compiled(third_and_fourth)
     return [*lower, lambda *arguments: higher(*arguments)[:, 0], lambda *arguments: higher(*arguments)[:, 1]]
 
 
