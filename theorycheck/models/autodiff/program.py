@@ -16,7 +16,7 @@ import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.errors import InputError
-from theorycheck.models.autodiff.compiled import Compiled, double_precision
+from theorycheck.models.autodiff.compiled import OPTIONS, double_precision, with_own_arrays
 from theorycheck.models.autodiff.density import derivative_of
 from theorycheck.models.autodiff.layout import Layout
 
@@ -68,13 +68,14 @@ class DataSets:
             for first in range(0, len(on_page), WIDTH):
                 some = on_page[first : first + WIDTH]
                 arguments = _filled(inputs[some], WIDTH), _filled(places[some], WIDTH), len(some), self._pages[page]
-                found[some] = program.loops[order](*arguments, program.constants)[: len(some)]
+                with double_precision():
+                    found[some] = program.loops[order](*arguments, program.constants)[: len(some)]
         return found
 
 
 def _traced(function: Callable[[Any, Any], Any], shapes: list[Any]) -> Any:
     try:
-        traced = jax.make_jaxpr(function)(*shapes)
+        traced = jax.make_jaxpr(with_own_arrays(function))(*shapes)
     except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
         raise InputError(
             "log_likelihood must use jax.numpy on v and the data, and jnp.where in place of if or a mask: "
@@ -104,34 +105,39 @@ class _Source:
 
 
 @lru_cache(maxsize=32)
-def _loops(source: _Source) -> list[Compiled]:
-    return [Compiled(partial(_loop, derivative_of(source.function, order), order, source.lanes)) for order in range(5)]
+def _loops(source: _Source) -> list[Callable[..., Array]]:
+    """By order. The third derivative is a by-product of the fourth, so they are compiled as one."""
+
+    def third_and_fourth(point: Any, step: Any, *data: Any) -> Any:
+        return jnp.stack(jax.jvp(lambda at: derivative_of(source.function, 3)(at, step, *data), (point,), (step,)))
+
+    def compiled(derivative: Callable[..., Any]) -> Callable[..., Array]:
+        loop = jax.jit(partial(_loop, derivative, source.lanes), compiler_options=OPTIONS)
+        return lambda *arguments: np.asarray(loop(*arguments))
+
+    lower, higher = [compiled(derivative_of(source.function, order)) for order in range(3)], compiled(third_and_fourth)
+    return [*lower, lambda *arguments: higher(*arguments)[:, 0], lambda *arguments: higher(*arguments)[:, 1]]
 
 
 def _loop(
-    derivative: Callable[..., Any],
-    order: int,
-    lanes: int,
-    inputs: Any,
-    places: Any,
-    count: Any,
-    page: Any,
-    constants: list[Any],
+    derivative: Callable[..., Any], lanes: int, inputs: Any, places: Any, count: Any, page: Any, constants: list[Any]
 ) -> Any:
+    """For the first `count` rows of `inputs`, each a point and a step, and the data sets at `places` on the page."""
+
     def one(pair: Any, place: Any) -> Any:
         return derivative(pair[0], pair[1], page[place], constants)
 
     if lanes > 1:
         inputs, places = inputs.reshape(-1, lanes, *inputs.shape[1:]), places.reshape(-1, lanes)
-    several = jax.vmap(one) if lanes > 1 else one
-    shape = inputs.shape[-1:] if order else ()
+    several = jax.jit(jax.vmap(one) if lanes > 1 else one)  # traced once, for its shape and for the loop
+    shape = several.eval_shape(inputs[0], places[0]).shape
     found = jax.lax.fori_loop(
         0,
         (count + lanes - 1) // lanes,
         lambda index, so_far: so_far.at[index].set(several(inputs[index], places[index])),
-        jnp.zeros(places.shape + shape),
+        jnp.zeros((len(places), *shape)),
     )
-    return found.reshape(WIDTH, *shape)
+    return found.reshape(WIDTH, *found.shape[places.ndim :])
 
 
 def _filled(rows: Array, length: int) -> Array:

@@ -19,10 +19,28 @@ FAMILIES: dict[str, type[Family]] = {"gaussian": Gaussian, "binomial": Binomial,
 
 
 class GLM(RowModel, RowSum, StochasticallyLinear):
-    """Row i of X is observed `repeats[i]` times, and y[i] is the total of those observations.
+    """A generalized linear model with the canonical link.
 
-    `family` is "gaussian", "binomial", "poisson" or "gamma". `dispersion` is known: the variance of a Gaussian
-    observation, or 1/shape for a gamma one, whose 1/mean is the predictor. A scipy sparse X is kept sparse.
+    Parameters
+    ----------
+    X
+        The design. It gets no intercept unless you add one. A scipy sparse matrix is kept sparse.
+    family
+        "gaussian", "binomial", "poisson" or "gamma". The predictor of the last is 1/mean, and must be positive.
+    repeats
+        Row i is observed `repeats[i]` times, and y[i] is the total of those observations.
+    offset
+        Added to the predictor; for an exposure, its logarithm.
+    dispersion
+        The known variance of a Gaussian observation, or 1/shape of a gamma one.
+    names
+        Of the columns, for messages.
+
+    Examples
+    --------
+    >>> model = tc.GLM([[1, -0.86], [1, -0.3], [1, -0.05], [1, 0.73]], "binomial", repeats=5)
+    >>> tc.fit(model, [0, 1, 3, 5]).mode.round(2)
+    array([0.85, 7.75])
     """
 
     keeps_sparse = True
@@ -66,6 +84,17 @@ class GLM(RowModel, RowSum, StochasticallyLinear):
 
     def log_base_measure(self, data: Array) -> Array:
         return self.family.log_base_measure(data, self.repeats).sum(axis=-1) + data @ self.offset * self._scale
+
+    def row_curvatures(self, eta: Array) -> Array:
+        """The w_i in F = Σ w_i x_i x_i', at these predictors."""
+        return self.weights * self.family.derivative(eta, 2)
+
+    def row_rates(self, eta: Array) -> Array:
+        """How fast the logarithm of each can change with its predictor. One number may serve all rows."""
+        return self.family.curvature_bound(np.ones((self.rows, 1)), eta).rates[:, 0]
+
+    def rough_predictor(self, data: Array) -> Array:
+        return self.family.rough_predictor(data, self.repeats)
 
     def initial_guess(self, data: Array) -> Array:
         """Weighted least squares on the link's scale: one step of Newton's method from a rough predictor."""
