@@ -8,8 +8,9 @@ instructions. It needs |t| ≤ 16. The remainders take rows t of `steps`, and re
 One exponential serves both signs.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from math import factorial, log
 from typing import TypeVar
 
@@ -21,12 +22,13 @@ from theorycheck.arrays import Array
 SQUARINGS = 5
 TAYLOR = tuple(2.0 ** (-SQUARINGS * order) / factorial(order) for order in range(12))
 LARGEST_EXPONENT = 700.0  # exp overflows at 709.8
+LANES = 128  # draws that go through the rows together
 
 Result = TypeVar("Result")
 
 
-def jit(loop: Callable[..., Result]) -> Callable[..., Result]:
-    function = numba.njit(fastmath={"contract", "reassoc"}, error_model="numpy")(loop)
+def jit(loop: Callable[..., Result], fastmath: Iterable[str] = ("contract", "reassoc")) -> Callable[..., Result]:
+    function = numba.njit(fastmath=set(fastmath), error_model="numpy")(loop)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         function.enable_caching()
     return function
@@ -123,3 +125,70 @@ def poisson_remainders(steps: Array, means: Array) -> Array:
             minus += means[row] * (down if t > 0 else up)
         totals[0, point], totals[1, point] = plus, minus
     return totals
+
+
+@jit
+def standard_normal(rng: np.random.Generator, count: int, dimension: int) -> Array:
+    """numpy's own numbers, in a third of the time."""
+    return rng.standard_normal((count, dimension))
+
+
+@numba.njit(inline="always")
+def _aligned_zeros(size: int) -> Array:
+    """A vector that straddles two lines of the cache takes twice as long to load."""
+    buffer = np.zeros(size + 16, np.float32)
+    first = -buffer.ctypes.data % 64 // 4
+    return buffer[first : first + size]
+
+
+@numba.njit(inline="always")
+def _four(matrix: Array, row: int, column: int) -> tuple[float, ...]:
+    return matrix[row, column], matrix[row, column + 1], matrix[row, column + 2], matrix[row, column + 3]
+
+
+@numba.njit(inline="always")
+def _plus_dot(total: float, left: tuple[float, ...], right: tuple[float, ...]) -> float:
+    return total + left[0] * right[0] + left[1] * right[1] + left[2] * right[2] + left[3] * right[3]
+
+
+@partial(jit, fastmath={"contract", "nnan", "nsz"})
+def add_polynomials(totals: Array, points: Array, design: Array, coefficients: Array, terms: tuple[int, ...]) -> None:
+    """With t = design @ point: adds the sums of each row's odd and even polynomial, and keeps the largest t².
+
+    The product is made here, four rows by four columns at a time, so that t never leaves the first cache. `terms` is
+    a tuple because its length is then known to the compiler.
+    """
+    columns, ts = _aligned_zeros(design.shape[1] * LANES), _aligned_zeros(4 * LANES)
+    odds, evens, squares = _aligned_zeros(LANES), _aligned_zeros(LANES), _aligned_zeros(LANES)
+    for first in range(0, len(points), LANES):
+        count = min(LANES, len(points) - first)
+        for k in range(count):
+            for column in range(points.shape[1]):
+                columns[column * LANES + k] = points[first + k, column]
+        for row in range(0, len(design), 4):
+            for column in range(0, design.shape[1], 4):
+                a, b = _four(design, row, column), _four(design, row + 1, column)
+                c, d = _four(design, row + 2, column), _four(design, row + 3, column)
+                zs = columns[column * LANES :]
+                for k in range(LANES):
+                    z = zs[k], zs[LANES + k], zs[2 * LANES + k], zs[3 * LANES + k]
+                    ts[k] = _plus_dot(ts[k], a, z)
+                    ts[LANES + k] = _plus_dot(ts[LANES + k], b, z)
+                    ts[2 * LANES + k] = _plus_dot(ts[2 * LANES + k], c, z)
+                    ts[3 * LANES + k] = _plus_dot(ts[3 * LANES + k], d, z)
+            for place in range(4):
+                for k in range(LANES):
+                    t, ts[place * LANES + k] = ts[place * LANES + k], 0
+                    even, odd, square = coefficients[row + place, 0], coefficients[row + place, 1], t * t
+                    for term in range(1, len(terms)):
+                        even = even * square + coefficients[row + place, 2 * term]
+                        odd = odd * square + coefficients[row + place, 2 * term + 1]
+                    odds[k] += odd * square * t
+                    evens[k] += even * square * square
+                    squares[k] = max(squares[k], square)
+        for k in range(LANES):
+            if k < count:
+                totals[0, first + k] += odds[k]
+                totals[1, first + k] += evens[k]
+                totals[2, first + k] = max(totals[2, first + k], squares[k])
+            odds[k] = evens[k] = squares[k] = 0

@@ -75,9 +75,9 @@ def tile_slopes(function: RowFunction, eta: Array) -> Array:
     if (
         is_large
         and isinstance(function, Binomial | Poisson)
-        and _compiled().largest_size(eta) < LARGEST_COMPILED_PREDICTOR
+        and compiled_loops().largest_size(eta) < LARGEST_COMPILED_PREDICTOR
     ):
-        return _compiled().means_in_place(eta, isinstance(function, Binomial))
+        return compiled_loops().means_in_place(eta, isinstance(function, Binomial))
     return function.derivative(eta, 1)
 
 
@@ -115,13 +115,13 @@ def glm_remainder(family: RowFunction, design: Array, eta: Array, weights: Array
         return family.derivative(np.array([eta, -eta]), 1)
 
     def on_tile(t: Array, rows: slice) -> Array:
-        longest = _compiled().largest_size(t) if is_bernoulli else family.steepness * max(t.max(), -t.min())
+        longest = compiled_loops().largest_size(t) if is_bernoulli else family.steepness * max(t.max(), -t.min())
         if is_bernoulli and SHORTEST_PRODUCT_STEP < longest < LONGEST_COMPILED_STEP:
-            return _compiled().logistic_remainders(t, chances()[0, rows], chances()[1, rows], longest)
+            return compiled_loops().logistic_remainders(t, chances()[0, rows], chances()[1, rows], longest)
         if longest < SERIES_LIMIT:
             return series(t, rows, longest)
         if is_poisson and longest < LONGEST_COMPILED_STEP:
-            return _compiled().poisson_remainders(t, coefficient(1)[rows])
+            return compiled_loops().poisson_remainders(t, coefficient(1)[rows])
         return closed_form(t, rows)
 
     def remainder(steps: Array) -> Array:
@@ -134,7 +134,7 @@ def glm_remainder(family: RowFunction, design: Array, eta: Array, weights: Array
 
 
 @cache
-def _compiled() -> ModuleType:
+def compiled_loops() -> ModuleType:
     from theorycheck.models.glm import compiled
 
     return compiled
