@@ -35,14 +35,16 @@ class PosteriorDraws:
     complete: Callable[[Array], Array] | None = None
 
     @classmethod
-    def around(cls, fit: Fit, draws: int, rng: np.random.Generator) -> Self:
+    def around(cls, fit: Fit, draws: int, rng: np.random.Generator, *, quick: bool = False) -> Self:
+        """If `quick`, the log-ratios may be in single precision."""
         if isinstance(fit, LowRankFit):
-            informed = cls.around(fit.informed, draws, rng)
+            informed = cls.around(fit.informed, draws, rng, quick=quick)
             return replace(informed, complete=partial(fit.completed, seed=int(rng.integers(2**63))))
-        proposal, pairs = Student(len(fit.mode)), draws // 2
+        compiled = fit.quick_log_ratio() if quick else None
+        proposal, pairs, evaluate = Student(len(fit.mode), compiled is not None), draws // 2, compiled or fit.log_ratio
         blocks, squared_radii, log_ratio = StudentPoints(proposal, pairs, rng), np.empty(pairs), np.empty((2, pairs))
         for place, points in blocks:
-            squared_radii[place], log_ratio[:, place] = row_dot(points, points), fit.log_ratio(points)
+            squared_radii[place], log_ratio[:, place] = row_dot(points, points), evaluate(points)
         return cls(blocks, squared_radii, proposal.log_gaussian_ratio(squared_radii), log_ratio)
 
     @classmethod

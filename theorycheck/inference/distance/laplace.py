@@ -79,7 +79,7 @@ def laplace_error(
     if draws < LEAST_DRAWS:
         raise InputError(f"draws is {draws}, but must be at least {LEAST_DRAWS}")
     generator = np.random.default_rng(rng)
-    drawn = PosteriorDraws.around(fit, int(draws), generator)
+    drawn = PosteriorDraws.around(fit, int(draws), generator, quick=True)
     if not search or fit.is_single_peaked:
         return error_from(fit, drawn, generator if mcmc else None, controlled=True)
 

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from theorycheck.arrays import Array
+from theorycheck.models.glm.sums import compiled_loops
 
 BLOCK_ENTRIES = 2**19
 
@@ -18,6 +19,7 @@ BLOCK_ENTRIES = 2**19
 @dataclass(frozen=True)
 class Student:
     dimension: int
+    compiled: bool = False  # the same draws sooner, for a caller that loads the compiled loops anyway
 
     @property
     def freedom(self) -> float:
@@ -25,7 +27,8 @@ class Student:
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         spread = np.sqrt(self.freedom / rng.chisquare(self.freedom, (count, 1)))
-        points = rng.standard_normal((count, self.dimension))
+        shape = count, self.dimension
+        points = compiled_loops().standard_normal(rng, *shape) if self.compiled else rng.standard_normal(shape)
         points *= spread
         return points
 

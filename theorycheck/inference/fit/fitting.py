@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,10 @@ from theorycheck.inference.fit.newton import Ascent, newton_ascent
 from theorycheck.inference.fit.quantities import Quantities
 from theorycheck.metric import Metric, null_space
 from theorycheck.models.densities import CurvatureBound, Remainder, SmoothLogDensity
+from theorycheck.models.glm.cumulant import RowSum
+from theorycheck.models.glm.polynomial import PolynomialRemainder
 from theorycheck.models.glm.sums import row_lengths
+from theorycheck.models.linear import LinearLogLikelihood
 from theorycheck.models.priors import GaussianPrior, Penalty, penalty_of
 from theorycheck.models.protocols import Model, Truth
 
@@ -174,19 +177,44 @@ class Fit:
 
         The slope and the mismatch of curvature are rounding error for an exact fit, and expose an inexact one.
         """
-        slope, mismatch, remainder = self._expansion
+        return self._from_remainder(whitened, self._remainder(self.metric.unwhiten(whitened)))
+
+    def quick_log_ratio(self) -> Callable[[Array], Array] | None:
+        """`log_ratio` to five digits, where that is several times faster. It holds a copy of the design."""
+        density = self.log_likelihood
+        if not (isinstance(density, LinearLogLikelihood) and isinstance(density.model, RowSum)):
+            return None
+        polynomial = PolynomialRemainder.of(density.model, self.mode, self.metric)
+        return partial(self._from_polynomial, polynomial) if polynomial else None
+
+    def _from_polynomial(self, polynomial: PolynomialRemainder, whitened: Array) -> Array:
+        remainder, beyond = polynomial(whitened)
+        if beyond.any():
+            remainder[:, beyond] = self._remainder(self.metric.unwhiten(whitened[beyond]))
+        return self._from_remainder(whitened, remainder)
+
+    def _from_remainder(self, whitened: Array, remainder: Array) -> Array:
+        log_ratio = remainder + np.outer([1, -1], whitened @ self._whitened_slope)
+        if not self._mismatch.any():
+            return log_ratio
         steps = self.metric.unwhiten(whitened)
-        log_ratio = remainder(steps) + np.outer([1, -1], steps @ slope)
-        return log_ratio - row_dot(steps @ mismatch, steps) / 2 if mismatch.any() else log_ratio
+        return log_ratio - row_dot(steps @ self._mismatch, steps) / 2
 
     @cached_property
     def _exact_information(self) -> Array:
         return self.log_likelihood.information(self.mode)
 
     @cached_property
-    def _expansion(self) -> tuple[Array, Array, Remainder]:
-        mismatch = self._exact_information + self.penalty.precision - self.precision
-        return self.log_posterior_gradient(self.mode), mismatch, self.log_likelihood.remainder(self.mode)
+    def _whitened_slope(self) -> Array:
+        return self.metric.whiten_gradient(self.log_posterior_gradient(self.mode))
+
+    @cached_property
+    def _mismatch(self) -> Array:
+        return self._exact_information + self.penalty.precision - self.precision
+
+    @cached_property
+    def _remainder(self) -> Remainder:
+        return self.log_likelihood.remainder(self.mode)
 
 
 def _checked_gaussian(mean: ArrayLike, covariance: ArrayLike, dimension: int) -> tuple[Array, Array]:

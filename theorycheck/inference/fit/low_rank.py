@@ -10,7 +10,7 @@ from theorycheck.inference.fit.fitting import Fit, fit_from
 from theorycheck.inference.fit.low_rank_metric import LowRankMetric
 from theorycheck.inference.fit.newton import Ascent, concave_ascent
 from theorycheck.inference.fit.subspace import BLOCK, MOST_SHARE, Subspace
-from theorycheck.models.densities import Remainder, SmoothLogDensity
+from theorycheck.models.densities import SmoothLogDensity
 from theorycheck.models.glm.model import GLM
 from theorycheck.models.linear import LinearLogLikelihood
 from theorycheck.models.priors import Penalty
@@ -82,8 +82,8 @@ class LowRankFit(Fit):
         return float(rounding + self.metric.left_out**2 / 4)  # the determinant's second term
 
     @cached_property
-    def _expansion(self) -> tuple[Array, Array, Remainder]:
-        return self.log_posterior_gradient(self.mode), np.zeros(0), self.log_likelihood.remainder(self.mode)
+    def _mismatch(self) -> Array:
+        return np.zeros(0)
 
 
 def is_surely_low_rank(rows: int, dimension: int) -> bool:
