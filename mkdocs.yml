@@ -37,9 +37,10 @@ plugins:
             show_root_full_path: false
             show_source: false
             separate_signature: true
+            merge_init_into_class: true
 
 nav:
-  - index.md
+  - Home: index.md
   - tutorial.md
   - Check a theorem: [theorems.md, falsify.md, testing.md, judging.md]
   - Check a fit: [audit.md, inference.md, optimizer.md]
