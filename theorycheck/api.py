@@ -37,12 +37,35 @@ def run(
     out: str | Path | None = None,
     scheduler: str | None = None,
 ) -> Study:
-    """Run one experiment or several: objects, shipped names or files. By default, every shipped one with this profile.
+    """Simulate one experiment or several, and judge their claims.
 
-    With `out`, the results and the report are written to that folder, and blocks that it already holds are not computed
-    again. Its report also covers the other experiments that were run into it. `jobs` defaults to the number of cores.
-    With the address of a Dask `scheduler`, its workers simulate. Neither
-    changes any result.
+    Parameters
+    ----------
+    experiments
+        Objects, shipped names or files. By default, every shipped one that has the profile.
+    profile
+        "quick" or "full".
+    seed
+        Of all random streams.
+    jobs
+        Worker processes; one per core by default. They change no result.
+    out
+        A folder for the results and the report. Blocks that it already holds are not computed again, and its report
+        also covers the other experiments that were run into it.
+    scheduler
+        The address of a Dask scheduler, whose workers then simulate. That changes no result either.
+
+    Returns
+    -------
+    Study
+        Of these experiments.
+
+    Examples
+    --------
+    >>> study = tc.run("reinforce-dimension", jobs=1)
+    >>> study.verdicts[["claim", "verdict"]]
+                     claim verdict
+    0  reinforce-dimension   holds
     """
     chosen, jobs = _chosen(experiments, profile), worker_count(jobs)
     skipped = {each.name: reason for each in chosen if (reason := each.missing_extra())}
@@ -70,15 +93,19 @@ def falsify(
 
     Parameters
     ----------
+    experiment
+        An object, a shipped name or a file.
     ranges
         The two ends of each axis, or its labels. Whole ends make a whole axis, and a positive range that spans a factor
         of 10 is searched in logarithms. Any other axis keeps the grid's values.
     claim
         By default, the first.
     budget
-        The cells to measure, each with the profile's replicates.
+        The cells to measure, each with the profile's replicates; at least 20.
     false_alarm
         The most that a true claim can be likely to come out `violated`.
+    profile, seed, jobs
+        As for `run`.
 
     Returns
     -------
@@ -87,7 +114,11 @@ def falsify(
 
     Examples
     --------
-    >>> found = falsify(experiment, {"n": (30, 3000), "signal": (0.0, 4.0)})
+    >>> claim = tc.Bound("value", "1 / 4")
+    >>> experiment = tc.Experiment(simulate=lambda q, rng: q * (1 - q), grid={"q": [0.1]}, claims=[claim], replicates=8)
+    >>> found = tc.falsify(experiment, {"q": (0.0, 1.0)}, budget=20, jobs=1)
+    >>> round(found.cell["q"], 1), found.verdict.value
+    (0.5, 'holds')
     """
     from theorycheck.engine.falsify import LEAST_BUDGET, Search  # scipy.stats is slow to import
 
@@ -147,10 +178,14 @@ def write_report(
     panel: int | None = None,
     jobs: int | None = None,
 ) -> Study:
-    """Write the report, figures and verdicts of a study, or of a folder of results, without simulating.
+    """Write the report, figures and verdicts of a study, without simulating.
 
     Parameters
     ----------
+    study
+        Or a folder of results.
+    out
+        The folder to write to.
     style
         A matplotlib style file.
     width, height
@@ -159,14 +194,17 @@ def write_report(
         Written beside PNG: "pdf", "svg", or "tex" for PDF with LaTeX's tables and figure environments.
     claim, panel
         Write only this claim's figure, or only one of its panels, numbered from 0.
+    jobs
+        Processes that draw; one per core by default.
 
     Returns
     -------
     Study
+        The one that was reported.
 
     Examples
     --------
-    >>> study = tc.write_report(tc.run("hoeffding", jobs=1), "paper", width="84mm", format="tex", jobs=1)
+    >>> study = tc.write_report(tc.run("reinforce-dimension", jobs=1), "paper", width="84mm", format="tex", jobs=1)
     """
     from theorycheck.reporting import report
 
@@ -187,23 +225,76 @@ def write_report(
 
 
 def load_results(folder: str | Path) -> Study:
-    """Open the latest run of each experiment in an output folder, or any one run's folder under its `results`."""
+    """Open stored results. If they name a claim of your own, its module is imported and so run.
+
+    Parameters
+    ----------
+    folder
+        An output folder, or one run's folder under its `results`.
+
+    Returns
+    -------
+    Study
+        The latest run of each experiment.
+
+    Examples
+    --------
+    >>> study = tc.run("reinforce-dimension", jobs=1, out="stored")
+    >>> tc.load_results("stored").verdicts.equals(study.verdicts)
+    True
+    """
     return store.load_study(folder, parse_experiment)
 
 
 def replay(folder: str | Path, **place: Value | None) -> pd.DataFrame:
-    """Compute a failed replicate of the results in `folder` again, in this process, and raise whatever it raises.
+    """Compute a failed replicate again, in this process, and raise whatever it raises.
 
-    `place` may give its `experiment`, `claim`, `block`, `replicate` and any axis. Of those that match, it is the first
-    that raised, or else the first that failed in another way. If it does not raise, its rows are returned.
+    Parameters
+    ----------
+    folder
+        Of the results.
+    **place
+        Its `experiment`, `claim`, `block`, `replicate` and any axis. Of those that match, it is the first that raised,
+        or else the first that failed in another way.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Its rows, if it does not raise.
+
+    Examples
+    --------
+    >>> with open("fragile.py", "w") as module:
+    ...     print("def simulate(n, rng): return 1 / (n - 20)", file=module)
+    >>> claim = tc.Bound("value", 1)
+    >>> experiment = tc.Experiment(simulate="fragile:simulate", grid={"n": [10, 20, 30]}, claims=[claim], replicates=8)
+    >>> len(tc.run(experiment, jobs=1, out="failed").errors)
+    8
+    >>> tc.replay("failed", n=20)
+    Traceback (most recent call last):
+    ZeroDivisionError: division by zero...
     """
     return replay_failure(load_results(folder), {key: value for key, value in place.items() if value is not None})
 
 
 def compare(old: str | Path, new: str | Path) -> pd.DataFrame:
-    """One row for each verdict that changed or vanished, and each estimate that moved beyond its Monte Carlo error.
+    """List what moved between two studies. What only the new one has is no change.
 
-    `old` and `new` are output folders, or their verdicts.json. What only `new` has is not a change.
+    Parameters
+    ----------
+    old, new
+        Output folders, or their verdicts.json.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each verdict that changed or vanished, and each estimate that moved beyond its Monte Carlo error.
+
+    Examples
+    --------
+    >>> studies = [tc.run("reinforce-dimension", seed=seed, jobs=1, out=f"seed-{seed}") for seed in (0, 1)]
+    >>> tc.compare("seed-0", "seed-1").empty
+    True
     """
     return comparison.compare(Path(old), Path(new), load_results)
 

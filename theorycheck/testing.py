@@ -56,14 +56,23 @@ def assert_rate(
         `simulate(n, rng)` and a list of n; or a function and a grid, as `Experiment` takes them.
     exponent, formula
         One of them: the power of the size, or those of the axes by name; or the rate as a formula.
+    column
+        The one to judge, if the function returns a dict.
+    tolerance
+        How far each slope may be from the claimed one.
+    statistic
+        "mean", "rms" or "median". It must be positive.
     log_power
         The rate is multiplied by the logarithm of the first axis to this power.
     one_sided
         A faster rate passes too.
     min_draws, max_draws
-        The draws in each cell double from the first to the second, until the verdict is reached.
+        The draws in each cell double from the first to the second, until the verdict is reached. The first default,
+        688, meets an event of probability 1% but for a chance of `false_alarm`.
     false_alarm
         The most that a wrong answer can be likely, over all the doublings together.
+    seed
+        Of the draws.
 
     Returns
     -------
@@ -72,7 +81,11 @@ def assert_rate(
 
     Examples
     --------
-    >>> finding = assert_rate(lambda n, rng: abs(rng.normal(size=n).mean()), [10, 100, 1000], exponent=-0.5)
+    >>> finding = tc.testing.assert_rate(
+    ...     lambda n, p, rng: rng.chisquare(p) / n, {"n": [10, 1000], "p": [4, 64]}, exponent={"n": -1, "p": 1}
+    ... )
+    >>> round(finding.exponents["p"].value, 1)
+    1.0
     """
     __tracebackhide__ = True
     if not 0 < false_alarm < 1 or min(max_draws, min_draws or max_draws) < 16:
@@ -136,9 +149,35 @@ def assert_claim(
     seed: int = 0,
     jobs: int = 1,
 ) -> dict[str, Finding]:
-    """Assert that one claim of an experiment, or each, gets `verdict`: by default the file's, or else "holds".
+    """Assert that one claim of an experiment, or each, gets a verdict.
 
-    While a claim is inconclusive its replicates double, from the profile's up to `max_replicates` (8 times as many).
+    Parameters
+    ----------
+    experiment
+        An object, a shipped name or a file.
+    claim
+        By default, all.
+    verdict
+        By default the one that the file expects, or else "holds".
+    profile, max_replicates
+        While a claim is inconclusive its replicates double, from the profile's up to this: by default 8 times as many.
+    false_alarm
+        The most that a wrong answer can be likely, over all the claims and doublings together.
+    seed, jobs
+        As for `run`.
+
+    Returns
+    -------
+    dict
+        The `Finding` of each claim.
+
+    Examples
+    --------
+    >>> experiment = tc.Experiment(
+    ...     simulate=lambda n, rng: rng.uniform() / n, grid={"n": [10]}, claims=[tc.Bound("value", "1/n")], replicates=8
+    ... )
+    >>> print(tc.testing.assert_claim(experiment)["value"].verdict)
+    holds
     """
     __tracebackhide__ = True
 
@@ -179,10 +218,26 @@ def assert_claim(
 def check_model(
     model: "Model", truth: "Truth | ArrayLike | None" = None, *, replicates: int = 4000, seed: int = 0
 ) -> None:
-    """Assert that a model agrees with itself around `truth`, which is 0 by default.
+    """Assert that a model agrees with itself. The `AssertionError` lists each fault.
 
-    For L and E L: shapes, derivatives against differences, the remainder, any curvature bound, and the values outside
-    the domain. For the score, or S: its mean, variance and cumulant against `replicates` simulated data sets.
+    For L and E L it tests one point against a batch, each derivative against differences to 0.1%, the remainder, any
+    curvature bound, and the values outside the domain. For the score it tests the mean, the variance and any stated
+    cumulant against simulated data sets, which must be drawn from the `rng` that is given.
+
+    Parameters
+    ----------
+    model
+        The test is sharpest at a small n, where it is least quadratic.
+    truth
+        A `Truth` or a vector, around which it is tested; 0 by default.
+    replicates
+        Simulated data sets. The default shows a variance that is 15% off.
+    seed
+        Of those.
+
+    Examples
+    --------
+    >>> tc.testing.check_model(tc.GLM(np.eye(2), "poisson", repeats=5), [0.5, -0.5])
     """
     __tracebackhide__ = True
     from theorycheck.inference.self_check import LEAST_REPLICATES, SelfCheck

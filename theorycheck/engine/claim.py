@@ -32,7 +32,35 @@ class Looseness:
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """What one experiment says about one claim. `points` has the rows made by `cell.point`."""
+    """What one experiment says about one claim.
+
+    Parameters
+    ----------
+    verdict
+        On the claim's conclusion.
+    measured
+        What was measured, in a few words.
+    sharpness
+        Whether the bound is attained; empty where the claim is no bound.
+    reading
+        A sentence of explanation, for the report.
+    points
+        What the figure draws: the rows made by `cell.point`.
+    exponents
+        Of a rate, by axis.
+    constant
+        The largest statistic/bound on the grid.
+    details
+        More columns for the claim's table in the appendix, by heading.
+    premises, premise_state, ranges, data_sets, measurements, failures
+        Filled in by the run, and written to `verdicts.json`, but for `data_sets`: those of the cell with fewest.
+
+    Examples
+    --------
+    >>> finding = tc.testing.assert_rate(lambda n, rng: rng.exponential() / n, [10, 1000], exponent=-1)
+    >>> finding.verdict.value, round(finding.exponents["n"].value, 1)
+    ('holds', -1.0)
+    """
 
     verdict: Verdict
     measured: str

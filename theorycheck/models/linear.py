@@ -24,9 +24,38 @@ from theorycheck.models.scores import ScoreLaw
 
 
 class StochasticallyLinear(Model):
-    """The pair (S, K). Since the data enter only through S, E L is exact and replicates can be fitted together.
+    """The base of a model with condition (E): `L(v) = <S, v> - K(v)`, for a statistic S and a fixed function K.
 
-    The defaults are those of an exponential family that holds the truth, with S itself as the data.
+    A subclass sets `dimension` and `sample_size`, and defines `simulate`, `cumulant`, `cumulant_gradient` and
+    `information`. The defaults are those of an exponential family that holds the truth, with S itself as the data.
+    Override:
+
+    - `statistic(data)`, if a data set is not S.
+    - `expected_statistic(truth)` and `score_law(truth, point)`, unless E S and Var S are the derivatives of K.
+    - `initial_guess(data)`, if `fit` cannot start at 0.
+    - `checked(data)`, if data need checks, and `log_base_measure(data)`, for the evidence's constants.
+    - `remainder(point)`, if n is so large that rounding hides the errors, which makes verdicts inconclusive. It maps
+      steps u to two rows: what L's quadratic expansion leaves over at +u and at -u.
+    - `cumulant_derivative(point, order)`, above about n = 10^9. It maps each row u to K's derivative `[u, ..., u, ·]`.
+    - `curvature_bound(point)`, to prove (ED0), (L) and (L0). A bound that the measurements refute is not used.
+
+    Examples
+    --------
+    >>> class Counts(tc.StochasticallyLinear):
+    ...     dimension, sample_size = 1, 50
+    ...
+    ...     def simulate(self, truth, replicates, *, rng=None):
+    ...         return np.random.default_rng(rng).poisson(50 * np.exp(truth.parameter), (replicates, 1))
+    ...
+    ...     def cumulant(self, points):
+    ...         return 50 * np.exp(points).sum(axis=-1)
+    ...
+    ...     def cumulant_gradient(self, points):
+    ...         return 50 * np.exp(points)
+    ...
+    ...     def information(self, point):
+    ...         return np.diag(50 * np.exp(point))
+    >>> tc.testing.check_model(Counts())
     """
 
     @abstractmethod

@@ -20,7 +20,20 @@ LONGEST_LABEL = 32
 
 
 def write_audit(audit: Audit, out: str | Path) -> None:
-    """Write audit.html and audit.json into the folder `out`."""
+    """Write audit.html and audit.json.
+
+    Parameters
+    ----------
+    audit
+        From `audit`.
+    out
+        The folder to write to.
+
+    Examples
+    --------
+    >>> fit = tc.fit(tc.GLM([[1.0]], "poisson"), [30])
+    >>> tc.write_audit(tc.audit(fit, rng=0), "audit")
+    """
     image, style = BytesIO(), make_style()
     with mpl.rc_context(style.parameters):
         _figure(audit, style.width).savefig(image, format="png")

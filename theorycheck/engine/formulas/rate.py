@@ -50,7 +50,7 @@ class Rate(FormulaClaim):
 
     Examples
     --------
-    >>> claim = Rate("error", "s * log(p) / n")
+    >>> claim = tc.Rate("error", "s * log(p) / n")
     """
 
     kind: Literal["rate"] = "rate"

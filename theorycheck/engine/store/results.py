@@ -73,7 +73,19 @@ class Run:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
-    """The runs of one or more experiments."""
+    """The runs of one or more experiments, as `run` and `load_results` return them.
+
+    Attributes
+    ----------
+    skipped
+        Why each experiment that was not run was skipped, by its name.
+
+    Examples
+    --------
+    >>> study = tc.run("reinforce-dimension", jobs=1)
+    >>> list(study.verdicts.verdict), study.unexpected, len(study.failures)
+    (['holds'], [], 0)
+    """
 
     runs: tuple[Run, ...]
     skipped: dict[str, str] = field(default_factory=dict)  # why each was not run, by the experiment's name
@@ -115,7 +127,24 @@ class Study:
         return next(run.experiment.claim(claim) for run in self.runs if claim in run.experiment.claims)
 
     def findings(self, claim: str) -> dict[str, Finding]:
-        """What each experiment found about `claim`, by the experiment's name."""
+        """What each experiment found about a claim.
+
+        Parameters
+        ----------
+        claim
+            Its id or name.
+
+        Returns
+        -------
+        dict
+            The `Finding`, by the experiment's name.
+
+        Examples
+        --------
+        >>> findings = tc.run("reinforce-dimension", jobs=1).findings("reinforce-dimension")
+        >>> [finding.verdict.value for finding in findings.values()]
+        ['holds']
+        """
         if claim not in self.claims:
             raise InputError(unknown("claim", claim, self.claims))
         return {run.experiment.name: run.findings[claim] for run in self.runs if claim in run.experiment.claims}
@@ -126,7 +155,23 @@ class Study:
         return {run.experiment.name for run in self.runs if run.outside_theorem}
 
     def table(self, name: str) -> pd.DataFrame:
-        """A claim's table with one row per replicate, or "conditions" with one per block, over all experiments."""
+        """A stored table, over all experiments.
+
+        Parameters
+        ----------
+        name
+            A claim's, for a row per replicate; or "conditions", for one per block.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The experiment and the axes come first.
+
+        Examples
+        --------
+        >>> list(tc.run("reinforce-dimension", jobs=1).table("reinforce-dimension"))
+        ['experiment', 'n', 'p', 'block', 'replicate', 'status', 'reinforce', 'per_coordinate']
+        """
         tables = {run.experiment.name: run.tables[name] for run in self.runs if name in run.tables}
         if not tables:
             raise InputError(unknown("table", name, sorted({each for run in self.runs for each in run.tables})))
@@ -186,10 +231,12 @@ class Study:
         Returns
         -------
         str
+            To put in a `table` environment.
 
         Examples
         --------
-        >>> table = tc.run("hoeffding", jobs=1).to_latex()
+        >>> "toprule" in tc.run("reinforce-dimension", jobs=1).to_latex()
+        True
         """
         if claim not in {None, *self.claims}:
             raise InputError(unknown("claim", str(claim), self.claims))
@@ -206,6 +253,7 @@ class Study:
 
     @property
     def unexpected(self) -> list[dict[str, Any]]:
+        """The verdicts that differ from those which their experiments expect."""
         return [record for record in self.records if record["expected"] not in {None, record["verdict"]}]
 
 

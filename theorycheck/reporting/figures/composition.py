@@ -86,14 +86,18 @@ def plot(
     x: str | None = None,
     series: str | None = None,
 ) -> Axes:
-    """Draw one panel of a claim's figure on `ax`, or on new Axes, in the current rcParams.
+    """Draw one panel of a claim's figure, in the current rcParams.
 
     Parameters
     ----------
+    study
+        From `run` or `load_results`.
     claim
         By default, the first.
+    ax
+        By default, new Axes.
     experiment
-        By default, all but the controls.
+        One whose cells are all shown. By default, all but the controls.
     panel
         Its number in the claim's figure, from 0.
     x, series
@@ -102,11 +106,11 @@ def plot(
     Returns
     -------
     matplotlib.axes.Axes
+        Those that were drawn on.
 
     Examples
     --------
-    >>> study = tc.run("hoeffding", jobs=1)
-    >>> tc.plot(study).figure.savefig("hoeffding.pdf")
+    >>> tc.plot(tc.run("reinforce-dimension", jobs=1)).figure.savefig("variance.pdf")
     """
     claim = claim or next(iter(study.claims), "")
     chart = claim_chart(study, claim, experiment)

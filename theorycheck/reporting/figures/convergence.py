@@ -9,9 +9,26 @@ from theorycheck.reporting.figures.axes import new_axes
 
 
 def plot_convergence(result: Result, *, ax: Axes | None = None) -> Axes:
-    """Plot each step's distance from the final point against the evaluations spent, on `ax` or on a new figure.
+    """Plot each step's distance from the final point against the evaluations spent.
 
     Distances are in posterior sds if the run measured a covariance, and in the units of x if not.
+
+    Parameters
+    ----------
+    result
+        From `maximize`.
+    ax
+        By default, new Axes.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        Those that were drawn on.
+
+    Examples
+    --------
+    >>> tc.plot_convergence(tc.maximize(lambda v: -np.cosh(v - 3).sum(), [0.0, 0.0], rng=0)).get_xlabel()
+    'evaluations'
     """
     if not result.history:
         raise InputError(f"the run made no step to plot: {result.message}")

@@ -23,6 +23,21 @@ NOTABLE_DRIFT = 0.02  # of p_G with n
 
 @dataclass(frozen=True)
 class PowerBound:
+    """The bound (p_G^k/n)^s, up to a constant.
+
+    Parameters
+    ----------
+    dimension_power
+        k.
+    exponent
+        s.
+
+    Examples
+    --------
+    >>> tc.PowerBound(dimension_power=3, exponent=1 / 2)(n=6400, effective_dimension=4)
+    0.1
+    """
+
     dimension_power: float  # k
     exponent: float  # s
 

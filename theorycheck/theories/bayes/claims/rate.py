@@ -26,6 +26,28 @@ UPPER_QUANTILE = "90% quantile"
 
 
 class RateClaim(Claim):
+    """A `Claim` that some statistics are of the order of `bound`, judged and drawn like the shipped rates.
+
+    A subclass also sets `bound`, a `PowerBound`, and `y_label`. Instead of `judge` it has `statistics(cell)`, which
+    returns estimates by name; one must be named "mean". It sets `zero_if_quadratic = True` if they must vanish in a
+    Gaussian model.
+
+    Examples
+    --------
+    >>> class Fisher(tc.RateClaim):
+    ...     id, title, formula = "own-fisher", "Fisher's expansion", "p_G^2/n"
+    ...     statement, y_label = "The error is the score, up to this.", "squared remainder"
+    ...     bound = tc.PowerBound(dimension_power=2, exponent=1)
+    ...
+    ...     def measure(self, sample):
+    ...         return sample.rows(gap=np.sum((sample.whitened_error - sample.whitened_score) ** 2, axis=1))
+    ...
+    ...     def statistics(self, cell):
+    ...         return {"mean": cell.estimate(np.mean, "gap")}
+    >>> [panel.x for panel in Fisher().panels()]
+    ['n', 'p_G']
+    """
+
     bound: ClassVar[PowerBound]
     y_label: ClassVar[str]
     zero_if_quadratic: ClassVar[bool] = False  # whether a quadratic log-likelihood makes the statistic vanish
