@@ -174,7 +174,8 @@ def test_a_gradient_of_the_expectation_that_is_wrong_only_for_batches_is_named()
                 def gradient(self, points):
                     return super().gradient(points) * (1.1 if np.ndim(points) == 2 else 1)
 
-            return Wrong(**vars(density))
+            density.__class__ = Wrong
+            return density
 
     with pytest.raises(AssertionError, match="E L: the gradients at a batch disagree"):
         tc.testing.check_model(Spoilt([[1, -1], [1, 2]], repeats=50), [0.2, 0.1])

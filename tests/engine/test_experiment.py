@@ -73,11 +73,13 @@ def test_a_file_saved_on_windows_reads_the_same(small, small_file):
     assert tc.load_experiment(small_file).model_dump() == small.model_dump()
 
 
-def test_the_shipped_experiments_cover_every_claim_and_expect_a_verdict():
+def test_the_shipped_experiments_cover_every_claim_and_every_control_must_fail():
     experiments = [tc.load_experiment(name) for name in tc.shipped_experiments()]
     assert {claim for each in experiments if "quick" in each.profiles for claim in each.claims} >= set(CLAIMS)
     for each in experiments:
-        assert set(each.expect) == set(each.claims) - ({"pmle-concentration"} if each.name == "cox" else set())
+        assert "inconclusive" not in each.expect.values()
+        if each.breaks:
+            assert each.expect == dict.fromkeys(each.claims, "violated")
 
 
 def test_a_changed_experiment_expects_no_verdict_and_is_checked(small):
@@ -114,7 +116,7 @@ def test_priors_have_the_documented_precision(small, prior, diagonal):
 
 def test_a_profile_may_have_its_own_grid_and_replace_changes_both():
     experiment = tc.load_experiment("dimension-free")
-    assert (experiment.grid_of("quick").values("p")[-1], experiment.grid_of("full").values("p")[-1]) == (512, 2000)
+    assert (experiment.grid_of("quick").values("p")[-1], experiment.grid_of("full").values("p")[-1]) == (512, 20_000)
     changed = experiment.replace(p=[8, 16])
     assert changed.grid_of("quick").values("p") == changed.grid_of("full").values("p") == [8, 16]
 

@@ -19,7 +19,9 @@ from theorycheck.theories.bayes.simulator import DataSets
 from theorycheck.theories.zeroth_order import random_search, reinforce_dimension, reinforce_variance
 
 OF_THE_ESTIMATE = ["pmle-concentration", "fisher", "wilks", "wilks-local", "exact-inequalities"]
+OF_THE_ESTIMATE += ["fisher-theorem", "wilks-theorem"]
 OF_THE_POSTERIOR = ["gaussian-all-sets", "gaussian-symmetric-sets", "posterior-mean", "dimension-law", "skew-modal"]
+OF_THE_POSTERIOR += ["gaussian-theorem", "predicted-error"]
 
 
 @pytest.fixture(scope="module")

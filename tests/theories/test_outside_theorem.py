@@ -8,7 +8,7 @@ import pytest
 import theorycheck as tc
 from theorycheck.inference.derivatives import higher_derivative
 from theorycheck.models.glm.probit import ProbitLogLikelihood
-from theorycheck.reporting import charts
+from theorycheck.reporting.figures import charts
 from theorycheck.testing import assert_claim
 
 
@@ -20,15 +20,14 @@ def probit(small):
 def test_the_report_sets_apart_what_is_found_without_condition_e(small, probit, tmp_path, monkeypatch):
     monkeypatch.setattr(charts, "MOST_LINES", 1)
     tc.run([probit, small], jobs=1, out=tmp_path)
-    report, records = (tmp_path / "report.md").read_text(), json.loads((tmp_path / "verdicts.json").read_text())
+    report, records = (tmp_path / "appendix.md").read_text(), json.loads((tmp_path / "verdicts.json").read_text())
     assert {(each["experiment"], each["outside_theorem"]) for each in records["verdicts"]} == {
         ("bent", True),
         ("small", False),
     }
-    first_rows = {claim: re.search(rf"^\| \[{claim}\].*", report, re.M)[0] for claim in ("fisher", "wilks")}
-    assert "| small |" in first_rows["fisher"]
-    assert ["outside the theorem" in row for row in first_rows.values()] == [False, True]
-    assert "| bent<br>*outside the theorem* | failed | met | met | met | met | – | holds |" in report
+    assert "| bent<br>*outside the theorem* | **holds** |" in report
+    assert "| bent | failed | met | met | met | met |  | **holds** |" in report
+    assert {each["premise_state"] for each in records["verdicts"] if each["experiment"] == "bent"} == {"failed"}
     assert "bent" in (tmp_path / "figures/models-outside.csv").read_text()
 
 

@@ -61,3 +61,10 @@ def test_a_bend_in_the_effective_dimension_is_not_taken_for_a_second_direction()
 def test_local_slopes_show_a_plateau():
     (slopes,) = local_exponents("n", {"n": np.array([1, 10, 100])}, [Estimate(value, 0.001) for value in (1, 0.1, 0.1)])
     np.testing.assert_allclose([slope.value for slope in slopes], [-1, 0], atol=1e-12)
+
+
+def test_an_edge_that_the_grid_is_nowhere_near_is_untested():
+    fisher, values = PowerBound(dimension_power=1, exponent=0.5), P**2 / N
+    far = fisher.judge(N, P, noisy(values, 0.01, np.random.default_rng(4)))
+    assert (far.verdict, far.sharpness) == ("holds", "loose in n, untested along n = p_G")
+    assert fisher.judge(N / 2**10, P, noisy(values, 0.01, np.random.default_rng(4))).verdict == "violated"

@@ -1,4 +1,4 @@
-"""Every claim holds where it should, and every control fails."""
+"""The shipped experiments give the verdicts that they pin, and every control fails."""
 
 import pytest
 
@@ -9,10 +9,11 @@ from theorycheck.testing import assert_claim
 from theorycheck.theories.catalogue import CLAIMS
 
 # The large grids run whole in the wheel check. Here they are cut down, or left to it.
-LARGE = {"logistic", "poisson", "distinct-rows", "distinct-rows-logistic", "critical-dimension", "optimizer-rates"}
-LARGE |= {name + kind for name in ("schrodinger", "darcy", "calderon") for kind in ("", "-calmed", "-basis")}
-LARGE |= {"calderon-reconstruction", "darcy-optimizer", "network-all-weights", "network-last-layer"}
+LARGE = {"critical-dimension", "optimizer-rates", "calderon-reconstruction", "darcy-optimizer"}
+LARGE |= {f"{name}-basis" for name in ("schrodinger", "darcy", "calderon")}
 LARGE |= {"lasso", "sur-candes-bias", "sur-candes-ratio"}
+LARGE |= {name for name in tc.shipped_experiments() if len(tc.load_experiment(name).claims) > 10} - {"finite-logistic"}
+LARGE |= {"weights-rates", "weights-sample"}
 SMALLER = {"n": [2**21, 2**27, 2**33], "p": [8, 16], "rows": 1024, "replicates": 512, "block_size": 64}
 SLOPES = {"fisher": -1, "wilks": -0.5, "gaussian-all-sets": -0.5, "gaussian-symmetric-sets": -1, "posterior-mean": -0.5}
 
@@ -21,8 +22,8 @@ SLOPES = {"fisher": -1, "wilks": -0.5, "gaussian-all-sets": -0.5, "gaussian-symm
 def test_a_shipped_experiment_gives_its_verdicts(name):
     experiment = tc.load_experiment(name)
     findings = assert_claim(experiment.replace(claims=list(experiment.expect), expect=experiment.expect))
-    if name.startswith("control-"):
-        assert all(finding.premises != "met" for finding in findings.values())
+    if experiment.breaks:
+        assert {(each.verdict, each.premise_state) for each in findings.values()} == {("violated", "failed")}
 
 
 @pytest.mark.parametrize("name", ["logistic", "poisson"])
