@@ -15,7 +15,27 @@ MISSING_MARKERS = {"na", "n/a", "nan", "null", "#n/a", "<na>", "."}
 
 @dataclass(frozen=True)
 class Layout:
-    """How a file is laid out. What is not given is found from the file."""
+    """How a file is laid out. What is not given is found from the file.
+
+    Parameters
+    ----------
+    sep, decimal, thousands
+        The separator of a text file, and the marks in its numbers.
+    encoding
+        Such as "utf-16".
+    skip_rows
+        Rows to pass over before the header is looked for.
+    sheet
+        The name of a workbook's sheet.
+
+    Examples
+    --------
+    >>> with open("counts.csv", "w") as file:
+    ...     print("y;x", "1.200;0,5", "1.300;1,5", "1.500;2,5", sep="\\n", file=file)
+    >>> layout = tc.Layout(decimal=",", thousands=".")
+    >>> tc.audit("counts.csv", "y ~ x", "poisson", layout=layout, replicates=10, rng=0).rows
+    3
+    """
 
     sep: str | None = None
     decimal: str | None = None
