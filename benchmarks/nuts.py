@@ -1,95 +1,144 @@
-"""Check `laplace_error` against NumPyro's NUTS on a dense logistic model, and time both to a 5% mean shift.
+"""Audit NumPyro models, and compare the corrected 95% intervals and the time taken with those of NumPyro's NUTS.
 
-The NUTS side shares no code with theorycheck but the mode and precision that define the Gaussian.
+Every timed run has a new process, so compiling counts on both sides. Times are CPU seconds, without imports.
 """
 
 import argparse
+import importlib
+import multiprocessing
 import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import jax
-import jax.numpy as jnp
 import numpy as np
+import pandas as pd
+from numpyro.diagnostics import effective_sample_size
 from numpyro.infer import MCMC, NUTS
-from scipy import optimize, special
+from nuts_models import HELD_OUT, MODELS
 
 import theorycheck as tc
 
-jax.config.update("jax_enable_x64", True)
-BATCHES, WARM_UP, GOAL = 20, 300, 0.05
+TAILS, GOAL = [0.025, 0.975], 0.1  # sds
+WARM_UP, LONG_RUN, LONGEST_DEFAULT_RUN = 1000, 32_000, 12_000  # draws in a chain
+TIMED_BELOW = 0.3  # in the Laplace error
 
 
-def potential_of(design, y, fit):
-    """Minus the log-posterior in whitened coordinates, which is NUTS's best case."""
-    axes = np.linalg.inv(np.linalg.cholesky(fit.precision))
-
-    def potential(z):
-        point = fit.mode + z @ axes
-        eta = design @ point
-        return jnp.sum(jnp.logaddexp(0, eta) - y * eta) + point @ point / 2
-
-    return potential
+def model_of(name):
+    return MODELS[name](np.random.default_rng(0))
 
 
-def from_samples(potential, samples, normals):
-    """(tv, symmetric tv, squared mean shift) from posterior and Gaussian samples."""
-    evaluate = jax.jit(lambda points: jax.lax.map(potential, points, batch_size=256))
+def apart(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()
 
-    def log_ratios(points):
-        both = [np.sum(points**2, axis=1) / 2 - evaluate(sign * points) + potential(0 * points[0]) for sign in (1, -1)]
-        return np.array(both[0]), np.logaddexp(*both) - np.log(2)
 
-    distances = []
-    for posterior, gaussian in zip(log_ratios(samples), log_ratios(normals), strict=True):
+def table_of(arrays):
+    return pd.DataFrame(
+        {
+            f"{name}{list(index)}" if index else name: draws[:, *index]
+            for name, draws in jax.tree.map(np.asarray, arrays).items()
+            for index in np.ndindex(draws.shape[1:])
+        }
+    )
 
-        def imbalance(level, posterior=posterior, gaussian=gaussian):
-            return special.expit(gaussian - level).mean() - special.expit(level - posterior).mean()
 
-        level = optimize.brentq(imbalance, -50, 50)
-        terms = (np.tanh(np.abs(posterior - level) / 2) + np.tanh(np.abs(gaussian - level) / 2)) / 2
-        by_batch = terms.reshape(BATCHES, -1).mean(axis=1)
-        distances.append(tc.Estimate(by_batch.mean(), by_batch.std(ddof=1) / np.sqrt(BATCHES)))
-    means = samples.reshape(BATCHES, -1, samples.shape[1]).mean(axis=1)
-    covariance = np.cov(means.T) / BATCHES
-    shift = np.sqrt(np.sum(means.mean(axis=0) ** 2) - np.trace(covariance))
-    return *distances, tc.Estimate(shift, np.sqrt(means.mean(axis=0) @ covariance @ means.mean(axis=0)) / shift)
+def long_run(name):
+    """Short steps, and a dense mass matrix where the scales differ, make it more exact than the default."""
+    jax.config.update("jax_enable_x64", True)
+    dense, chains = name in {"badly_scaled", "gaussian_process"}, 2 if MODELS[name] in HELD_OUT else 4
+    kernel = NUTS(model_of(name), dense_mass=dense, target_accept_prob=0.9, regularize_mass_matrix=False)
+    sampler = MCMC(
+        kernel,
+        num_warmup=WARM_UP,
+        num_samples=LONG_RUN,
+        num_chains=chains,
+        chain_method="sequential",
+        progress_bar=False,
+    )
+    sampler.run(jax.random.key(0))
+    draws = table_of(sampler.get_samples())
+    draws = draws.loc[:, draws.std() > 1e-12]
+    return {
+        "ends": draws.quantile(TAILS).T,
+        "sd": draws.std(),
+        "divergent": float(sampler.get_extra_fields()["diverging"].mean()),
+        "effective_size": effective_sample_size(draws.to_numpy().reshape(chains, LONG_RUN, -1)).min(),
+    }
+
+
+def reference_of(name, cache):
+    if cache is None:
+        return apart(long_run, name)
+    if not (path := cache / f"{name}.pkl").exists():
+        cache.mkdir(exist_ok=True)
+        pd.to_pickle(apart(long_run, name), path)
+    return pd.read_pickle(path)
+
+
+def worst_gap(ends, reference):
+    gaps = ends.loc[reference["sd"].index].to_numpy() - reference["ends"].to_numpy()
+    return np.max(np.abs(gaps).max(axis=1) / reference["sd"])
+
+
+def default_run(name, length):
+    jax.config.update("jax_enable_x64", True)
+    model, start = model_of(name), time.process_time()
+    sampler = MCMC(NUTS(model), num_warmup=WARM_UP, num_samples=length, progress_bar=False)
+    sampler.run(jax.random.key(1))
+    draws = jax.block_until_ready(sampler.get_samples())
+    seconds = time.process_time() - start
+    return table_of(draws), seconds
+
+
+def nuts_to_goal(name, reference):
+    """The draws and the seconds of a default run that is stopped, with hindsight, as soon as it meets the goal."""
+    draws, seconds = apart(default_run, name, LONGEST_DEFAULT_RUN)
+    for length in range(1000, LONGEST_DEFAULT_RUN, 1000):
+        if worst_gap(draws[:length].quantile(TAILS).T, reference) < GOAL:
+            return f"{length:,}", apart(default_run, name, length)[1]
+    return f"{LONGEST_DEFAULT_RUN:,} or more", seconds
+
+
+def audits(name, reference, seeds):
+    """The first is timed, with the fit."""
+    for module in "arviz_stats.base", tc.audit.__module__, tc.from_numpyro.__module__:
+        importlib.import_module(module)
+    model, start = model_of(name), time.process_time()
+    fit = tc.from_numpyro(model)
+    found = [tc.audit(fit, rng=0)]
+    seconds = time.process_time() - start
+    found += [tc.audit(fit, rng=seed) for seed in range(1, seeds)]
+    ends = [each.coefficients[["corrected_low", "corrected_high"]] for each in found if each.laplace.reliable]
+    return len(fit.mode), found[0].laplace.tv.value, [worst_gap(each, reference) for each in ends], seconds
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--n", type=int, default=1000)
-    parser.add_argument("--p", type=int, default=50)
-    parser.add_argument("--samples", type=int, default=20_000)
-    options, rng = parser.parse_args(), np.random.default_rng(0)
-    design = rng.normal(size=(options.n, options.p))
-    y = rng.binomial(1, special.expit(design[:, 0]))
-
-    for _ in range(2):  # the first call loads a compiled loop
-        start = time.process_time()
-        fit = tc.fit(tc.GLM(design, "binomial"), y, tc.GaussianPrior(sd=1))
-        ours = tc.laplace_error(fit, rng=rng)
-        our_time = time.process_time() - start
-
-    potential = potential_of(design, y, fit)
-    sampler = MCMC(NUTS(potential_fn=potential), num_warmup=WARM_UP, num_samples=options.samples, progress_bar=False)
-    start = time.process_time()
-    sampler.run(jax.random.PRNGKey(0), init_params=jnp.zeros(options.p))
-    samples = np.asarray(sampler.get_samples())
-    their_time = time.process_time() - start
-    theirs = from_samples(potential, samples, rng.normal(size=samples.shape))
-
-    print(f"n = {options.n}, p = {options.p}\n\n| | theorycheck | NUTS | gap in standard errors |\n|---|---|---|---|")
-    for name, other in zip(("tv", "tv_symmetric", "mean_shift"), theirs, strict=True):
-        own = getattr(ours, name)
-        gap = (own.value - other.value) / np.hypot(own.stderr, other.stderr)
-        print(f"| `{name}` | {own} | {other} | {gap:.1f} |")
-        assert abs(gap) < 4, name
-    # Both errors fall as the root of the work. NUTS's time includes compiling, which flatters it when scaled down.
-    needed = [
-        seconds * (shift.stderr / shift.value / GOAL) ** 2
-        for seconds, shift in ((our_time, ours.mean_shift), (their_time, theirs[2]))
-    ]
-    print(f"| seconds taken | {our_time:.2g} | {their_time:.2g} | |")
-    print(f"| seconds to a mean shift within {GOAL:.0%} | {needed[0]:.2g} | {needed[1]:.2g} | |")
+    parser.add_argument("models", nargs="*", default=list(MODELS))
+    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--cache", type=Path, help="A folder in which to keep the long runs, until a model changes.")
+    options = parser.parse_args()
+    print(
+        "| model | p | NUTS diverges | Laplace error | reliable | worst end, sds | seconds | NUTS's draws | ratio of times |"
+    )
+    print("|---" * 9 + "|")
+    for name in options.models:
+        reference = reference_of(name, options.cache)
+        p, tv, gaps, seconds = apart(audits, name, reference, options.seeds)
+        length, theirs = nuts_to_goal(name, reference) if tv < TIMED_BELOW else ("", None)
+        cells = [
+            name.replace("_", " ") + " †" * (MODELS[name] in HELD_OUT),
+            p,
+            f"{reference['divergent']:.1%}",
+            f"{tv:.2f}",
+            f"{len(gaps)} of {options.seeds}",
+            f"{max(gaps):.2f}" if gaps else "",
+            f"{seconds:.1f}",
+            length,
+            f"{seconds / theirs:.2f}" if theirs else "",
+        ]
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from .api import run as run
 from .api import write_report as write_report
 from .auditing.entry import audit as audit
 from .auditing.sources.files import Layout as Layout
+from .auditing.sources.from_numpyro import from_numpyro as from_numpyro
 from .auditing.summary import Audit as Audit
 from .engine.cells import cells as cells
 from .engine.claim import Finding as Finding

@@ -12,7 +12,7 @@ from theorycheck.auditing.likelihoods.fitted import FittedLikelihood
 from theorycheck.auditing.measures.conflict import conflict_in_fit, conflict_in_regression
 from theorycheck.auditing.measures.diagnostics import dispersion, robust_ratios, skew_shares
 from theorycheck.auditing.measures.forecast import forecast
-from theorycheck.auditing.measures.intervals import CONFIDENCE, coefficient_table, ellipsoid_mass
+from theorycheck.auditing.measures.intervals import CONFIDENCE, coefficient_table, ellipsoid_mass, noise_in_ends
 from theorycheck.auditing.measures.resampling import Resampling, resample, resample_likelihood
 from theorycheck.auditing.priors import describe
 from theorycheck.auditing.regression import Fitted
@@ -29,6 +29,7 @@ from theorycheck.theories.bayes.premises import STATE_OF_PREMISE, Premise
 DEVIATION = 3.0  # x
 # The defaults, for data small enough; and the least, to which they fall as the design grows.
 DRAWS, REPLICATES = (8000, 2000), (400, 100)
+NOISE_GOAL, MOST_DRAWS, MOST_ENTRIES = 0.03, 400_000, 2**25  # the first is a standard error, in sds
 AFFORDABLE_ENTRIES = 2_000_000
 AFFORDABLE_ROWS, MOST_SIMULATED_ENTRIES = 2000, 250_000  # for a likelihood that is evaluated one point at a time
 
@@ -36,9 +37,20 @@ AFFORDABLE_ROWS, MOST_SIMULATED_ENTRIES = 2000, 250_000  # for a likelihood that
 def audit_fit(
     fit: Fit, names: Sequence[str], draws: int | None, rng: np.random.Generator, confidence: float = CONFIDENCE
 ) -> Audit:
-    """`names` are those of the coordinates, which are reported unless the fit has its own quantities."""
+    """`names` are those of the coordinates, which are reported unless the fit has its own quantities.
+
+    Unless `draws` is given, they grow until the corrected ends are known well enough.
+    """
+    quantities = fit.quantities or Quantities.of(names)
+    count, most = draws or DRAWS[0], draws or min(MOST_DRAWS, MOST_ENTRIES // len(fit.mode))
+    while True:
+        findings = _posterior_findings(fit, fit, quantities, count, confidence, rng)
+        excess = noise_in_ends(findings["coefficients"]) / NOISE_GOAL
+        if not (findings["laplace"].reliable and excess > 1 and 2 * count <= most):
+            break
+        count = int(min(max(2, 1.3 * excess**2) * count, most))
     return Audit(
-        **_posterior_findings(fit, fit, fit.quantities or Quantities.of(names), draws or DRAWS[0], confidence, rng),
+        **findings,
         prior=describe(fit.penalty) if fit.penalty.precision.any() else "whatever the log-density includes",
         prior_conflict=conflict_in_fit(fit.original or fit, names),
     )

@@ -110,4 +110,6 @@ def _finite(value: float) -> float | None:
 
 
 def _plain(estimate: Estimate | None) -> dict[str, float] | None:
-    return None if estimate is None else {"value": estimate.value, "stderr": estimate.stderr}
+    if estimate is None or not isfinite(estimate.stderr):
+        return None
+    return {"value": estimate.value, "stderr": estimate.stderr}

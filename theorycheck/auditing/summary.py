@@ -26,6 +26,7 @@ MOST_SHOWN = 8  # coordinates of a point
 MOST_ENTRIES = 2**28  # in the draws handed back: 2 GB
 NOTABLE_RATIO = 1.5
 NOTABLE_SHARE = 0.1
+NOTABLE_NOISE = 0.1  # standard deviations
 NOTABLE_MOVE = 0.05  # standard deviations
 
 
@@ -171,6 +172,12 @@ def _answer(audit: Findings) -> Iterator[str]:
             f"ellipsoid holds {audit.ellipsoid_mass.value:.1%} of the posterior."
         )
         yield from _culprits(audit)
+    if error.reliable and (noise := noise_in_ends(audit.coefficients)) > NOTABLE_NOISE:
+        yield f"The corrected ends are rough, with standard errors up to {noise:.2f} sds: more draws would mend that."
+    if audit.fit.variational:
+        yield "No smooth mode was found, so the Gaussian is a mean-field variational one, and its mean is the estimate."
+    elif audit.fit.original:
+        yield "The Gaussian is the one that was given, and its mean is the estimate."
     if error.search:
         yield _search(error.search)
     if simulation := audit.resampling:
@@ -266,6 +273,7 @@ def _culprits(audit: Findings) -> Iterator[str]:
 
 def _figures(audit: Findings) -> pd.DataFrame:
     error, simulation = audit.laplace, audit.resampling
+    has_evidence = np.isfinite(error.evidence_correction.stderr)
     sizes = {"rows": audit.rows, "observations, n": audit.n, "groups": audit.groups, "coefficients, p": audit.p}
     figures: dict[str, object] = {
         **{name: None if size is None else f"{size:,}" for name, size in sizes.items()},
@@ -277,7 +285,7 @@ def _figures(audit: Findings) -> pd.DataFrame:
         f"mass of the {percent(audit.confidence)} ellipsoid": audit.ellipsoid_mass,
         "shift of the mean, in sds": error.mean_shift,
         "log evidence": error.log_evidence,
-        "log evidence less Laplace's value": error.evidence_correction,
+        "log evidence less Laplace's value": error.evidence_correction if has_evidence else None,
         "dispersion, against 1": audit.dispersion and audit.dispersion.ratio,
         f"coverage of {percent(audit.confidence)} intervals": simulation and simulation.coverage,
         f"size of the {percent(1 - audit.confidence)} test": simulation and simulation.test_size,

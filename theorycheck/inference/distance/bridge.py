@@ -52,7 +52,7 @@ class Bridge:
         pull = points.shape[-1] / row_dot(scores, scores).mean() if np.isfinite(self.draws.log_ratio).all() else 0.0
         return (points + pull * scores).mean(axis=0)
 
-    @property
+    @cached_property
     def overlaps(self) -> bool:
         return bool(self._overlap(self.log_normaliser.value).sum() >= LEAST_OVERLAP)
 
@@ -60,7 +60,9 @@ class Bridge:
     def reaches_the_draws(self) -> bool:
         """Chains can agree with each other, and all miss mass that lies farther out."""
         beyond = self.draws.squared_radii > row_dot(self.chains.points, self.chains.points).max()
-        return bool(expectation(self.draws.posterior, beyond)[0] < MOST_UNVISITED)
+        # Draws that miss the bulk of the mass give their heaviest far too large a share.
+        found = np.exp(min(self.draws.log_normaliser()[0] - self.log_normaliser.value, 0.0))
+        return bool(found * expectation(self.draws.posterior, beyond)[0] < MOST_UNVISITED)
 
     def _overlap(self, log_normaliser: float) -> Array:
         return special.expit(log_normaliser - self.chains.log_ratio[..., 0])

@@ -1,16 +1,20 @@
 """Hamiltonian Monte Carlo on a whitened posterior, for when importance weights cannot cover it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from theorycheck.arrays import Array, row_dot
 from theorycheck.inference.fit.fitting import Fit
+from theorycheck.metric import Metric
 
-WARM_UP_ROUNDS, MOVES_PER_ROUND = 3, 10
-TARGET_ACCEPTANCE = 0.8
-MOST_STEPS = 50
+LEAST_ROUNDS, MOST_ROUNDS = 2, 12  # of the warm-up, which goes on while the chains drift
+MOVES_PER_ROUND, POINTS_PER_DIMENSION = 10, 8  # at least
+RIDGE = 0.01  # keeps the metric as it is in directions that a round has not explored
+TARGET_ACCEPTANCE, DIVERGENCE_COST = 0.8, 20.0
+MOST_STEPS, SHORT_SHARE = 64, 0.1
 DIVERGENT_ENERGY = 1000.0
 # The chains are many and short. R-hat² is then about 1 + 1/m, for m independent draws in half a chain.
 MOST_R_HAT, LEAST_EFFECTIVE_SIZE, MOST_DIVERGENT = 1.1, 400, 0.001
@@ -24,6 +28,10 @@ class State:
     scores: Array
     log_ratio: Array  # the last axis is the sign
 
+    @classmethod
+    def stack(cls, states: list["State"]) -> "State":
+        return cls(*map(np.array, zip(*(vars(state).values() for state in states), strict=True)))
+
     def where(self, chosen: Array, other: "State") -> "State":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return State(*(np.where(chosen[:, None], mine, theirs) for mine, theirs in pairs))
@@ -31,7 +39,7 @@ class State:
 
 @dataclass(frozen=True)
 class Mixing:
-    """The worst R-hat and effective size, of h and of the direction in which the chains spread most.
+    """The worst R-hat and effective size, of h, the widest direction and the slowest parameter.
 
     `divergent` is the share of moves whose energy blew up.
     """
@@ -41,12 +49,15 @@ class Mixing:
     divergent: float
 
     @classmethod
-    def of(cls, chains: State, divergent: float, *, single_peaked: bool) -> "Mixing":
+    def of(
+        cls, chains: State, divergent: float, *, single_peaked: bool, parameters: Callable[[Array], Array] = np.asarray
+    ) -> "Mixing":
         """Divergences, and chains that differ in their spread, are the signs of a funnel. A single peak has none."""
         from arviz_stats.base import array_stats  # slow to import, and seldom needed
 
-        summaries = np.array([chains.log_ratio[..., 0].T, _widest_coordinate(chains.points).T])
         with np.errstate(all="ignore"):
+            slowest = _slowest_coordinate(parameters(chains.points))
+            summaries = np.array([chains.log_ratio[..., 0].T, _widest_coordinate(chains.points).T, slowest.T])
             r_hat = array_stats.rhat(summaries, method="z_scale" if single_peaked else "rank").max()
             return cls(float(r_hat), float(array_stats.ess(summaries).min()), 0.0 if single_peaked else divergent)
 
@@ -57,61 +68,123 @@ class Mixing:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class _Tuning:
+    """`metric` whitens the posterior better than the fit does. The step and the duration of a move are in its sds."""
+
+    metric: Metric
+    step_size: float
+    duration: float
+    most_step_size: float = np.inf
+
+    @cached_property
+    def covariance(self) -> Array:
+        return self.metric.axes.T @ self.metric.axes
+
+    def learnt_from(self, visited: State) -> "_Tuning":
+        """The covariance halfway between that of the points and the inverse of that of the scores.
+
+        For a Gaussian it is exact however few and however correlated the points are.
+        """
+        points, scores = (
+            self.metric.whiten(_centred(visited.points)),
+            self.metric.whiten_gradient(_centred(visited.scores)),
+        )
+        spread, stiffness = (each.T @ each / len(each) + RIDGE * np.eye(each.shape[1]) for each in (points, scores))
+        try:
+            outer = Metric.of(stiffness)
+        except np.linalg.LinAlgError:
+            return self
+        sizes, directions = np.linalg.eigh(outer.root @ spread @ outer.root.T)
+        sds = np.maximum(sizes, RIDGE**2)[:, None] ** 0.25
+        metric = Metric(
+            directions.T / sds @ outer.root @ self.metric.root, directions.T * sds @ outer.axes @ self.metric.axes
+        )
+        return replace(self, metric=metric, duration=float(sds.max()))
+
+
 def run_chains(fit: Fit, starts: Array, moves: int, rng: np.random.Generator) -> Iterator[tuple[State, Mixing]]:
     """A chain from each row of `starts`, in runs that double in length. All that went before a run is its warm-up.
 
     The arrays are indexed by move, then by chain.
     """
-    state, step_size, duration = State(starts, fit.whitened_gradient(starts), fit.log_ratio(starts).T), 0.5, 1.0
-    for _ in range(WARM_UP_ROUNDS):
-        visited = []
-        for _ in range(MOVES_PER_ROUND):
-            state, acceptance, _ = _move(fit, state, step_size, duration, rng)
-            step_size *= np.exp(acceptance - TARGET_ACCEPTANCE)
-            visited.append(state.points)
-        duration = float(_widest_coordinate(np.array(visited)).std())
+    state = State(starts, fit.whitened_gradient(starts), fit.log_ratio(starts).T)
+    tuning = _Tuning(Metric.of(np.eye(starts.shape[1])), step_size=0.5, duration=1.0)
+    length = max(MOVES_PER_ROUND, POINTS_PER_DIMENSION * starts.shape[1] // len(starts), moves // 20)
+    for done in range(1, MOST_ROUNDS + 1):
+        before = _energy(state)
+        state, visited, tuning = _warm_up(fit, state, tuning, length, rng)
+        tuning = tuning.learnt_from(visited)
+        if done >= LEAST_ROUNDS and abs(np.median(_energy(state) - before)) < np.std(_energy(state)) / 2:
+            break
     while True:
+        state, _, tuning = _warm_up(fit, state, tuning, MOVES_PER_ROUND, rng)
         states, divergent = [], 0.0
         for _ in range(moves):
-            state, _, diverged = _move(fit, state, step_size, duration, rng)
-            states.append(vars(state).values())
+            state, _, diverged = _move(fit, state, tuning, rng)
+            states.append(state)
             divergent += diverged / moves
-        chains = State(*map(np.array, zip(*states, strict=True)))
-        mixing = Mixing.of(chains, divergent, single_peaked=fit.is_single_peaked)
+        chains = State.stack(states)
+        mixing = Mixing.of(chains, divergent, single_peaked=fit.is_single_peaked, parameters=fit.metric.unwhiten)
         yield chains, mixing
-        moves, duration = 2 * moves, float(_widest_coordinate(chains.points).std())
+        moves, tuning = 2 * moves, tuning.learnt_from(chains)
         if mixing.divergent >= MOST_DIVERGENT:
-            step_size /= 2
+            tuning = replace(tuning, most_step_size=tuning.step_size / 2)
 
 
-def _move(
-    fit: Fit, state: State, step_size: float, duration: float, rng: np.random.Generator
-) -> tuple[State, float, float]:
+def _warm_up(
+    fit: Fit, state: State, tuning: _Tuning, moves: int, rng: np.random.Generator
+) -> tuple[State, State, _Tuning]:
+    """Tunes the step. Returns the last state, and all that were visited."""
+    states = []
+    for _ in range(moves):
+        state, acceptance, diverged = _move(fit, state, tuning, rng)
+        change = max(acceptance - TARGET_ACCEPTANCE - DIVERGENCE_COST * diverged, -1.0)
+        tuning = replace(tuning, step_size=min(tuning.step_size * np.exp(change), tuning.most_step_size))
+        states.append(state)
+    return state, State.stack(states), tuning
+
+
+def _move(fit: Fit, state: State, tuning: _Tuning, rng: np.random.Generator) -> tuple[State, float, float]:
     """Also returns the shares of the chains that moved, and that diverged. To leave the domain is not to diverge."""
-    # Random lengths keep the paths from returning to where they began.
-    steps = min(MOST_STEPS, int(np.ceil(rng.uniform(1, 2.5) * duration / step_size)))
-    sizes = step_size * rng.uniform(0.6, 1.3, (len(state.points), 1))
-    points, scores = state.points, state.scores
-    momenta = first_momenta = rng.standard_normal(points.shape)
+    # Random lengths keep the paths from returning to where they began. Short steps free a chain from a narrow place.
+    steps = min(MOST_STEPS, int(np.ceil(rng.uniform(1, 2.5) * tuning.duration / tuning.step_size)))
+    sizes = tuning.step_size * rng.uniform(0.6, 1.3, (len(state.points), 1))
+    sizes[rng.uniform(size=len(sizes)) < SHORT_SHARE] /= 4
+    points, scores, normals = state.points, state.scores, rng.standard_normal(state.points.shape)
+    momenta, first = normals @ tuning.metric.root, row_dot(normals, normals) / 2
+    fastest = first
     with np.errstate(over="ignore", invalid="ignore"):
         for _ in range(steps):
             momenta = momenta + sizes / 2 * scores
-            points = points + sizes * momenta
+            velocities = momenta @ tuning.covariance
+            points, fastest = points + sizes * velocities, np.fmax(fastest, row_dot(momenta, velocities) / 2)
             scores = fit.whitened_gradient(points)
             momenta = momenta + sizes / 2 * scores
-        points = np.where(np.isfinite(row_dot(momenta, momenta))[:, None], points, state.points)
+        last = row_dot(momenta, momenta @ tuning.covariance) / 2
+        points = np.where(np.isfinite(last)[:, None], points, state.points)
         proposed = State(points, scores, fit.log_ratio(points).T)
-        errors = _energy(proposed, momenta) - _energy(state, first_momenta)
+        errors = _energy(proposed) + last - _energy(state) - first
     accepted = errors < rng.standard_exponential(len(points))
-    diverged = np.isfinite(errors) & (errors > DIVERGENT_ENERGY)
+    diverged = np.where(np.isfinite(errors), errors, fastest - first) > DIVERGENT_ENERGY
     return proposed.where(accepted, state), float(accepted.mean()), float(diverged.mean())
 
 
-def _energy(state: State, momenta: Array) -> Array:
-    return (row_dot(state.points, state.points) + row_dot(momenta, momenta)) / 2 - state.log_ratio[:, 0]
+def _energy(state: State) -> Array:
+    """The potential part."""
+    return row_dot(state.points, state.points) / 2 - state.log_ratio[:, 0]
+
+
+def _centred(points: Array) -> Array:
+    """Of all moves and chains, one per row."""
+    return (points - points.mean(axis=(0, 1))).reshape(-1, points.shape[-1])
 
 
 def _widest_coordinate(points: Array) -> Array:
-    centred = points - points.mean(axis=(0, 1))
-    flat = centred.reshape(-1, points.shape[-1])
-    return centred @ np.linalg.eigh(flat.T @ flat)[1][:, -1]
+    centred = _centred(points)
+    return points @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
+
+
+def _slowest_coordinate(points: Array) -> Array:
+    """The one in which the chains' means differ most."""
+    return points[..., np.argmax(points.mean(axis=0).var(axis=0) / points.var(axis=(0, 1)))]

@@ -19,6 +19,7 @@ import numpy as np
 
 from theorycheck.arrays import Array, Seed
 from theorycheck.errors import InputError
+from theorycheck.inference.distance.adapted import PILOT_DRAWS, adapted_draws
 from theorycheck.inference.distance.bridge import Bridge
 from theorycheck.inference.distance.chains import Mixing, run_chains
 from theorycheck.inference.distance.control_variates import ControlVariates
@@ -79,15 +80,15 @@ def laplace_error(
     if draws < LEAST_DRAWS:
         raise InputError(f"draws is {draws}, but must be at least {LEAST_DRAWS}")
     generator = np.random.default_rng(rng)
-    drawn = PosteriorDraws.around(fit, int(draws), generator, quick=True)
     if not search or fit.is_single_peaked:
+        drawn = PosteriorDraws.around(fit, int(draws), generator, quick=True)
         return error_from(fit, drawn, generator if mcmc else None, controlled=True)
 
+    drawn = PosteriorDraws.around(fit, min(int(draws), PILOT_DRAWS), generator)
     if isinstance(fit.log_likelihood, BlackBox):
         fit = replace(fit, log_likelihood=replace(fit.log_likelihood, forgiving=True))
     found, proposal = look_beyond(fit, drawn.log_normaliser()[0], generator)
-    if proposal:
-        drawn = PosteriorDraws.from_mixture(fit, proposal, int(draws), generator)
+    drawn = adapted_draws(fit, drawn, proposal, int(draws), generator)
     error = error_from(fit, drawn, generator if mcmc and found.conclusive else None, controlled=True)
     return replace(error, search=found, reliable=error.reliable and found.conclusive)
 
@@ -142,7 +143,9 @@ def _from_chains(fit: Fit, draws: PosteriorDraws, rng: np.random.Generator) -> L
     starts, moves = rng.choice(points, CHAINS, p=chances), max(len(draws.points) // CHAINS, LEAST_MOVES)
     for chains, mixing in islice(run_chains(fit, starts, moves, rng), MOST_RUNS):
         bridge = Bridge(draws, chains)
-        if mixing.good or mixing.r_hat > HOPELESS_R_HAT or not bridge.overlaps:
+        # The chains of a single peak are judged more lightly, and so must also meet the Gaussian.
+        lost = fit.is_single_peaked and not bridge.overlaps
+        if mixing.good or mixing.r_hat > HOPELESS_R_HAT or lost:
             break
     error = _assemble(
         fit,
@@ -150,8 +153,10 @@ def _from_chains(fit: Fit, draws: PosteriorDraws, rng: np.random.Generator) -> L
         _mean_and_square(bridge.chain_means, np.ones(CHAINS)),
         bridge.log_normaliser,
         WeightedPoints.of_chains(chains.points),
-        reliable=mixing.good and bridge.overlaps and (fit.is_single_peaked or bridge.reaches_the_draws),
+        reliable=mixing.good and not lost and (fit.is_single_peaked or not bridge.overlaps or bridge.reaches_the_draws),
     )
+    if not bridge.overlaps:  # the distances are then 1, and nothing ties the evidence down
+        error = replace(error, log_evidence=None, evidence_correction=replace(bridge.log_normaliser, stderr=np.inf))
     return replace(error, mixing=mixing)
 
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from theorycheck.arrays import Array, unit_rows
+from theorycheck.arrays import Array, row_dot, unit_rows
+from theorycheck.inference.climbing import climb
 from theorycheck.inference.distance.draws import LARGEST_WEIGHT, PosteriorDraws
 from theorycheck.inference.distance.mixture import Component, Mixture
 from theorycheck.inference.fit.fitting import Fit
@@ -18,13 +19,13 @@ from theorycheck.metric import Metric
 LEAST_REACH, MOST_REACH = 100.0, 1e6  # in sds; beyond the latter a log-ratio is lost in rounding
 SPHERES, PAIRS = 3, 50  # for each factor √10 in the scale, and on each sphere: 300 draws
 CLIMBS, CLIMB_STEPS = 3, 100  # from the highest draws at each scale, and as many from the points opposite
-NEAR_DRAWS = 2000
+NEAR_DRAWS, VALLEY_POINTS = 2000, 32
 MOST_MODES, MOST_RIDGES = 8, 32
 NOTABLE_MASS = 5e-4
 RIVAL_MASS = 0.01  # other modes that hold this much suggest that still others were missed
 NO_MASS = -50.0  # in its logarithm. Code that clips its probabilities makes a plateau down here
 CLEAR_RISE = 0.01
-DEEPEST = 1e300  # stands for the depth outside the domain, since L-BFGS takes no infinity
+HIGHEST = 1e300
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,21 +53,22 @@ def look_beyond(fit: Fit, log_normaliser: float, rng: np.random.Generator) -> tu
     terrain = _Terrain(fit, log_normaliser)
     reach = LEAST_REACH
     for centre, axes in terrain.regions():
-        terrain.climb_from_best(centre + rng.standard_normal((2 * SPHERES * PAIRS, len(axes))) @ axes)
+        terrain.start_from_best(centre + rng.standard_normal((2 * SPHERES * PAIRS, len(axes))) @ axes)
         reach = max(reach, float(np.linalg.norm(centre) + np.linalg.norm(axes, 2)))
     found, reach, contained = terrain.widen(reach, rng)
+    terrain.climb()
 
     contained = contained and not terrain.has_plateau()
     modes = terrain.other_modes()
     found += [(component, mass) for component, mass, _ in modes if mass > np.log(NOTABLE_MASS)]
     found += terrain.ridges([component for component, _ in found])
-    points, heights = terrain.seen()
-    best, height = points[np.argmax(heights)], float(heights.max())
-    if height < CLEAR_RISE:
-        if not (modes and special.logsumexp([mass for _, mass, _ in modes]) > np.log(RIVAL_MASS)):
-            return Search(reach, contained), _proposal(terrain.core, found)
+    if higher := terrain.higher_point():
+        best, height = higher
+    elif modes and special.logsumexp([mass for _, mass, _ in modes]) > np.log(RIVAL_MASS):
         heaviest, _, height = max(modes, key=lambda mode: mode[1])
         best = heaviest.centre
+    else:
+        return Search(reach, contained), _proposal(terrain.core, found)
     rival = fit.mode + fit.metric.unwhiten(best)
     return Search(reach, contained, rival=rival, rival_height=height), _proposal(terrain.core, found)
 
@@ -88,13 +90,14 @@ class _Terrain:
         self.core, self._peak = Component.sphere(self.dimension, 1.0), fit.log_posterior(fit.mode)
         self._points: list[Array] = []
         self._heights: list[Array] = []
+        self._starts: list[Array] = []
         self._summits: list[tuple[float, Array]] = []
 
     def heights(self, points: Array) -> Array:
         with np.errstate(all="ignore"):
             values = self.fit.log_posterior(self.fit.mode + self.fit.metric.unwhiten(points)) - self._peak
         self._points.append(points)
-        self._heights.append(np.nan_to_num(values, nan=-np.inf, posinf=DEEPEST, neginf=-np.inf))
+        self._heights.append(np.nan_to_num(values, nan=-np.inf, posinf=HIGHEST, neginf=-np.inf))
         return self._heights[-1]
 
     def seen(self) -> tuple[Array, Array]:
@@ -114,7 +117,7 @@ class _Terrain:
         return heights - self.log_normaliser - component.log_density(points) > np.log(LARGEST_WEIGHT[1])
 
     def widen(self, reach: float, rng: np.random.Generator) -> tuple[list[tuple[Component, float]], float, bool]:
-        """Draw and climb at ever larger scales, up to `reach` and then until the mass runs out.
+        """Draw at ever larger scales, up to `reach` and then until the mass runs out.
 
         Returns the spheres that found mass, the last scale, and whether it did run out.
         """
@@ -129,7 +132,7 @@ class _Terrain:
             drawn = np.concatenate([_with_opposites(sphere.draw(PAIRS, rng)) for sphere in spheres[-SPHERES:]])
             pools.append((drawn, self.heights(drawn)))
             outer = np.linalg.norm(drawn, axis=1) > scales[0] * np.sqrt(self.dimension)
-            self.climb_from_best(drawn[outer], pools[-1][1][outer])
+            self.start_from_best(drawn[outer], pools[-1][1][outer])
             on_lines = self.heights(_with_opposites(np.concatenate([scale * lines for scale in scales])))
 
             masses = self._masses(spheres, *map(np.concatenate, zip(*pools, strict=True)))
@@ -150,26 +153,44 @@ class _Terrain:
         weights = np.where(self.missed(points, heights, self.core), weights, -np.inf)
         return np.logaddexp.reduce(weights.reshape(len(spheres), -1), axis=1)
 
-    def climb_from_best(self, points: Array, heights: Array | None = None) -> None:
-        from scipy.optimize import minimize  # slow to import, and seldom needed
-
-        def depth(point: Array) -> tuple[float, Array]:
-            """On a scale that tames the cliffs far from a mode."""
-            drop = min(-self.heights(point[None].copy())[0], DEEPEST)
-            with np.errstate(all="ignore"):
-                slope = -self.fit.whitened_gradient(point) / np.hypot(1, drop) if drop < DEEPEST else 0 * point
-            return np.arcsinh(drop), slope if np.isfinite(slope).all() else 0 * point
-
-        def stop_at_the_mode(point: Array) -> None:
-            if point @ point < 1:
-                raise StopIteration
-
+    def start_from_best(self, points: Array, heights: Array | None = None) -> None:
         heights = self.heights(points) if heights is None else heights
-        for start in _with_opposites(points[np.argsort(-heights)[:CLIMBS]]):
-            options = {"maxiter": CLIMB_STEPS, "maxfun": 3 * CLIMB_STEPS, "gtol": 1e-12}
-            end = minimize(depth, start, jac=True, method="L-BFGS-B", callback=stop_at_the_mode, options=options).x
-            if end @ end >= 1:
-                self._summits.append((self.heights(end[None])[0], end))
+        self._starts.append(_with_opposites(points[np.argsort(-heights)[:CLIMBS]]))
+
+    def climb(self) -> None:
+        """From all the starts, until a summit or the fit's own mode."""
+        ends = climb(
+            lambda points: (self.heights(points.copy()), self.fit.whitened_gradient(points)),
+            np.concatenate(self._starts),
+            CLIMB_STEPS,
+            stop=lambda points: row_dot(points, points) < 1,
+        )
+        order = np.argsort(-ends.heights)
+        self._summits = [
+            (ends.heights[row], ends.points[row]) for row in order if ends.points[row] @ ends.points[row] >= 1
+        ]
+
+    def higher_point(self) -> tuple[Array, float] | None:
+        """The highest, but for spikes too narrow to hold mass, as where the groups of a hierarchical model merge."""
+        points, heights = self.seen()
+        best = np.argmax(heights)
+        if self.fit.variational or heights[best] < CLEAR_RISE:
+            return None
+        near = self._log_widths(np.zeros(self.dimension)) + self.log_normaliser
+        for height, point in [(heights[best], points[best]), *self._summits[:MOST_MODES]]:
+            if height >= CLEAR_RISE and not height + self._log_widths(point) - near < np.log(NOTABLE_MASS):
+                return point, float(height)
+        return None
+
+    def _log_widths(self, point: Array) -> float:
+        """Of a box whose side in each coordinate is its sd with the others held. NaN if that cannot be found."""
+        with np.errstate(all="ignore"):
+            curvatures = np.abs(np.diag(self._precision_at(point)))
+            return float(-np.log(curvatures).sum() / 2) if np.isfinite(curvatures).all() else np.nan
+
+    def _precision_at(self, point: Array) -> Array:
+        fit = self.fit
+        return fit.log_likelihood.information(fit.mode + fit.metric.unwhiten(point)) + fit.penalty.precision
 
     def has_plateau(self) -> bool:
         """Whether a climb ended far out on level ground that holds notable mass, as where a term has died away."""
@@ -186,7 +207,7 @@ class _Terrain:
         """The Laplace approximation at each, with its mass and its height."""
         modes: list[tuple[Component, float, float]] = []
         tried = 0
-        for height, point in sorted(self._summits, key=lambda summit: -summit[0]):
+        for height, point in self._summits:
             known = any(np.linalg.norm(mode.standardised(point)) < 1 for mode, _, _ in modes)
             # Not even a mode as wide as it is far could hold any mass below this.
             if known or height + self.dimension * np.log(np.linalg.norm(point)) < 2 * np.log(NOTABLE_MASS):
@@ -201,13 +222,15 @@ class _Terrain:
         """None unless a mode other than the fit's is within one of its own sds."""
         fit = self.fit
         with np.errstate(all="ignore"):
-            information = fit.log_likelihood.information(fit.mode + fit.metric.unwhiten(point))
             try:
-                metric = Metric.of(fit.metric.whiten_form(information + fit.penalty.precision))
+                metric = Metric.of(fit.metric.whiten_form(self._precision_at(point)))
             except np.linalg.LinAlgError:
                 return None
             step = metric.whiten_gradient(fit.whitened_gradient(point))
             is_another = np.linalg.norm(step) < 0.1 and np.linalg.norm(point + metric.unwhiten(step)) > 1
+            if fit.variational:  # its own mode is off its centre, but no valley parts them
+                along = self.heights(np.linspace(0, 1, VALLEY_POINTS)[:, None] * point)
+                is_another &= along.min() < min(along[0], along[-1]) - CLEAR_RISE
         return Component(point, metric.axes) if is_another else None
 
     def ridges(self, known: list[Component]) -> list[tuple[Component, float]]:
@@ -215,7 +238,7 @@ class _Terrain:
         points, heights = self.seen()
         lengths = np.maximum(np.linalg.norm(points, axis=1), 1.0)
         masses = heights - self.log_normaliser + np.log(lengths / np.sqrt(2 * np.pi))
-        open_ = np.flatnonzero(masses > np.log(NOTABLE_MASS))
+        open_ = np.flatnonzero((masses > np.log(NOTABLE_MASS)) & (heights < CLEAR_RISE))
         for component in [self.core, *known]:
             open_ = open_[self.missed(points[open_], heights[open_], component)]
         found: list[tuple[Component, float]] = []

@@ -13,6 +13,7 @@ from theorycheck.inference.fit.fitting import Fit
 from theorycheck.inference.fit.newton import newton_ascent
 from theorycheck.metric import Metric
 from theorycheck.models.black_box import BlackBox
+from theorycheck.models.densities import SmoothLogDensity
 from theorycheck.models.priors import GaussianPrior, Penalty, penalty_of
 from theorycheck.optimizers.maximization import maximize
 from theorycheck.optimizers.result import Status
@@ -56,7 +57,7 @@ def fit_density(
 
 def _fit(density: BlackBox, penalty: Penalty, start: Array, scale: Array, rng: Seed) -> Fit:
     gradient, hessian = density.given_gradient, density.given_hessian
-    if gradient is not None and hessian is not None and (fit := _by_newton(density, penalty, start)):
+    if gradient is not None and hessian is not None and (fit := by_newton(density, penalty, start)):
         return _checked(fit)
 
     result = maximize(
@@ -76,7 +77,7 @@ def _fit(density: BlackBox, penalty: Penalty, start: Array, scale: Array, rng: S
     density = replace(density, axes=Metric.of(precision).axes)
     if gradient is None and hessian is None:
         return Fit(result.x, precision, precision - penalty.precision, density, penalty)
-    return _checked(_by_newton(density, penalty, result.x))
+    return _checked(by_newton(density, penalty, result.x))
 
 
 def _is_single_precision(density: BlackBox, point: Array) -> bool:
@@ -86,7 +87,7 @@ def _is_single_precision(density: BlackBox, point: Array) -> bool:
     return len(values) > 2 and bool((values.astype(np.float32) == values).all() and (values % 1).any())
 
 
-def _by_newton(density: BlackBox, penalty: Penalty, start: Array) -> Fit | None:
+def by_newton(density: SmoothLogDensity, penalty: Penalty, start: Array) -> Fit | None:
     if not np.isfinite(density(start)):
         return None
     ascent = newton_ascent(density, penalty, start, density.information(start))
@@ -97,14 +98,18 @@ def _by_newton(density: BlackBox, penalty: Penalty, start: Array) -> Fit | None:
 
 def _checked(fit: Fit | None) -> Fit:
     """Wrong derivatives would give a wrong Gaussian, whose error would then be blamed on the posterior."""
-    if fit is not None:
-        directions = np.vstack([np.eye(len(fit.mode)), np.full(len(fit.mode), len(fit.mode) ** -0.5)])
-        # A wide step mistakes strong skew for an error, and a narrow one rounding. Right derivatives pass at one.
-        for step in CHECK_STEPS:
-            forward, backward = fit.log_ratio(step * directions)
-            if (
-                max(np.abs(forward - backward).max() / (2 * step), np.abs(forward + backward).max() / step**2)
-                < USABLE_ERROR / 5
-            ):
-                return fit
-    raise InputError("the derivatives given disagree with the values of log_density near its maximum")
+    if fit is None or not is_quadratic_nearby(fit):
+        raise InputError("the derivatives given disagree with the values of log_density near its maximum")
+    return fit
+
+
+def is_quadratic_nearby(fit: Fit) -> bool:
+    """Whether the values around the mode bear out the Gaussian, as they do not at a kink."""
+    directions = np.vstack([np.eye(len(fit.mode)), np.full(len(fit.mode), len(fit.mode) ** -0.5)])
+    # A wide step mistakes strong skew for an error, and a narrow one rounding. Right derivatives pass at one.
+    for step in CHECK_STEPS:
+        forward, backward = fit.log_ratio(step * directions)
+        slope, curvature = np.abs(forward - backward).max() / (2 * step), np.abs(forward + backward).max() / step**2
+        if max(slope, curvature) < USABLE_ERROR / 5:
+            return True
+    return False

@@ -32,8 +32,9 @@ class Fit:
     """The Gaussian N(mode, precision^-1), and the posterior that it approximates.
 
     `information` is F(mode). From `fit`, `mode` is the pMLE and `precision` is F + G². `start` is the region in
-    which the user expected the mode, as a Gaussian. `quantities` are what an audit reports, if not the coordinates.
-    `original` is the fit whose Gaussian `with_gaussian` replaced.
+    which the user expected the mode, as a Gaussian. `coordinates` names the entries of `mode`, and `quantities` are
+    what an audit reports in their place. The Gaussian is at a mode unless it is `variational`, or `with_gaussian` put
+    it in place of that of the `original` fit.
     """
 
     mode: Array
@@ -42,6 +43,8 @@ class Fit:
     log_likelihood: SmoothLogDensity = field(repr=False)
     penalty: Penalty = field(repr=False)
     start: Penalty | None = field(default=None, repr=False, kw_only=True)
+    coordinates: Quantities | None = field(default=None, repr=False, kw_only=True)
+    variational: bool = field(default=False, repr=False, kw_only=True)
     quantities: Quantities | None = field(default=None, repr=False, kw_only=True)
     original: "Fit | None" = field(default=None, repr=False, kw_only=True)
 
@@ -92,15 +95,18 @@ class Fit:
         vars(copy).update({name: value for name, value in vars(self).items() if name not in changes})
         return copy
 
-    def with_gaussian(self, mean: ArrayLike, covariance: ArrayLike) -> "Fit":
+    def with_gaussian(
+        self, mean: ArrayLike | Mapping[str, ArrayLike], covariance: ArrayLike | Mapping[str, ArrayLike]
+    ) -> "Fit":
         """The same posterior with another Gaussian, whose error `laplace_error` and `audit` then measure.
 
         Parameters
         ----------
-        mean : array_like
+        mean : array_like or dict
             In the coordinates of `mode`. It becomes the new fit's `mode`.
-        covariance : array_like
-            A positive definite matrix, or a vector of variances.
+        covariance : array_like or dict
+            A positive definite matrix, or a vector of variances. For a NumPyro model, the means and the variances may
+            each be a dict of arrays by site.
 
         Returns
         -------
@@ -113,14 +119,22 @@ class Fit:
         >>> round(tc.laplace_error(standard.with_gaussian([0.5], [1.0]), rng=0).tv.value, 1)  # 2Φ(1/4) - 1
         0.2
         """
-        centre, precision = _checked_gaussian(mean, covariance, len(self.mode))
+        given = self._joined("mean", mean), self._joined("covariance", covariance)
+        centre, precision = _checked_gaussian(*given, len(self.mode))
         if not np.isfinite(self.log_posterior(centre)):
             raise InputError("the log-density is not finite at this mean")
         return self.with_precision(centre, precision)
 
+    def _joined(self, label: str, given: ArrayLike | Mapping[str, ArrayLike]) -> ArrayLike:
+        if not isinstance(given, Mapping):
+            return given
+        if self.coordinates is None:
+            raise InputError(f"{label} must be an array, since this fit's coordinates have no names")
+        return self.coordinates.join(label, given)
+
     def with_precision(self, mean: Array, precision: Array) -> "Fit":
         """`with_gaussian`, without its checks."""
-        return replace(self, mode=mean, precision=precision, original=self.original or self)
+        return replace(self, mode=mean, precision=precision, variational=False, original=self.original or self)
 
     @cached_property
     def metric(self) -> Metric:

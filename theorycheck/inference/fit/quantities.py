@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 from math import prod
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from theorycheck.arrays import Array
 from theorycheck.errors import InputError
@@ -49,6 +51,17 @@ class Quantities:
 
     def split(self, values: Array) -> dict[str, Array]:
         """The last axis of `values`, as an array for each name."""
-        ends = np.cumsum([prod(shape) for shape in self.shapes.values()])
-        parts = zip(self.shapes.items(), np.split(values, ends[:-1], axis=-1), strict=True)
-        return {name: part.reshape(*values.shape[:-1], *shape) for (name, shape), part in parts}
+        ends = pairwise(accumulate(map(prod, self.shapes.values()), initial=0))
+        return {
+            name: values[..., first:last].reshape(values.shape[:-1] + tuple(shape))
+            for (name, shape), (first, last) in zip(self.shapes.items(), ends, strict=True)
+        }
+
+    def join(self, label: str, arrays: Mapping[str, ArrayLike]) -> Array:
+        """The inverse of `split`, for one point. `label` names the arrays in an error."""
+        if set(arrays) != set(self.shapes):
+            raise InputError(f"{label} has the names {list(arrays)}, but must have {list(self.shapes)}")
+        for name, shape in self.shapes.items():
+            if np.shape(arrays[name]) != shape:
+                raise InputError(f"{label}[{name!r}] has shape {np.shape(arrays[name])}, but must have {shape}")
+        return np.concatenate([np.ravel(arrays[name]) for name in self.shapes])
