@@ -119,9 +119,7 @@ def main():
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--cache", type=Path, help="A folder in which to keep the long runs, until a model changes.")
     options = parser.parse_args()
-    print(
-        "| model | p | NUTS diverges | Laplace error | reliable | worst end, sds | seconds | NUTS's draws | ratio of times |"
-    )
+    print("| model | p | NUTS diverges | TV | reliable | worst end, sds | seconds | NUTS's draws | ratio |")
     print("|---" * 9 + "|")
     for name in options.models:
         reference = reference_of(name, options.cache)

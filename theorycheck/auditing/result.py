@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from math import isfinite
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from theorycheck.auditing.measures.conflict import Conflict
@@ -63,11 +64,12 @@ class Findings:
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as `audit --json` prints it."""
         error, simulation, forecast, conflict = self.laplace, self.resampling, self.forecast, self.prior_conflict
+        table = self.coefficients.astype(object).where(np.isfinite(self.coefficients), None)
         return {
             "format_version": FORMAT_VERSION,
             **{name: getattr(self, name) for name in ("family", "prior", "rows", "n", "p", "effective_dimension")},
             "confidence": self.confidence,
-            "coefficients": self.coefficients.estimate.to_dict(),
+            "coefficients": table.estimate.to_dict(),
             "aliased": list(self.aliased),
             "prior_conflict": conflict and {"p_value": conflict.p_value, "pulls": conflict.pulls.to_dict()},
             **{
@@ -78,7 +80,7 @@ class Findings:
             "search": error.search and _plain_search(error.search),
             "mixing": error.mixing and {name: _finite(value) for name, value in vars(error.mixing).items()},
             "ellipsoid_mass": _plain(self.ellipsoid_mass),
-            "intervals": self.coefficients.drop(columns="estimate").to_dict("index"),
+            "intervals": table.drop(columns="estimate").to_dict("index"),
             "conditions": self.conditions.to_dict("index"),
             **{name: getattr(self, name) for name in ("groups", "log_likelihood", "laplace_log_likelihood")},
             "estimated_variance": self.estimated_variance,

@@ -9,6 +9,7 @@ from theorycheck.arrays import Array, row_dot, unit_rows
 
 MEMORY = 10
 LEAST_GAIN = 1e-7  # that a full step promises
+CLIFF_HEIGHT = 1e4
 LEAST_STEP, MOST_STEP = 1e-12, 1e6  # times the full step
 
 
@@ -43,12 +44,18 @@ def climb(
             first, last = row_dot(slopes[rows], move), row_dot(slope, move)
             rose = (height - heights[rows] >= 1e-4 * first) & np.isfinite(height + row_dot(slope, slope))
             # Far from a mode the ground is no parabola. Steps grow for as long as they end on a steep slope.
-            grown = np.where(last > 0.4 * first, np.minimum(2 * sizes[rows], MOST_STEP), 1.0)
-            sizes[rows] = np.where(rose, grown, sizes[rows] / 4)
+            grown = np.where(last > 0.4 * first, np.minimum(2 * sizes[rows], MOST_STEP), sizes[rows])
+            sizes[rows] = np.where(rose, np.where(last > 0, np.maximum(grown, 1.0), 1.0), sizes[rows] / 4)
 
             curved = rose & (last < first)
             for memory, latest in (moves, move), (turns, slopes[rows] - slope):
                 memory[rows[curved]] = np.concatenate([latest[curved, None], memory[rows[curved], :-1]], axis=1)
+            # The curvature of a cliff says nothing of the ground above it.
+            scaled = (
+                rose & (first > CLIFF_HEIGHT) & (row_dot(slope, slope) < 1e-6 * row_dot(slopes[rows], slopes[rows]))
+            )
+            moves[rows[scaled]], sizes[rows[scaled]] = 0.0, np.linalg.norm(move[scaled], axis=1)
+
             moved = rows[rose]
             points[moved], heights[moved], slopes[moved] = points[moved] + move[rose], height[rose], slope[rose]
             directions[moved] = _direction(slopes[moved], moves[moved], turns[moved])

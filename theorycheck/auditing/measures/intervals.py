@@ -55,11 +55,13 @@ def coefficient_table(fit: Fit, sample: WeightedPoints, quantities: Quantities, 
     normal, at_levels = special.ndtri(levels), partial(quantiles, levels=levels)
     gaussian = _under_gaussian(fit, quantities, normal)
     units = np.where(gaussian.sds > 0, gaussian.sds, np.inf)
-    ends, end_errors = np.zeros((2, len(units), 2))
-    shifts, shift_errors, spreads = np.zeros((3, len(units), 1))
+    ends, end_errors = np.full((2, len(units), 2), np.nan)
+    shifts, shift_errors, spreads = np.full((3, len(units), 1), np.nan)
     for row, steps in enumerate(_steps(fit, quantities, sample.points)):
         # A point without weight may be outside the domain, where a quantity need not be a number.
         steps = np.where(sample.posterior > 0, steps, 0.0)
+        if np.isnan(steps).any():
+            continue
         control = steps if sample.gaussian is None else sample.points @ gaussian.tangents[row]
         with np.errstate(invalid="ignore", over="ignore"):
             ends[row], end_errors[row] = sample.summarise(at_levels, steps, control, normal)

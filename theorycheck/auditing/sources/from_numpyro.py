@@ -20,7 +20,7 @@ from theorycheck.inference.fit.quantities import Quantities
 from theorycheck.models.autodiff.compiled import WIDTH, Compiled, double_precision
 from theorycheck.models.autodiff.one_program import OneProgramDensity
 
-START_RADIUS = 2.0  # as for NumPyro's own samplers
+START_RADII = 2.0, 20.0, 200.0  # the first is that of NumPyro's samplers; the others are for a domain far from 0
 MOST_COORDINATES = 2000
 
 
@@ -72,12 +72,13 @@ def from_numpyro(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Fit
         return jnp.concatenate([jnp.ravel(jnp.asarray(found[name], dtype=float)) for name in shapes])
 
     density = OneProgramDensity(log_density)
-    starts = np.random.default_rng(0).uniform(-START_RADIUS, START_RADIUS, (WIDTH, len(coordinates.names)))
+    starts = np.random.default_rng(0).uniform(-1, 1, (WIDTH, len(coordinates.names)))
     starts[0] = 0.0
-    if not np.isfinite(density.gradient(starts)).all(axis=1).any():
-        raise InputError(_why_not_finite(seeded))
-    fit = fit_from_starts(density, starts)
-    return fit.relabelled(coordinates=coordinates, quantities=Quantities(shapes, Compiled(sites).each))
+    for radius in START_RADII:
+        if np.isfinite(density.gradient(radius * starts)).all(axis=1).any():
+            fit = fit_from_starts(density, radius * starts)
+            return fit.relabelled(coordinates=coordinates, quantities=Quantities(shapes, Compiled(sites).each))
+    raise InputError(_why_not_finite(seeded))
 
 
 def _in_double(argument: Any) -> Any:
