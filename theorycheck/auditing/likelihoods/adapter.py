@@ -78,7 +78,7 @@ class StatsmodelsLikelihood(Likelihood):
             type(model) is GLM and link_name(model) in CONCAVE_LINKS.get(type(model.family).__name__, ())
         )
         return _Density(
-            function=partial(self._value, **options),
+            function=partial(self._value, options=options),
             given_gradient=partial(model.score, **options),
             given_hessian=partial(model.hessian, **options, **observed) if self.axes is None else None,
             axes=np.empty(0) if self.axes is None else self.axes,
@@ -97,7 +97,7 @@ class StatsmodelsLikelihood(Likelihood):
     def scale_in(fit: Fit) -> float | None:
         return getattr(fit.log_likelihood, "scale", None)
 
-    def _value(self, point: Array, **options: float) -> float:
+    def _value(self, point: Array, options: dict[str, float]) -> float:
         value = self.model.loglike(point, **options) if self._is_inside(point) else -np.inf
         return value if value < np.inf else -np.inf  # far out, a truncated model divides by a chance that rounds to 0
 
