@@ -127,7 +127,7 @@ def test_the_success_is_stated(table, quick, values, success):
         ("group ~ x", {}, "must have two levels"),
         ("hits ~ x", {}, "at most the number of trials"),
         ("y + hits ~ x", {}, "one column"),
-        ("y ~ x", {"exposure": "time"}, "needs the poisson family"),
+        ("y ~ x", {"exposure": "time"}, "needs the poisson or negative-binomial family"),
         ("y ~ x", {"weights": "height"}, "the frequency weight is"),
         ("y ~ x", {"trials": "group"}, "must hold numbers"),
         ("y ~ C(x)", {}, "like an identifier"),
@@ -147,7 +147,7 @@ def test_events_with_no_exposure_are_refused_by_row(table):
 def test_a_design_beyond_the_limits_is_refused_before_it_is_built():
     codes = np.arange(200_000)
     wide = pd.DataFrame({"y": codes % 2, "a": codes % 997, "b": codes % 991})
-    with pytest.raises(tc.InputError, match="the limits are 2,000 columns"):
+    with pytest.raises(tc.InputError, match="the limits are 2,500 columns"):
         tc.audit(wide, "y ~ C(a):C(b)", "binomial")
 
 

@@ -144,7 +144,7 @@ def test_the_advice_for_overdispersion_can_be_followed(data, tmp_path):
 
     def run(*options):
         arguments = [str(tmp_path / "data.csv"), "--formula", "counts ~ year + I(year**2)", "--json", *options]
-        return json.loads(CliRunner().invoke(command, arguments).output)
+        return json.loads(CliRunner().invoke(command, arguments).stdout)
 
     assert "--family negative-binomial" in run("--family", "poisson", "--link", "sqrt")["answer"][0]
     found, centred = (

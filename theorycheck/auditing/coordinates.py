@@ -11,7 +11,7 @@ from theorycheck.auditing.regression import Fitted, Regression
 from theorycheck.errors import InputError
 from theorycheck.inference.fit.fitting import list_columns
 from theorycheck.metric import Metric
-from theorycheck.models.glm.basis import Basis, triangular_factor
+from theorycheck.models.glm.basis import Basis, gram_root
 from theorycheck.models.priors import GaussianPrior, Penalty, penalty_of
 
 Prior: TypeAlias = GaussianPrior | Penalty | Literal["weak"] | None
@@ -32,7 +32,7 @@ class Coordinates:
         """Columns that neither the data nor a given prior identify are dropped, the later ones first."""
         model, notes = regression.model, list(regression.notes)
         prior = penalty_of(prior, model.dimension) if isinstance(prior, GaussianPrior | None) else prior
-        factor = triangular_factor(model.X)
+        factor = gram_root(model.X)
         basis = of_data = Basis.of(factor)
         root = np.zeros((0, model.dimension))
         if prior != WEAK and prior.precision.any():

@@ -9,8 +9,9 @@ import pandas as pd
 
 from theorycheck.arrays import Seed
 from theorycheck.auditing.coordinates import fit_regression
-from theorycheck.auditing.examination import audit_fit, audit_likelihood, audit_regression
+from theorycheck.auditing.examination import FIT, STAGES, audit_fit, audit_likelihood, audit_regression
 from theorycheck.auditing.families import Specification
+from theorycheck.auditing.likelihoods.fitted import FittedLikelihood
 from theorycheck.auditing.measures.intervals import CONFIDENCE, require_confidence
 from theorycheck.auditing.priors import WEAK
 from theorycheck.auditing.regression import Fitted, Regression
@@ -24,6 +25,7 @@ from theorycheck.auditing.sources.from_statsmodels import (
 )
 from theorycheck.auditing.sources.table import Layout, Table
 from theorycheck.auditing.summary import Audit
+from theorycheck.engine.run.progress import Remaining, shown
 from theorycheck.errors import FitError, InputError
 from theorycheck.inference.fit.fitting import Fit
 from theorycheck.models.glm.pareto import ParetoTail
@@ -116,35 +118,48 @@ def audit(
         if not isinstance(name, str):
             raise InputError(f"{role} must be the name of a column")
 
-    if isinstance(subject, pd.DataFrame | str | Path):
+    is_table = isinstance(subject, pd.DataFrame | str | Path)
+    if not is_table and (formula or family or link or ties or roles or dispersion or na or labels or layout):
+        raise InputError("a formula, a family and the options on columns are for a table; a fitted model has its own")
+
+    def fit_table() -> Fitted | FittedLikelihood:
         from theorycheck.auditing.sources.formulas import regression_from_table  # formulaic is slow to import
         from theorycheck.auditing.sources.terms import wanted_by
 
         if not (isinstance(formula, str) and isinstance(family, str)):
             raise InputError("a table needs a formula and a family, such as 'y ~ x' and 'binomial'")
-        layout, options = layout or Layout(), [*roles, *["dispersion"] * (dispersion is not None)]
-        specified = Specification.of(family, link, ties, options)
+        model = Specification.of(family, link, ties, [*roles, *["dispersion"] * (dispersion is not None)])
         # The table is not kept: it is as large as the design.
-        regression, specified = regression_from_table(
-            Table(subject, layout, from_file=False)
+        regression, model = regression_from_table(
+            Table(subject, layout or Layout(), from_file=False)
             if isinstance(subject, pd.DataFrame)
-            else read_table(Path(subject), layout, wanted_by(formula, roles.values())),
+            else read_table(Path(subject), layout or Layout(), wanted_by(formula, roles.values())),
             formula,
-            specified,
+            model,
             roles=roles,
             dispersion=dispersion,
             na=_texts(na),
             labels=_texts(labels),
         )
-        if not specified.is_built_in:
-            from theorycheck.auditing.likelihoods.from_table import fit_table  # statsmodels is slow to import
+        if model.is_built_in:
+            return fit_regression(regression, prior)
+        from theorycheck.auditing.likelihoods.from_table import fit_wider_model  # statsmodels is slow to import
 
-            wider = fit_table(regression, specified, prior)
-            return audit_likelihood(wider, draws, replicates, generator, confidence)
-        fitted = fit_regression(regression, prior)
-    elif formula or family or link or ties or roles or dispersion or na or labels or layout:
-        raise InputError("a formula, a family and the options on columns are for a table; a fitted model has its own")
-    elif isinstance(subject, Fit):
+        return fit_wider_model(regression, model, prior)
+
+    with shown(stages := Remaining(STAGES)):
+        fitted = fit_table() if is_table else _refit(subject, prior)
+        stages.finish(FIT)
+        if isinstance(fitted, Fitted):
+            return audit_regression(fitted, draws, replicates, level, generator, confidence, stages.finish)
+        if isinstance(fitted, FittedLikelihood):
+            return audit_likelihood(fitted, draws, replicates, generator, confidence, stages.finish)
+        return audit_fit(fitted, [f"x[{index}]" for index in range(len(fitted.mode))], draws, generator, confidence)
+
+
+def _refit(subject: Any, prior: GaussianPrior | Literal["weak"] | None) -> Fitted | FittedLikelihood | Fit:
+    """A `Fit` stays as it is, unless it is of a built-in regression."""
+    if isinstance(subject, Fit):
         if prior is not None:
             raise InputError("a Fit has its prior already")
         likelihood = subject.log_likelihood
@@ -154,22 +169,18 @@ def audit(
             and not isinstance(model, ParetoTail)  # its data are not totals
             and not (subject.original or subject.quantities)  # a refit would lose them
         ):
-            return audit_fit(
-                subject, [f"x[{index}]" for index in range(len(subject.mode))], draws, generator, confidence
-            )
+            return subject
         assert likelihood.data is not None
-        regression = Regression(model, likelihood.data, np.ones(len(model.X)), range(len(model.X)))
-        fitted = fit_regression(regression, subject.penalty)
-    elif hasattr(subject, "model") and hasattr(subject, "params"):
-        require_auditable(subject)
-        if not (family := built_in_family(subject.model)):
-            from theorycheck.auditing.likelihoods.from_results import fit_results
-
-            return audit_likelihood(fit_results(subject, prior), draws, replicates, generator, confidence)
-        fitted = _refit_results(subject, family, prior)
-    else:
+        regression = Regression(model, likelihood.data, np.ones(model.rows), range(model.rows))
+        return fit_regression(regression, subject.penalty)
+    if not (hasattr(subject, "model") and hasattr(subject, "params")):
         raise InputError(f"cannot audit a {type(subject).__name__}; give a fitted statsmodels model, a Fit or a table")
-    return audit_regression(fitted, draws, replicates, level, generator, confidence)
+    require_auditable(subject)
+    if family := built_in_family(subject.model):
+        return _refit_results(subject, family, prior)
+    from theorycheck.auditing.likelihoods.from_results import fit_results
+
+    return fit_results(subject, prior)
 
 
 def _texts(given: Any) -> list[str]:

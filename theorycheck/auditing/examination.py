@@ -1,6 +1,6 @@
 """The audit itself, once the user's input has become a regression or a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -26,6 +26,9 @@ from theorycheck.models.glm.unknown_variance import UnknownVariance
 from theorycheck.models.protocols import Truth
 from theorycheck.theories.bayes.premises import STATE_OF_PREMISE, Premise
 
+FIT, POSTERIOR, SIMULATION = "the fit", "draws from the posterior", "the simulated data sets"
+CONDITIONS, FORECAST = "the theorems' conditions", "the forecast"
+STAGES = FIT, POSTERIOR, SIMULATION, CONDITIONS, FORECAST
 DEVIATION = 3.0  # x
 # The defaults, for data small enough; and the least, to which they fall as the design grows.
 DRAWS, REPLICATES = (8000, 2000), (400, 100)
@@ -50,15 +53,21 @@ def audit_regression(
     replicates: int | None,
     level: float,
     rng: np.random.Generator,
-    confidence: float = CONFIDENCE,
+    confidence: float,
+    finish: Callable[[str], None],
 ) -> Audit:
+    """`finish` is told of each of the `STAGES` as it ends."""
     model, regression, notes = fitted.model, fitted.regression, list(fitted.regression.notes)
-    share = min(1.0, AFFORDABLE_ENTRIES / model.X.size)
+    share = min(1.0, AFFORDABLE_ENTRIES / (model.rows * model.dimension))
     draws = draws or max(int(share * DRAWS[0]), DRAWS[1])
     findings = _posterior_findings(
         fitted.posterior, fitted.reported, Quantities.of(model.names), draws, confidence, rng
     )
+    finish(POSTERIOR)
     resampling = resample(fitted, replicates or max(int(share * REPLICATES[0]), REPLICATES[1]), rng, confidence)
+    finish(SIMULATION)
+    conditions = _conditions(fitted, rng)
+    finish(CONDITIONS)
     columns = {**_coverage_columns(resampling), "robust_ratio": robust_ratios(fitted)}
     findings["coefficients"] = findings["coefficients"].assign(**columns)
     if fitted.prior_inflates_variance:
@@ -83,11 +92,11 @@ def audit_regression(
         prior_conflict=conflict_in_regression(fitted),
         aliased=fitted.aliased,
         family=type(model if isinstance(model, Probit) else model.family).__name__.lower(),
-        rows=len(model.X),
+        rows=model.rows,
         n=model.sample_size,
         estimated_variance=model.family.dispersion if regression.variance_unknown else None,
         estimated_dispersion=model.family.dispersion if fitted.shape_estimated else None,
-        conditions=_conditions(fitted, rng),
+        conditions=conditions,
         dispersion=dispersion(fitted),
         skew_shares=skew_shares(fitted),
         resampling=resampling,
@@ -97,12 +106,18 @@ def audit_regression(
 
 
 def audit_likelihood(
-    fitted: FittedLikelihood, draws: int | None, replicates: int | None, rng: np.random.Generator, confidence: float
+    fitted: FittedLikelihood,
+    draws: int | None,
+    replicates: int | None,
+    rng: np.random.Generator,
+    confidence: float,
+    finish: Callable[[str], None],
 ) -> Audit:
     fit, rows, notes = fitted.posterior, fitted.findings["rows"], list(fitted.notes)
     share, quantities = min(1.0, AFFORDABLE_ROWS / rows), Quantities.of(fitted.names)
     draws = draws or max(int(share * DRAWS[0]), DRAWS[1])
     findings = _posterior_findings(fit, fitted.reported, quantities, draws, confidence, rng)
+    finish(POSTERIOR)
     columns, resampling = dict(fitted.columns), None
     slow = fitted.likelihood.slow_to_fit
     if replicates or rows * len(fit.mode) ** (1 + slow) <= MOST_SIMULATED_ENTRIES:

@@ -39,10 +39,9 @@ def weak_on_predictor(design: Array, repeats: Array, level: float, unit: float) 
 
 def with_flat(penalty: Penalty, words: str, dimension: int, others: str) -> tuple[Penalty, str]:
     """For a model of this `dimension`, whose last parameters, the `others`, are no coefficients."""
-    if not (extra := dimension - len(penalty.centre)):
+    if dimension == len(penalty.centre):
         return penalty, words
-    wider = Penalty(np.pad(penalty.precision, (0, extra)), np.pad(penalty.centre, (0, extra)))
-    return wider, f"{words}; flat on {others}" if penalty.precision.any() else words
+    return penalty.padded(dimension), f"{words}; flat on {others}" if penalty.precision.any() else words
 
 
 def _level_and_unit(regression: Regression) -> tuple[float, float]:

@@ -6,12 +6,15 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from theorycheck.arrays import Array
+from theorycheck.auditing.arrow import Arrow
 from theorycheck.auditing.measures.variance import LEAST_FREEDOM, Trial, likeliest
 from theorycheck.errors import FitError, InputError
-from theorycheck.inference.fit.fitting import Fit, fit_from
+from theorycheck.inference.fit.fitting import Fit, fit_from, require_finite_maximum
 from theorycheck.inference.fit.mapped import mapped
+from theorycheck.inference.fit.newton import Ascent
 from theorycheck.models.glm.model import GLM
 from theorycheck.models.glm.probit import Probit
 from theorycheck.models.glm.regression import RowModel
@@ -19,18 +22,30 @@ from theorycheck.models.glm.sums import gram
 from theorycheck.models.glm.unknown_variance import UnknownVariance
 from theorycheck.models.priors import Penalty
 
-MOST_COLUMNS, MOST_ENTRIES = 2000, 250_000_000
+MOST_COLUMNS, MOST_ENTRIES = 2500, 250_000_000
+LEAST_SPARSE_COLUMNS, MOST_DENSITY = 64, 0.15
 WHOLE = 1e-8
 SHAPE_ROUNDS = 100
 SUCCESSES, CONTINUOUS = ("binomial", "probit"), ("gaussian", "gamma")
 
 
-def check_size(rows: int, columns: int) -> None:
-    if columns > MOST_COLUMNS or rows * columns > MOST_ENTRIES:
+def check_size(rows: int, columns: int, entries: int | None = None) -> None:
+    """`entries` counts those that are stored, if the design is sparse."""
+    if columns > MOST_COLUMNS or (rows * columns if entries is None else entries) > MOST_ENTRIES:
         raise InputError(
             f"the design would have {rows:,} rows and {columns:,} columns; the limits are {MOST_COLUMNS:,} columns and "
             f"{MOST_ENTRIES:,} entries"
         )
+
+
+def is_sparse(columns: int, entries_per_row: float) -> bool:
+    """Whether a design is better kept so."""
+    return columns >= LEAST_SPARSE_COLUMNS and entries_per_row < MOST_DENSITY * columns
+
+
+def written_out(design: Array) -> Array:
+    check_size(*design.shape)
+    return sparse.csr_array(design).toarray() if sparse.issparse(design) else design
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +83,12 @@ class Regression:
         carried: dict[str, Array] | None = None,
     ) -> Self:
         """`response` is that of one record, and counts successes if there are `trials`. `weights` count records."""
-        check_size(*design.shape)
+        entries = design.size if sparse.issparse(design) else np.count_nonzero(design)
+        if family != "probit" and is_sparse(design.shape[1], entries / design.shape[0]):
+            design = sparse.csr_array(design)
+        else:
+            design = written_out(design)
+        check_size(design.shape[0], design.shape[1], design.size)
         ones = np.ones(len(response))
         trials, weights, exposure = (ones if given is None else given for given in (trials, weights, exposure))
 
@@ -135,10 +155,10 @@ class Regression:
     def residual_sum(self, point: Array) -> float:
         return float(np.sum(self._squares(point) / self.model.repeats))
 
-    def information(self, point: Array) -> Array:
-        """The observed or the expected one, as in the user's fit. With a canonical link they are the same."""
+    def row_curvatures(self, point: Array) -> Array:
+        """Of the observed or the expected information, as in the user's fit. With a canonical link they agree."""
         totals = self.model.expected_totals(point) if self.expected_information else self.totals
-        return gram(self.model.X, self.model.row_derivatives(totals, point, 2))
+        return self.model.row_derivatives(totals, point, 2)
 
     def log_records_over_totals(self) -> float:
         """The log-likelihood of the records less that of the totals."""
@@ -173,7 +193,7 @@ class Regression:
             fit = _fit(self.model, self.totals, penalty)
             posterior = fit
             if self.expected_information:
-                information = self.information(fit.mode)
+                information = gram(self.model.X, self.row_curvatures(fit.mode))
                 posterior = replace(fit, precision=information + penalty.precision, information=information)
             return Fitted(regression=self, model=self.model, plug_in=fit, posterior=posterior)
         if not self.totals.any():
@@ -198,7 +218,14 @@ class Regression:
 
 
 def _fit(model: RowModel, totals: Array, penalty: Penalty) -> Fit:
-    return fit_from(model, model.log_likelihood(totals), penalty, model.initial_guess(totals))
+    likelihood, start = model.log_likelihood(totals), model.initial_guess(totals)
+    if sparse.issparse(model.X):
+        if (mode := Arrow(model.X, penalty).mode(model, totals, start)) is not None:
+            information = likelihood.information(mode)
+            return Fit.at_end_of(Ascent(mode, information, converged=True), likelihood, penalty)
+        if not penalty.is_proper:  # the dense ascent would take hundreds of steps to find that out
+            require_finite_maximum(model, likelihood, penalty, likelihood.information(start))
+    return fit_from(model, likelihood, penalty, start)
 
 
 @dataclass(frozen=True, eq=False)

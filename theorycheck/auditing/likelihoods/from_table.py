@@ -19,15 +19,17 @@ from theorycheck.auditing.likelihoods.fitted import FittedLikelihood, Likelihood
 from theorycheck.auditing.likelihoods.glm import described, typical_predictor, weak_for_link
 from theorycheck.auditing.likelihoods.mixed import FIRST_SD, MixedLikelihood, with_laplace_estimate
 from theorycheck.auditing.priors import with_flat
-from theorycheck.auditing.regression import Regression, check_size
+from theorycheck.auditing.regression import Regression, check_size, written_out
 from theorycheck.errors import FitError, InputError
 from theorycheck.inference.fit.fitting import fit_from
 from theorycheck.models.cox.model import Cox
 from theorycheck.models.priors import Penalty
 
 
-def fit_table(regression: Regression, model: Specification, prior: Prior) -> FittedLikelihood:
+def fit_wider_model(regression: Regression, model: Specification, prior: Prior) -> FittedLikelihood:
     """`regression` holds the data, in the nearest built-in family."""
+    rows = regression.model
+    regression = replace(regression, model=rows.with_design(written_out(rows.X), rows.names))
     if model.family == COX:
         regression = _centred(regression)
     coordinates = Coordinates.of(regression, prior)

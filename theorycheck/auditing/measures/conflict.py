@@ -11,7 +11,7 @@ from theorycheck.arrays import Array
 from theorycheck.auditing.regression import Fitted
 from theorycheck.inference.fit.fitting import Fit
 from theorycheck.metric import Metric
-from theorycheck.models.glm.basis import triangular_factor
+from theorycheck.models.glm.basis import gram_root
 
 FALSE_ALARMS = 0.01  # among data sets that do come from the prior
 # Shares of the precision in a direction. With less, the data or the prior say nothing there.
@@ -42,7 +42,7 @@ def conflict_in_regression(fitted: Fitted) -> Conflict | None:
     fit, model = fitted.plug_in, fitted.model
     if not fit.penalty.precision.any():
         return None
-    root = triangular_factor(model.X, model.row_derivatives(fitted.regression.totals, fit.mode, 2))
+    root = gram_root(model.X, model.row_derivatives(fitted.regression.totals, fit.mode, 2))
     axes = fitted.in_users_units(fit.metric.axes)
     return _conflict(fit, root, axes, model.names, evident=fitted.prior_inflates_variance)
 

@@ -48,7 +48,7 @@ def forecast(fitted: Fitted, error: LaplaceError, level: float, rng: np.random.G
             break
         size *= _growth(found.value, float(np.mean([each.tv_symmetric.value for each in errors])), level)
     size = max(size, model.dimension + 1)
-    return Forecast(level, round(size), round(size * len(model.X) / model.sample_size), found)
+    return Forecast(level, round(size), round(size * model.rows / model.sample_size), found)
 
 
 def _growth(tv: float, symmetric: float, level: float) -> float:

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from theorycheck.arrays import Array, row_dot
+from theorycheck.auditing.arrow import Arrow, Blocks, Covariance
 from theorycheck.auditing.likelihoods.fitted import FittedLikelihood
 from theorycheck.auditing.measures.intervals import CONFIDENCE, tails
 from theorycheck.auditing.regression import Fitted, Regression
 from theorycheck.errors import FitError
 from theorycheck.inference.fit.batch import fit_around
-from theorycheck.inference.fit.fitting import fit_from
-from theorycheck.metric import Metric
 from theorycheck.models.glm.model import GLM
 from theorycheck.models.glm.regression import RowModel
 from theorycheck.models.protocols import Replicates, Truth
@@ -44,7 +44,7 @@ def simulated(fitted: Fitted, model: RowModel, count: int, rng: np.random.Genera
     if data.variance_unknown:
         data = replace(data, copies=model.repeats)
     truth, records = fitted.plug_in.mode, data.copies.sum()
-    if not fitted.dispersion_estimated or records == len(model.X):
+    if not fitted.dispersion_estimated or records == model.rows:
         return [replace(data, totals=totals) for totals in model.simulate(Truth(truth), count, rng=rng)]
 
     # An estimate of the dispersion also sees how the records of one row scatter.
@@ -62,7 +62,7 @@ def simulated(fitted: Fitted, model: RowModel, count: int, rng: np.random.Genera
 
 
 def resample(fitted: Fitted, replicates: int, rng: np.random.Generator, confidence: float = CONFIDENCE) -> Resampling:
-    procedure, at_once = _Procedure(fitted, confidence), max(1, ENTRIES_AT_ONCE // len(fitted.model.X))
+    procedure, at_once = _Procedure(fitted, confidence), max(1, ENTRIES_AT_ONCE // fitted.model.rows)
     outcomes = [
         outcome
         for done in range(0, replicates, at_once)
@@ -109,7 +109,7 @@ def _tally(outcomes: list[tuple[Array, bool]], replicates: int, student_freedom:
 @dataclass(frozen=True, eq=False)
 class _Refit:
     mode: Array
-    metric: Metric
+    covariance: Covariance
     dispersion: float  # its estimate over its true value
 
 
@@ -121,13 +121,22 @@ class _Procedure:
         self.fitted, self.model, self.centre = fitted, fitted.model, fitted.plug_in
         self.truth, self.penalty = self.centre.mode, self.centre.penalty
         self.freedom = fitted.regression.student_freedom
+        self.arrow, self.has_prior = Arrow(self.model.X, self.penalty), bool(self.penalty.precision.any())
+        self.basis = (
+            sparse.csr_array(fitted.basis)
+            if fitted.basis is not None and sparse.issparse(self.model.X)
+            else fitted.basis
+        )
         # With a canonical link it is the same for every data set.
         self.tangent_gap = self.centre.log_likelihood.tangent_gap(self.truth) if isinstance(self.model, GLM) else None
 
     def outcomes(self, batch: list[Regression]) -> Iterator[tuple[Array, bool]]:
         """For each data set with an estimate: which intervals cover, and whether the test rejects."""
         likelihoods = self.model.replicates(np.array([data.totals for data in batch]))
-        modes = fit_around(self.centre, likelihoods).modes
+        if sparse.issparse(self.model.X):
+            modes = [self.arrow.mode(self.model, data.totals, self.truth) for data in batch]
+        else:
+            modes = [None if np.isnan(mode[0]) else mode for mode in fit_around(self.centre, likelihoods).modes]
         refits = [self._refit(data, mode) for data, mode in zip(batch, modes, strict=True)]
         steps = np.array([refit.mode if refit else self.truth for refit in refits]) - self.truth
         costs = row_dot(self.penalty.gradient(self.truth + steps / 2), steps)
@@ -136,34 +145,39 @@ class _Procedure:
             batch, refits, steps, self._rises(likelihoods, steps), costs, strict=True
         ):
             if refit:
-                sds = np.linalg.norm(self.fitted.in_users_units(refit.metric.axes), axis=0)
-                covered = np.abs(self.fitted.in_users_units(step)) <= quantile * sds
+                covered = np.abs(step if self.basis is None else self.basis @ step) <= quantile * refit.covariance.sds(
+                    self.basis
+                )
                 yield covered, self._rejects(data, refit, 2 * (rise / refit.dispersion - cost))
 
-    def _refit(self, data: Regression, mode: Array) -> _Refit | None:
+    def _refit(self, data: Regression, mode: Array | None) -> _Refit | None:
         """From the mode under the true dispersion. Under a prior, its estimate and the mode depend on each other."""
-        if np.isnan(mode[0]):
+        if mode is None:
             return None
-        dispersion, information = 1.0, self._information(data, mode)
-        metric, fitted_with = Metric.of(information + self.penalty.precision), 1.0
+        dispersion, fitted_with, information = 1.0, 1.0, self._information(data, mode)
+        covariance = self.arrow.covariance(information)
         for _ in range(MOST_ROUNDS if self.fitted.dispersion_estimated else 0):
-            freedom = data.copies.sum() - np.trace(metric.whiten_form(information)) / dispersion
+            freedom = data.copies.sum() - len(mode) + (covariance.trace_with(self.penalty) if self.has_prior else 0)
             previous, dispersion = dispersion, data.pearson(mode) / freedom
-            metric = Metric.of(information / dispersion + self.penalty.precision)
-            pull = np.linalg.norm(metric.whiten_gradient(self.penalty.gradient(mode)))
+            covariance, gradient = self.arrow.covariance(information, dispersion), self.penalty.gradient(mode)
+            pull = np.sqrt(gradient @ covariance.times(gradient))
             if pull * abs(dispersion / fitted_with - 1) > SETTLED:
                 model = self.model.with_dispersion(self.model.family.dispersion * dispersion)
-                try:
-                    fit = fit_from(model, model.log_likelihood(data.totals), self.penalty, mode)
-                except FitError:
+                if (mode := self.arrow.mode(model, data.totals, mode)) is None:
                     return None
-                mode, information, metric, fitted_with = fit.mode, fit.information * dispersion, fit.metric, dispersion
+                information, fitted_with = self._information(data, mode), dispersion
+                covariance = self.arrow.covariance(information, dispersion)
             if not pull or abs(dispersion / previous - 1) < SETTLED:
                 break
-        return _Refit(mode, metric, dispersion)
+        return _Refit(mode, covariance, dispersion)
 
-    def _information(self, data: Regression, mode: Array) -> Array:
-        return data.information(mode) if self.model.family.steepness else self.centre.information
+    def _information(self, data: Regression, mode: Array) -> Blocks:
+        return self.arrow.information(data.row_curvatures(mode)) if self.model.family.steepness else self._constant
+
+    @cached_property
+    def _constant(self) -> Blocks:
+        """A Gaussian model's information."""
+        return self.arrow.information(self.model.row_derivatives(self.fitted.regression.totals, self.truth, 2))
 
     def _rises(self, likelihoods: Replicates, steps: Array) -> Array:
         """Of each log-likelihood, along its own step from the truth."""

@@ -11,9 +11,10 @@ import pandas as pd
 from formulaic.errors import DataMismatchWarning, FormulaicError
 from formulaic.materializers import PandasMaterializer
 from formulaic.transforms import C
+from scipy import sparse
 
 from theorycheck.arrays import Array
-from theorycheck.auditing.regression import MOST_COLUMNS, check_size
+from theorycheck.auditing.regression import MOST_COLUMNS, check_size, is_sparse
 from theorycheck.auditing.sources.terms import ALIAS, Terms
 from theorycheck.errors import InputError
 
@@ -31,15 +32,15 @@ class Design:
 
 def build_design(terms: Terms, frame: pd.DataFrame) -> Design:
     """The columns of `frame` are named by their aliases."""
-    _check_width(terms, frame)
+    output = "sparse" if _check_width(terms, frame) else "numpy"
     rows, frame = frame.index, frame.reset_index(drop=True)
-    response, matrix, unplaced = _evaluate(terms, frame, np.zeros(len(frame), bool))
+    response, matrix, unplaced = _evaluate(terms, frame, np.zeros(len(frame), bool), output)
     if unplaced.all():
         raise InputError("no row falls in a category of every term")
     if unplaced.any():
         for name in frame.select_dtypes("category"):
             frame[name] = frame[name].mask(unplaced).cat.remove_unused_categories()
-        response, matrix, _ = _evaluate(terms, frame, unplaced)
+        response, matrix, _ = _evaluate(terms, frame, unplaced, output)
     censored = str(terms.lhs).startswith("Surv(")
     if response.shape[1] != 1 + censored or response.model_spec.factor_contrasts:
         raise InputError(
@@ -74,14 +75,15 @@ def _survival(time: Any, status: Any = 1) -> dict[str, Array]:
 CONTEXT = {"pd": pd, "C": _categories, "Surv": _survival, "exp10": lambda x: 10.0**x}
 
 
-def _evaluate(terms: Terms, frame: pd.DataFrame, left_out: Array) -> tuple[Any, Any, Array]:
+def _evaluate(terms: Terms, frame: pd.DataFrame, left_out: Array, output: str) -> tuple[Any, Any, Array]:
     """formulaic's matrices of the two sides, and the rows in which some categorical factor has no value."""
     materializer = PandasMaterializer(frame, context=CONTEXT)
-    options = {"drop_rows": set(np.flatnonzero(left_out).tolist()), "na_action": "ignore", "output": "numpy"}
+    options = {"drop_rows": set(np.flatnonzero(left_out).tolist()), "na_action": "ignore"}
     try:
         with np.errstate(all="ignore"), warnings.catch_warnings():
             warnings.simplefilter("error", DataMismatchWarning)  # it would merge an unlisted level into the reference
-            response, matrix = (materializer.get_model_matrix(side, **options) for side in (terms.lhs, terms.rhs))
+            response = PandasMaterializer(frame, context=CONTEXT).get_model_matrix(terms.lhs, output="numpy", **options)
+            matrix = materializer.get_model_matrix(terms.rhs, output=output, **options)
     except (FormulaicError, DataMismatchWarning, ValueError, TypeError, LookupError) as error:
         raise InputError(f"the formula cannot be evaluated: {terms.shown(str(error).splitlines()[0])}") from None
     unplaced = np.zeros(len(frame), bool)
@@ -102,6 +104,13 @@ def _names(matrix: Any, terms: Terms) -> list[str]:
 
 
 def _finite(matrix: Any, terms: Terms, rows: pd.Index) -> Array:
+    if sparse.issparse(matrix.__wrapped__):
+        stored = sparse.coo_array(matrix.__wrapped__, dtype=float)
+        for index in stored.col[~np.isfinite(stored.data)][:1]:
+            require_finite(
+                stored.tocsc()[:, [index]].toarray()[:, 0], terms.shown(matrix.model_spec.column_names[index]), rows
+            )
+        return stored.tocsr()
     try:
         values = np.asarray(matrix, dtype=float)
     except (ValueError, TypeError) as error:
@@ -117,8 +126,8 @@ def require_finite(values: Array, name: str, rows: pd.Index) -> None:
         raise InputError(f"column {name}, row {rows[first]}: {values[first]} is not a finite number")
 
 
-def _check_width(terms: Terms, frame: pd.DataFrame) -> None:
-    """Before the design is built, which for an identifier would exhaust the memory."""
+def _check_width(terms: Terms, frame: pd.DataFrame) -> bool:
+    """Before the design is built, which for an identifier would exhaust the memory. Returns whether it is sparse."""
 
     def levels(factor: Any) -> int:
         wrapped = re.match(rf"C\(({ALIAS.pattern})[,)]", factor.expr)
@@ -131,4 +140,7 @@ def _check_width(terms: Terms, frame: pd.DataFrame) -> None:
             )
         return count
 
-    check_size(len(frame), sum(prod(max(levels(factor) - 1, 1) for factor in term.factors) for term in terms.rhs))
+    columns = sum(prod(max(levels(factor) - 1, 1) for factor in term.factors) for term in terms.rhs)
+    thin = is_sparse(columns, len(terms.rhs))
+    check_size(len(frame), columns, len(frame) * len(terms.rhs) if thin else None)
+    return thin

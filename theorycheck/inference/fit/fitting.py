@@ -273,14 +273,20 @@ def fit_from(
         _require_identified(model, information, penalty.free_directions)
     ascent = newton_ascent(log_likelihood, penalty, start, information)
     if not penalty.is_proper and _may_have_escaped(ascent, information + penalty.precision, penalty):
-        escape = log_likelihood.escape_direction(penalty.free_directions)
-        if escape is not None:
-            columns = name_columns(model, escape[:, None], information)
-            raise FitError(
-                f"no finite maximum: the likelihood rises for ever along {columns}; "
-                "give a proper prior: in an audit, --prior weak (prior='weak')"
-            )
+        require_finite_maximum(model, log_likelihood, penalty, information)
     return _fit_at(ascent, log_likelihood, penalty)
+
+
+def require_finite_maximum(
+    model: Model, log_likelihood: SmoothLogDensity, penalty: Penalty, information: Array
+) -> None:
+    """`information`, at any point, gives the columns' scales."""
+    if (escape := log_likelihood.escape_direction(penalty.free_directions)) is not None:
+        columns = name_columns(model, escape[:, None], information)
+        raise FitError(
+            f"no finite maximum: the likelihood rises for ever along {columns}; "
+            "give a proper prior: in an audit, --prior weak (prior='weak')"
+        )
 
 
 def fit_expected(model: Model, truth: Truth, penalty: Penalty) -> Fit:
