@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from scipy import sparse
+from scipy import sparse, stats
 
 import theorycheck as tc
 from theorycheck.auditing import regression
@@ -119,3 +119,23 @@ def test_a_long_audit_says_what_it_is_doing(shops, quick, monkeypatch, capsys):
     monkeypatch.setattr(progress, "FIRST_LINE", 0.001)
     quick(shops, "counts ~ x + shop", "poisson")
     assert "of 5; waiting for the fit." in capsys.readouterr().err
+
+
+def test_hundreds_of_levels_have_the_error_of_independent_log_gamma_laws():
+    counts = np.random.default_rng(0).poisson(40, (3, 300))
+    table = pd.DataFrame({"y": counts.ravel(), "g": np.tile(range(300), 3)})
+    audit, totals = tc.audit(table, "y ~ C(g)", "poisson", replicates=10, level=0.9, rng=0), counts.sum(axis=0)
+    steps = np.random.default_rng(1).normal(size=(20_000, 300)) / np.sqrt(totals)
+    posterior = stats.loggamma.logpdf(np.log(totals) + steps, totals).sum(axis=1)
+    ratios = np.exp(posterior - stats.norm.logpdf(steps, scale=totals**-0.5).sum(axis=1))
+    assert audit.laplace.used_mcmc
+    assert audit.laplace.reliable
+    assert audit.laplace.tv.value == pytest.approx(np.maximum(1 - ratios, 0).mean(), abs=0.03)
+    assert not any("in doubt" in sentence for sentence in audit.answer)
+
+
+def test_small_levels_cast_no_doubt_on_a_variance_that_is_right(quick):
+    levels = np.append(np.zeros(200, int), np.arange(1200) % 300 + 1)
+    audit = quick(pd.DataFrame({"y": np.random.default_rng(0).poisson(9e4, 1400), "g": levels}), "y ~ C(g)", "poisson")
+    assert audit.coefficients.robust_ratio.max() > 1.5
+    assert not any("in doubt" in sentence for sentence in audit.answer)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import linalg
 
 from theorycheck.arrays import Array, row_dot
 from theorycheck.inference.fit.fitting import Fit
@@ -12,6 +13,7 @@ from theorycheck.metric import Metric
 
 LEAST_ROUNDS, MOST_ROUNDS = 2, 12  # of the warm-up, which goes on while the chains drift
 MOVES_PER_ROUND, POINTS_PER_DIMENSION = 10, 8  # at least
+MOST_LEARNT = 200  # dimensions of a single peak. With more, the fit's own metric is tried first
 RIDGE = 0.01  # keeps the metric as it is in directions that a round has not explored
 TARGET_ACCEPTANCE, DIVERGENCE_COST = 0.8, 20.0
 MOST_STEPS, SHORT_SHARE = 64, 0.1
@@ -70,26 +72,41 @@ class Mixing:
 
 @dataclass(frozen=True, eq=False)
 class _Tuning:
-    """`metric` whitens the posterior better than the fit does. The step and the duration of a move are in its sds."""
+    """`metric` whitens the posterior better than the fit does. The step and the duration of a move are in its sds.
 
-    metric: Metric
+    Without one, the posterior is taken to be near the fit's Gaussian.
+    """
+
+    metric: Metric | None
     step_size: float
     duration: float
     most_step_size: float = np.inf
 
     @cached_property
     def covariance(self) -> Array:
+        assert self.metric is not None
         return self.metric.axes.T @ self.metric.axes
+
+    def velocities(self, momenta: Array) -> Array:
+        return momenta if self.metric is None else momenta @ self.covariance
+
+    def kicks(self, points: Array, scores: Array) -> Array:
+        """The part of the force that `drift` leaves out."""
+        return scores + points if self.metric is None else scores
+
+    def drift(self, points: Array, momenta: Array, velocities: Array, sizes: Array) -> tuple[Array, Array]:
+        """Under the Gaussian's force the path is a circle. To follow that exactly allows long steps in any dimension."""
+        if self.metric is None:
+            return np.cos(sizes) * points + np.sin(sizes) * momenta, np.cos(sizes) * momenta - np.sin(sizes) * points
+        return points + sizes * velocities, momenta
 
     def learnt_from(self, visited: State) -> "_Tuning":
         """The covariance halfway between that of the points and the inverse of that of the scores.
 
         For a Gaussian it is exact however few and however correlated the points are.
         """
-        points, scores = (
-            self.metric.whiten(_centred(visited.points)),
-            self.metric.whiten_gradient(_centred(visited.scores)),
-        )
+        last = self.metric or Metric.of(np.eye(visited.points.shape[-1]))
+        points, scores = last.whiten(_centred(visited.points)), last.whiten_gradient(_centred(visited.scores))
         spread, stiffness = (each.T @ each / len(each) + RIDGE * np.eye(each.shape[1]) for each in (points, scores))
         try:
             outer = Metric.of(stiffness)
@@ -97,9 +114,7 @@ class _Tuning:
             return self
         sizes, directions = np.linalg.eigh(outer.root @ spread @ outer.root.T)
         sds = np.maximum(sizes, RIDGE**2)[:, None] ** 0.25
-        metric = Metric(
-            directions.T / sds @ outer.root @ self.metric.root, directions.T * sds @ outer.axes @ self.metric.axes
-        )
+        metric = Metric(directions.T / sds @ outer.root @ last.root, directions.T * sds @ outer.axes @ last.axes)
         return replace(self, metric=metric, duration=float(sds.max()))
 
 
@@ -111,14 +126,16 @@ def run_chains(fit: Fit, starts: Array, moves: int, rng: np.random.Generator) ->
     state = State(starts, fit.whitened_gradient(starts), fit.log_ratio(starts).T)
     tuning = _Tuning(Metric.of(np.eye(starts.shape[1])), step_size=0.5, duration=1.0)
     length = max(MOVES_PER_ROUND, POINTS_PER_DIMENSION * starts.shape[1] // len(starts), moves // 20)
+    if fit.is_single_peaked and starts.shape[1] > MOST_LEARNT:
+        tuning, length = replace(tuning, metric=None, most_step_size=1.0), MOVES_PER_ROUND // 3
     for done in range(1, MOST_ROUNDS + 1):
         before = _energy(state)
         state, visited, tuning = _warm_up(fit, state, tuning, length, rng)
-        tuning = tuning.learnt_from(visited)
+        tuning = tuning.learnt_from(visited) if tuning.metric else tuning
         if done >= LEAST_ROUNDS and abs(np.median(_energy(state) - before)) < np.std(_energy(state)) / 2:
             break
     while True:
-        state, _, tuning = _warm_up(fit, state, tuning, MOVES_PER_ROUND, rng)
+        state, _, tuning = _warm_up(fit, state, tuning, min(length, MOVES_PER_ROUND), rng)
         states, divergent = [], 0.0
         for _ in range(moves):
             state, _, diverged = _move(fit, state, tuning, rng)
@@ -152,16 +169,17 @@ def _move(fit: Fit, state: State, tuning: _Tuning, rng: np.random.Generator) -> 
     sizes = tuning.step_size * rng.uniform(0.6, 1.3, (len(state.points), 1))
     sizes[rng.uniform(size=len(sizes)) < SHORT_SHARE] /= 4
     points, scores, normals = state.points, state.scores, rng.standard_normal(state.points.shape)
-    momenta, first = normals @ tuning.metric.root, row_dot(normals, normals) / 2
+    momenta, first = normals @ tuning.metric.root if tuning.metric else normals, row_dot(normals, normals) / 2
     fastest = first
     with np.errstate(over="ignore", invalid="ignore"):
         for _ in range(steps):
-            momenta = momenta + sizes / 2 * scores
-            velocities = momenta @ tuning.covariance
-            points, fastest = points + sizes * velocities, np.fmax(fastest, row_dot(momenta, velocities) / 2)
+            momenta = momenta + sizes / 2 * tuning.kicks(points, scores)
+            velocities = tuning.velocities(momenta)
+            fastest = np.fmax(fastest, row_dot(momenta, velocities) / 2)
+            points, momenta = tuning.drift(points, momenta, velocities, sizes)
             scores = fit.whitened_gradient(points)
-            momenta = momenta + sizes / 2 * scores
-        last = row_dot(momenta, momenta @ tuning.covariance) / 2
+            momenta = momenta + sizes / 2 * tuning.kicks(points, scores)
+        last = row_dot(momenta, tuning.velocities(momenta)) / 2
         points = np.where(np.isfinite(last)[:, None], points, state.points)
         proposed = State(points, scores, fit.log_ratio(points).T)
         errors = _energy(proposed) + last - _energy(state) - first
@@ -182,7 +200,8 @@ def _centred(points: Array) -> Array:
 
 def _widest_coordinate(points: Array) -> Array:
     centred = _centred(points)
-    return points @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
+    last = [centred.shape[1] - 1] * 2
+    return points @ linalg.eigh(centred.T @ centred, subset_by_index=last, check_finite=False)[1][:, 0]
 
 
 def _slowest_coordinate(points: Array) -> Array:
