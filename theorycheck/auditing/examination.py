@@ -10,7 +10,7 @@ import pandas as pd
 from theorycheck.arrays import Array
 from theorycheck.auditing.likelihoods.fitted import FittedLikelihood
 from theorycheck.auditing.measures.conflict import conflict_in_fit, conflict_in_regression
-from theorycheck.auditing.measures.diagnostics import dispersion, robust_ratios, skew_shares
+from theorycheck.auditing.measures.diagnostics import dispersion, doubted_in_regression, robust_ratios, skew_shares
 from theorycheck.auditing.measures.forecast import forecast
 from theorycheck.auditing.measures.intervals import CONFIDENCE, coefficient_table, ellipsoid_mass, noise_in_ends
 from theorycheck.auditing.measures.resampling import Resampling, resample, resample_likelihood
@@ -110,6 +110,7 @@ def audit_regression(
         estimated_dispersion=model.family.dispersion if fitted.shape_estimated else None,
         conditions=conditions,
         dispersion=dispersion(fitted),
+        doubted=doubted_in_regression(fitted, findings["coefficients"].robust_ratio),
         skew_shares=skew_shares(fitted),
         resampling=resampling,
         forecast=forecast(fitted, error, level, rng) if error.reliable else None,

@@ -43,6 +43,7 @@ class Findings:
     estimated_dispersion: float | None = None  # of a gamma response
     conditions: pd.DataFrame = field(default_factory=pd.DataFrame)
     dispersion: Dispersion | None = None
+    doubted: str | None = None  # a coefficient whose robust standard error is clearly larger than its own
     skew_shares: pd.Series = field(default_factory=lambda: pd.Series(dtype=float))
     resampling: Resampling | None = None
     forecast: Forecast | None = None

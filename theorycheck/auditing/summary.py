@@ -24,7 +24,6 @@ GOOD, ROUGH = 0.02, 0.1  # on the error in any probability
 ROUNDING = 1e-10
 MOST_SHOWN = 8  # coordinates of a point
 MOST_ENTRIES = 2**28  # in the draws handed back: 2 GB
-NOTABLE_RATIO = 1.5
 NOTABLE_SHARE = 0.1
 NOTABLE_NOISE = 0.1  # standard deviations
 NOTABLE_MOVE = 0.05  # standard deviations
@@ -148,10 +147,11 @@ def _answer(audit: Findings) -> Iterator[str]:
             f"however Gaussian it is: judging by robust standard errors, a {confidence} interval covers about "
             f"{coverage:.0%}.{_remedy_for_overdispersion(audit.family or '')}"
         )
-    elif "robust_ratio" in audit.coefficients and (ratios := audit.coefficients.robust_ratio).max() > NOTABLE_RATIO:
+    elif audit.doubted is not None:
         yield (
-            f"The model's variance is in doubt: the robust standard error of {ratios.idxmax()} is {ratios.max():.1f} "
-            "times its own. All that follows takes the model as right."
+            f"The model's variance is in doubt: the robust standard error of {audit.doubted} is "
+            f"{audit.coefficients.robust_ratio[audit.doubted]:.1f} times its own. All that follows takes the model "
+            "as right."
         )
     if "laplace_estimate" in audit.coefficients:
         yield _inner_laplace(audit.coefficients)

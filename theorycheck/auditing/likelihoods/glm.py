@@ -4,12 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from statsmodels.genmod import families
 
 from theorycheck.arrays import Array
 from theorycheck.auditing.likelihoods.adapter import StatsmodelsLikelihood
 from theorycheck.auditing.likelihoods.fitted import FittedLikelihood
-from theorycheck.auditing.measures.diagnostics import Dispersion, sandwich_ratios
+from theorycheck.auditing.measures.diagnostics import Dispersion, doubted_coefficient, sandwich_ratios
 from theorycheck.auditing.priors import weak_on_predictor
 from theorycheck.auditing.sources.from_statsmodels import link_name
 from theorycheck.models.glm.sums import gram
@@ -49,8 +50,11 @@ def described(fitted: FittedLikelihood, likelihood: StatsmodelsLikelihood) -> Fi
         notes += (f"The dispersion is estimated by Pearson's statistic as {scale:.4g}, and then taken as known.",)
     else:
         findings["dispersion"] = _dispersion(model, fit.mode, scale, records.sum() - fit.effective_dimension)
-    observed = gram(model.exog, model.score_factor(fit.mode, scale) ** 2 / np.maximum(records, np.finfo(float).tiny))
-    ratios = sandwich_ratios(fit, observed, fitted.in_users_units(fit.metric.axes))
+    copies = np.where(records > 0, records, 1.0)
+    observed = gram(model.exog, model.score_factor(fit.mode, scale) ** 2 / copies)
+    axes = fit.metric.axes, fitted.in_users_units(fit.metric.axes)
+    ratios, curvatures = sandwich_ratios(fit, observed, axes[1]), model.hessian_factor(fit.mode, scale, observed=False)
+    findings["doubted"] = doubted_coefficient(pd.Series(ratios, fitted.names), model.exog, curvatures, copies, *axes)
     return replace(fitted, findings=findings, notes=notes, columns={"robust_ratio": ratios})
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from theorycheck.arrays import Array, row_dot, unit_rows
 from theorycheck.auditing.regression import Fitted
@@ -12,6 +13,7 @@ from theorycheck.models.glm.sums import gram, row_lengths
 from theorycheck.stats.estimate import Estimate
 
 CLEAR_EXCESS, NOTABLE_DISPERSION = 3.0, 1.1  # in standard errors, and as a ratio
+NOTABLE_RATIO, FALSE_ALARMS = 1.5, 0.05  # of a robust standard error
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,28 @@ def sandwich_ratios(fit: Fit, observed: Array, axes: Array) -> Array:
     """From the `observed` variance of the score. `axes` are those of the fit's metric, in the user's coordinates."""
     loadings = unit_rows(axes.T)
     return np.sqrt(row_dot(loadings @ fit.metric.whiten_form(observed + fit.penalty.precision), loadings))
+
+
+def doubted_coefficient(
+    ratios: pd.Series, design: Array, curvatures: Array, copies: Array, axes: Array, users_axes: Array
+) -> str | None:
+    """The one with the largest robust ratio, of those whose ratio is notable and more than chance.
+
+    A small level's ratio rests on its few residuals. Satterthwaite's rule gives their degrees of freedom.
+    """
+    for place in np.argsort(-ratios.to_numpy())[: np.sum(ratios > NOTABLE_RATIO)]:
+        parts = curvatures * (design @ (users_axes[:, place] @ axes)) ** 2
+        freedom = parts.sum() ** 2 / max(np.sum(parts**2 / copies), np.finfo(float).tiny)
+        if special.chdtrc(freedom, freedom * ratios.iloc[place] ** 2) < FALSE_ALARMS / len(ratios):
+            return str(ratios.index[place])
+    return None
+
+
+def doubted_in_regression(fitted: Fitted, ratios: pd.Series) -> str | None:
+    model, fit = fitted.model, fitted.plug_in
+    curvatures = model.row_derivatives(model.expected_totals(fit.mode), fit.mode, 2)
+    axes = fitted.in_users_units(fit.metric.axes)
+    return doubted_coefficient(ratios, model.X, curvatures, fitted.regression.copies, fit.metric.axes, axes)
 
 
 def skew_shares(fitted: Fitted) -> pd.Series:

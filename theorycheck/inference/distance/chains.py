@@ -95,7 +95,7 @@ class _Tuning:
         return scores + points if self.metric is None else scores
 
     def drift(self, points: Array, momenta: Array, velocities: Array, sizes: Array) -> tuple[Array, Array]:
-        """Under the Gaussian's force the path is a circle. To follow that exactly allows long steps in any dimension."""
+        """Under the Gaussian's force the path is a circle. To follow it exactly allows long steps at any p."""
         if self.metric is None:
             return np.cos(sizes) * points + np.sin(sizes) * momenta, np.cos(sizes) * momenta - np.sin(sizes) * points
         return points + sizes * velocities, momenta
