@@ -13,16 +13,18 @@ from PIL import Image
 import theorycheck as tc
 from theorycheck.cli import main
 from theorycheck.engine.store.results import Study
+from theorycheck.reporting import markdown
 
 
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
-        self.tags, self.links, self.text = [], [], ""
+        self.tags, self.links, self.ids, self.text = [], [], [], ""
         self.feed(path.read_text(encoding="utf-8"))
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)
+        self.ids += [value for name, value in attributes if name == "id"]
         self.links += [value for name, value in attributes if name in {"src", "href"}]
 
     def handle_data(self, data):
@@ -195,3 +197,16 @@ def test_a_character_that_no_font_has_gives_one_warning(tmp_path):
     with pytest.warns(UserWarning, match="no installed font") as caught:
         tc.write_report(with_labels("\U00018b00x", "\U00018b01y"), tmp_path, jobs=1)
     assert len(caught) == 1
+
+
+def test_a_large_study_is_a_paper_whose_formulas_and_links_all_work(tmp_path, monkeypatch):
+    monkeypatch.setattr(markdown, "MOST_LISTED", 0)
+    changes = {"n": [30, 300], "p": [2, 4], "replicates": 8, "draws": 200}
+    study = tc.run(tc.load_experiment("finite-logistic").replace(**changes), jobs=1)
+    tc.write_report(study, tmp_path, format="png", jobs=1)
+    text, page = (tmp_path / "report.md").read_text(encoding="utf-8"), Page(tmp_path / "report.html")
+    sections = ["Findings", "Setting and notation", "The theorems", "Finite samples", "Where they fail"]
+    assert re.findall("^## (.*)", text, re.MULTILINE)[:5] == sections
+    assert not re.search(r"[$\\]", page.text)
+    assert {link[1:] for link in page.links if link.startswith("#")} <= {"", *page.ids}
+    assert {"nav", "details"} <= set(page.tags)

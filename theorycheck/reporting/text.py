@@ -1,6 +1,7 @@
 """Words, numbers and formulas as Markdown."""
 
 import re
+from math import floor, log10
 
 from theorycheck.stats.estimate import Estimate
 
@@ -61,7 +62,10 @@ def rough(number: float | Estimate | None) -> str:
     if number is None:
         return ""
     if isinstance(number, Estimate):
-        return str(number) if 0 < number.stderr < number.value < 1e5 and number.value > 1e-3 else rough(number.value)
+        if not 1e-5 < number.stderr < 1e4:
+            return rough(number.value)
+        decimals = max(0, -floor(log10(number.stderr)))
+        return f"{number.value:z,.{decimals}f}\u00a0±\u00a0{number.stderr:.{decimals}f}".replace("-", "−")
     if not number < float("inf"):
         return "∞"
     if 1e-4 <= number < 1e5 or not number:
