@@ -1,6 +1,6 @@
 """The audit itself, once the user's input has become a regression or a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from theorycheck.auditing.likelihoods.fitted import FittedLikelihood
 from theorycheck.auditing.measures.conflict import conflict_in_fit, conflict_in_regression
 from theorycheck.auditing.measures.diagnostics import dispersion, robust_ratios, skew_shares
 from theorycheck.auditing.measures.forecast import forecast
-from theorycheck.auditing.measures.intervals import CONFIDENCE, coefficient_table, ellipsoid_mass
+from theorycheck.auditing.measures.intervals import CONFIDENCE, coefficient_table, ellipsoid_mass, noise_in_ends
 from theorycheck.auditing.measures.resampling import Resampling, resample, resample_likelihood
 from theorycheck.auditing.priors import describe
 from theorycheck.auditing.regression import Fitted
@@ -26,9 +26,13 @@ from theorycheck.models.glm.unknown_variance import UnknownVariance
 from theorycheck.models.protocols import Truth
 from theorycheck.theories.bayes.premises import STATE_OF_PREMISE, Premise
 
+FIT, POSTERIOR, SIMULATION = "the fit", "draws from the posterior", "the simulated data sets"
+CONDITIONS, FORECAST = "the theorems' conditions", "the forecast"
+STAGES = FIT, POSTERIOR, SIMULATION, CONDITIONS, FORECAST
 DEVIATION = 3.0  # x
 # The defaults, for data small enough; and the least, to which they fall as the design grows.
 DRAWS, REPLICATES = (8000, 2000), (400, 100)
+NOISE_GOAL, MOST_DRAWS, MOST_ENTRIES = 0.03, 400_000, 2**25  # the first is a standard error, in sds
 AFFORDABLE_ENTRIES = 2_000_000
 AFFORDABLE_ROWS, MOST_SIMULATED_ENTRIES = 2000, 250_000  # for a likelihood that is evaluated one point at a time
 
@@ -36,9 +40,20 @@ AFFORDABLE_ROWS, MOST_SIMULATED_ENTRIES = 2000, 250_000  # for a likelihood that
 def audit_fit(
     fit: Fit, names: Sequence[str], draws: int | None, rng: np.random.Generator, confidence: float = CONFIDENCE
 ) -> Audit:
-    """`names` are those of the coordinates, which are reported unless the fit has its own quantities."""
+    """`names` are those of the coordinates, which are reported unless the fit has its own quantities.
+
+    Unless `draws` is given, they grow until the corrected ends are known well enough.
+    """
+    quantities = fit.quantities or Quantities.of(names)
+    count, most = draws or DRAWS[0], draws or min(MOST_DRAWS, MOST_ENTRIES // len(fit.mode))
+    while True:
+        findings = _posterior_findings(fit, fit, quantities, count, confidence, rng)
+        excess = noise_in_ends(findings["coefficients"]) / NOISE_GOAL
+        if not (findings["laplace"].reliable and excess > 1 and 2 * count <= most):
+            break
+        count = int(min(max(2, 1.3 * excess**2) * count, most))
     return Audit(
-        **_posterior_findings(fit, fit, fit.quantities or Quantities.of(names), draws or DRAWS[0], confidence, rng),
+        **findings,
         prior=describe(fit.penalty) if fit.penalty.precision.any() else "whatever the log-density includes",
         prior_conflict=conflict_in_fit(fit.original or fit, names),
     )
@@ -50,15 +65,21 @@ def audit_regression(
     replicates: int | None,
     level: float,
     rng: np.random.Generator,
-    confidence: float = CONFIDENCE,
+    confidence: float,
+    finish: Callable[[str], None],
 ) -> Audit:
+    """`finish` is told of each of the `STAGES` as it ends."""
     model, regression, notes = fitted.model, fitted.regression, list(fitted.regression.notes)
-    share = min(1.0, AFFORDABLE_ENTRIES / model.X.size)
+    share = min(1.0, AFFORDABLE_ENTRIES / (model.rows * model.dimension))
     draws = draws or max(int(share * DRAWS[0]), DRAWS[1])
     findings = _posterior_findings(
         fitted.posterior, fitted.reported, Quantities.of(model.names), draws, confidence, rng
     )
+    finish(POSTERIOR)
     resampling = resample(fitted, replicates or max(int(share * REPLICATES[0]), REPLICATES[1]), rng, confidence)
+    finish(SIMULATION)
+    conditions = _conditions(fitted, rng)
+    finish(CONDITIONS)
     columns = {**_coverage_columns(resampling), "robust_ratio": robust_ratios(fitted)}
     findings["coefficients"] = findings["coefficients"].assign(**columns)
     if fitted.prior_inflates_variance:
@@ -83,11 +104,11 @@ def audit_regression(
         prior_conflict=conflict_in_regression(fitted),
         aliased=fitted.aliased,
         family=type(model if isinstance(model, Probit) else model.family).__name__.lower(),
-        rows=len(model.X),
+        rows=model.rows,
         n=model.sample_size,
         estimated_variance=model.family.dispersion if regression.variance_unknown else None,
         estimated_dispersion=model.family.dispersion if fitted.shape_estimated else None,
-        conditions=_conditions(fitted, rng),
+        conditions=conditions,
         dispersion=dispersion(fitted),
         skew_shares=skew_shares(fitted),
         resampling=resampling,
@@ -97,12 +118,18 @@ def audit_regression(
 
 
 def audit_likelihood(
-    fitted: FittedLikelihood, draws: int | None, replicates: int | None, rng: np.random.Generator, confidence: float
+    fitted: FittedLikelihood,
+    draws: int | None,
+    replicates: int | None,
+    rng: np.random.Generator,
+    confidence: float,
+    finish: Callable[[str], None],
 ) -> Audit:
     fit, rows, notes = fitted.posterior, fitted.findings["rows"], list(fitted.notes)
     share, quantities = min(1.0, AFFORDABLE_ROWS / rows), Quantities.of(fitted.names)
     draws = draws or max(int(share * DRAWS[0]), DRAWS[1])
     findings = _posterior_findings(fit, fitted.reported, quantities, draws, confidence, rng)
+    finish(POSTERIOR)
     columns, resampling = dict(fitted.columns), None
     slow = fitted.likelihood.slow_to_fit
     if replicates or rows * len(fit.mode) ** (1 + slow) <= MOST_SIMULATED_ENTRIES:
