@@ -1,7 +1,7 @@
 PYTHON ?= python3
 SEED ?= 0
 # The main theorems, which take under a minute. `make run EXPERIMENTS=` runs every shipped experiment.
-EXPERIMENTS ?= logistic poisson distinct-rows randhie gaussian overdispersed optimizer
+EXPERIMENTS ?= logistic unbalanced-3 finite-logistic finite-poisson-smooth gaussian optimizer
 BIN := .venv/bin
 DEV := .[all,dev]
 # Python's own pip, if it has one, spares the seconds of putting another in the environment.
@@ -21,7 +21,7 @@ run: .venv/.run
 report: .venv/.run
 	$(BIN)/theorycheck run --profile full --out build/full
 	rm -rf figures
-	cp -R build/full/report.md build/full/figures .
+	cp -R build/full/report.md build/full/appendix.md build/full/figures .
 
 test: .venv/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal

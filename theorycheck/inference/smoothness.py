@@ -65,7 +65,7 @@ class Smoothness:
     def omega_bounds(self, radius: float, suffix: str) -> dict[str, float]:
         """ω_3 = r τ_3/6 and ω_4 = r² τ_4/24, by their names in `Conditions`."""
         return {
-            f"omega{order}_{end}{suffix}": radius ** (order - 2) * norm / factorial(order)
+            f"omega{order}_{end}{suffix}": float(radius) ** (order - 2) * float(norm) / factorial(order)
             for order in (3, 4)
             for end, norm in zip(("low", "high"), self.norm_bounds(order, radius), strict=True)
         }
