@@ -4,26 +4,21 @@
 with the distance along the ray drawn on the right side of the boundary.
 """
 
-from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
-from scipy import special
 
-from theorycheck.arrays import Array, Seed, row_dot, unit_rows
+from theorycheck.arrays import Array, Seed
 from theorycheck.errors import InputError
-from theorycheck.inference.distance.student import Student
 from theorycheck.inference.fit.fitting import Fit
-from theorycheck.inference.sphere import climb
-from theorycheck.inference.tails.rays import Rays
+from theorycheck.inference.tails.cones import Survey
+from theorycheck.inference.tails.mass import Mass, Side
 from theorycheck.inference.tails.tempering import log_mean_exp
-from theorycheck.stats.estimate import Estimate
+from theorycheck.stats.estimate import Estimate, combination
 
-OVERSHOOT_SHAPE = 2.0  # the Pareto tail of the distance beyond the boundary
-NOTABLE_GAIN = 1.0  # in h
-CLIMB_STEPS = 12
-SAME_DIRECTION = 0.95  # a cosine
+LEAST_SCOUTS = 32  # random rays, from the best of which a search climbs
+SMALL_DIMENSION = 10  # up to here no cone is too narrow for random rays
 
 
 def log_tail_ratio(
@@ -31,9 +26,8 @@ def log_tail_ratio(
 ) -> Estimate:
     """Estimate the log odds that the posterior lies beyond a radius around its mode.
 
-    It integrates along random rays, so it reaches values such as -400. Where the tail is far from Gaussian it moves the
-    rays by tempering to the directions that hold the mass, at 20 to 200 times the cost. With dozens of such directions
-    it can be a few tenths too low, which is more than its standard error.
+    It integrates along random rays, so it reaches values such as -400. Where the tail is far from Gaussian it searches
+    for the directions that hold the mass, draws most rays around them, and if need be moves the rays by tempering.
 
     Parameters
     ----------
@@ -72,45 +66,18 @@ def log_tail_ratio(
         raise InputError("the data carry no information, so the ellipsoid is the whole space")
     tilt, generator = _saddle_point(shares, radius), np.random.default_rng(rng)
 
-    def log_mass(side: Rays, place: Callable[[Array, Array], tuple[Array, Array]]) -> Estimate:
-        def log_weight(noise: Array) -> Array:
-            rays, log_ray_density = side.from_noise(noise[:, 1:])
-            distance, log_radial_weight = place(radius / np.sqrt(rays**2 @ shares), noise[:, 0])
-            both_ways = np.logaddexp(*fit.log_ratio(distance[:, None] * rays @ axes.T))
-            return both_ways + log_radial_weight - log_ray_density
-
-        return log_mean_exp(log_weight, side.noise_dimension + 1, int(draws) // 4, generator)
-
-    def on_boundary(rays: Array) -> Array:
-        return radius * rays / np.sqrt(rays**2 @ shares)[:, None] @ axes.T
-
-    outward, inward = 1 - max(tilt, 0.0) * shares, 1 - min(tilt, 0.0) * shares
-    scouts = unit_rows(generator.standard_normal((max(int(draws) // 64, 32), len(shares))) / np.sqrt(outward))
-    long_directions = _long_directions(fit, scouts @ axes.T, lambda rays: on_boundary(rays @ axes)) @ axes
-    outside = log_mass(Rays(outward, long_directions), partial(_place_outside, len(shares)))
-    inside = log_mass(Rays(inward, long_directions), partial(_place_inside, len(shares)))
-    stderr = float(np.hypot(outside.stderr, inside.stderr))
-    return Estimate(outside.value - inside.value, stderr, outside.degrees_of_freedom)
-
-
-def _long_directions(fit: Fit, scouts: Array, on_boundary: Callable[[Array], Array]) -> Array:
-    """Whitened directions in which the posterior, at the boundary, is far above its Gaussian.
-
-    Among many dimensions such a direction has a cone too narrow for random rays to hit, and may hold the whole tail.
-    """
-
-    def uphill(rays: Array) -> Array:
-        points = on_boundary(rays)
-        with np.errstate(over="ignore", invalid="ignore"):
-            gradients = fit.whitened_gradient(points) + points
-            return np.where(np.isfinite(row_dot(gradients, gradients))[:, None], gradients, 0.0)
-
-    gains = fit.log_ratio(on_boundary(scouts)).ravel()
-    best = np.argsort(-gains)[: len(scouts) // 4]
-    if gains[best[0]] < NOTABLE_GAIN:
-        return scouts[:0]
-    found = climb(uphill, np.vstack([scouts, -scouts])[best], CLIMB_STEPS)
-    return found[~np.triu(np.abs(found @ found.T) > SAME_DIRECTION, 1).any(axis=0)]
+    outside = Side(fit=fit, radius=radius, shares=shares, axes=axes, outside=True)
+    inside = replace(outside, outside=False)
+    outward = Survey(outside, 1 - max(tilt, 0.0) * shares, generator)
+    outward.search(max(int(draws) // 128, LEAST_SCOUTS))
+    inward = Survey(inside, 1 - min(tilt, 0.0) * shares, generator)
+    inward.add(outward.directions)
+    tame = len(shares) <= SMALL_DIMENSION or not len(outward.directions)
+    masses = [
+        log_mean_exp(Mass(side, survey.rays()), int(draws) // 4, generator, tame=tame)
+        for side, survey in ((outside, outward), (inside, inward))
+    ]
+    return next((each for each in masses if np.isnan(each.value)), None) or combination(np.array([1, -1]), masses)
 
 
 def _saddle_point(shares: Array, radius: float) -> float:
@@ -123,23 +90,3 @@ def _saddle_point(shares: Array, radius: float) -> float:
         middle = (low + high) / 2
         low, high = (middle, high) if np.sum(shares / (1 - middle * shares)) < radius**2 else (low, middle)
     return low
-
-
-def _place_outside(dimension: int, boundary: Array, noise: Array) -> tuple[Array, Array]:
-    """A distance beyond the boundary, and the log of its χ density over the density that it was drawn from."""
-    gap = boundary - np.sqrt(dimension)
-    scale = OVERSHOOT_SHAPE * np.exp(-np.arcsinh(gap / 2))  # 1/gap in the far tail, |gap| well inside the bulk
-    log_stretch = -special.log_ndtr(-noise) / OVERSHOOT_SHAPE
-    distance = boundary + scale * np.expm1(log_stretch)
-    log_drawn = np.log(OVERSHOOT_SHAPE / scale) - (OVERSHOOT_SHAPE + 1) * log_stretch
-    log_chi_constant = (dimension / 2 - 1) * np.log(2) + special.gammaln(dimension / 2)
-    return distance, (dimension - 1) * np.log(distance) - distance**2 / 2 - log_chi_constant - log_drawn
-
-
-def _place_inside(dimension: int, boundary: Array, noise: Array) -> tuple[Array, Array]:
-    """As `_place_outside`, from the Student law cut off at the boundary."""
-    proposal = Student(dimension)
-    mass = proposal.mass_within(boundary)
-    distance = proposal.radius_holding(mass * special.ndtr(noise))
-    with np.errstate(divide="ignore"):
-        return distance, np.log(mass) + proposal.log_gaussian_ratio(distance**2)

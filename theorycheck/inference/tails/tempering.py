@@ -1,63 +1,116 @@
-"""log E exp f(g) for a standard normal vector g, where exp f may be far too peaked for plain averaging."""
+"""log E exp f for a function f of random noise, where exp f may be far too peaked for plain averaging.
 
-from collections.abc import Callable
+Annealed importance sampling: each particle moves through the powers of exp f by itself, so the weights are independent
+and their spread gives the error. With no moves it is a plain average.
+"""
+
+from typing import Protocol
 
 import numpy as np
 from scipy import special
 
-from theorycheck.arrays import Array
+from theorycheck.arrays import Array, row_dot
 from theorycheck.stats.estimate import Estimate, with_influence
 
-ISLANDS = 64
-LEAST_EFFECTIVE_SHARE = 0.5
-MOVES_PER_STAGE = 10
-MAX_STAGES = 100
-SLOWEST_RISE = 0.02
+MOVES = 0, 32, 96, 288
+PILOT = 128  # particles that try a number of moves
+LEAST_EFFECTIVE_SIZE = 32  # with fewer even weights, their spread says little about the error
+LEAST_SHARES = 1 / 5, 1 / 8, 1 / 8, 1 / 24  # the effective share of the weights that makes more moves needless
+PATIENCE = 4  # once the pilot has passed, the share may fall by this factor
+EFFORT = 3  # moves for each draw, beyond which only the least effective size is sought
+MOST_ENTRIES = 2**21  # in the noise of one batch
+ACCEPTANCE = 0.75
+# Weights with a Pareto tail of shape k = 2/3 have k/(1 - k) times the largest one seen still to come.
+UNSEEN = 2.0  # it joins the error
 
 
-def log_mean_exp(function: Callable[[Array], Array], dimension: int, draws: int, rng: np.random.Generator) -> Estimate:
-    """Sequential Monte Carlo through the powers of exp f. With even weights it is one plain average.
+class Integrand(Protocol):
+    """f of a standard normal row of `noise`, and of a uniform `label` that no move changes."""
 
-    The particles live on islands that never mix, and the spread between the islands gives the error.
+    @property
+    def dimension(self) -> int: ...
+
+    def values(self, noise: Array, labels: Array) -> Array: ...
+
+    def with_slopes(self, noise: Array, labels: Array) -> tuple[Array, Array]:
+        """The values, and their gradients in the noise. An inexact gradient only slows the moves."""
+
+
+def log_mean_exp(integrand: Integrand, draws: int, rng: np.random.Generator, *, tame: bool = False) -> Estimate:
+    """With the fewest moves that even out the weights. NaN if none do.
+
+    A `tame` integrand hides nothing from a plain sample, whose weights may then be less even.
     """
-    particles = rng.standard_normal((ISLANDS, max(draws // ISLANDS, 2), dimension))
-
-    def evaluate(points: Array) -> Array:
-        return function(points.reshape(-1, dimension)).reshape(points.shape[:2])
-
-    values, log_totals, power, stride = evaluate(particles), np.zeros(ISLANDS), 0.0, 0.5
-    for _ in range(MAX_STAGES):
-        if not np.isfinite(values.max(axis=1)).all():
-            break
-        increment = _largest_increment(values, 1 - power)
-        log_totals += special.logsumexp(increment * values, axis=1) - np.log(values.shape[1])
-        if increment == 1 - power:
-            totals = np.exp(log_totals - log_totals.max())
-            return with_influence(log_totals.max() + np.log(totals.mean()), totals / totals.mean())
-        if increment < SLOWEST_RISE * power:
-            break  # the islands are stuck on peaks of very different heights
-        power += increment
-        survivors = np.arange(ISLANDS)[:, None], _resample(increment * values, rng)
-        particles, values = particles[survivors], values[survivors]
-        for _ in range(MOVES_PER_STAGE):
-            # This proposal keeps the normal law, so only f decides on it.
-            proposed = np.sqrt(1 - stride**2) * particles + stride * rng.standard_normal(particles.shape)
-            proposed_values = evaluate(proposed)
-            accepted = power * (proposed_values - values) > -rng.standard_exponential(values.shape)
-            particles[accepted], values[accepted] = proposed[accepted], proposed_values[accepted]
-            stride = min(1.0, stride * np.exp(accepted.mean() - 0.3))
+    angle, wanted = 0.5, max(draws / 4, LEAST_EFFECTIVE_SIZE)
+    for moves, least_share in zip(MOVES, LEAST_SHARES, strict=True):
+        if tame and not moves:
+            least_share = min(LEAST_SHARES)
+        most = EFFORT * draws // moves if moves else np.inf
+        log_weights, count = np.empty(0), PILOT if moves else max(draws // 2, 2 * PILOT)
+        while True:
+            more, angle = _log_weights(
+                integrand, min(count, MOST_ENTRIES // integrand.dimension + 1), moves, angle, rng
+            )
+            log_weights = np.concatenate([log_weights, more])
+            size, total = _effective_size(log_weights), len(log_weights)
+            # To start afresh whenever a large weight turns up would keep only the runs that missed them.
+            if size < least_share * total / (PATIENCE if moves and total > PILOT else 1):
+                break
+            if size >= (wanted if total < most else LEAST_EFFECTIVE_SIZE) and total >= min(draws, most):
+                return _estimate(log_weights)
+            count = int(max(min(max(1.1 * total * wanted / size, draws), most) - total, PILOT / 2))
     return Estimate(np.nan, np.inf)
 
 
-def _largest_increment(values: Array, increment: float) -> float:
-    possible = values[np.isfinite(values)]
-    while 1 / np.sum(special.softmax(increment * possible) ** 2) < LEAST_EFFECTIVE_SHARE * len(possible):
-        increment *= 0.7
-    return increment
+def _effective_size(log_weights: Array) -> float:
+    return float(1 / np.sum(special.softmax(log_weights) ** 2)) if np.isfinite(log_weights.max()) else 0.0
 
 
-def _resample(log_weights: Array, rng: np.random.Generator) -> Array:
-    """Systematic resampling, within each row."""
-    count = log_weights.shape[1]
-    edges = np.cumsum(special.softmax(log_weights, axis=1), axis=1)
-    return np.array([np.searchsorted(row[:-1], (rng.random() + np.arange(count)) / count) for row in edges])
+def _estimate(log_weights: Array) -> Estimate:
+    weights = np.exp(log_weights - log_weights.max())
+    estimate = with_influence(log_weights.max() + np.log(weights.mean()), weights / weights.mean())
+    squares = (weights - weights.mean()) ** 2
+    # Satterthwaite's degrees of freedom: a few large weights may make up most of the variance.
+    freedom = float(squares.sum() ** 2 / max(squares @ squares, 1e-300)) + 1
+    return Estimate(estimate.value, float(np.hypot(estimate.stderr, UNSEEN / weights.sum())), freedom)
+
+
+@np.errstate(all="ignore")
+def _log_weights(
+    integrand: Integrand, count: int, moves: int, angle: float, rng: np.random.Generator
+) -> tuple[Array, float]:
+    """Of new particles, and the `angle` as the moves have tuned it.
+
+    A move is one step of Hamiltonian dynamics. Its rotation keeps the normal law exactly, and the momentum is only
+    partly refreshed, so that successive moves go on in one direction.
+    """
+    noise, labels = rng.standard_normal((count, integrand.dimension)), rng.random(count)
+    if not moves:
+        return np.nan_to_num(integrand.values(noise, labels), nan=-np.inf, neginf=-np.inf), angle
+    values, slopes = integrand.with_slopes(noise, labels)
+    momenta, powers = rng.standard_normal(noise.shape), np.linspace(0, 1, moves + 2)[1:] ** 1.5
+    log_weights = powers[0] * values
+    for power, rise in zip(powers[:-1], np.diff(powers), strict=True):
+        kept = np.exp(-angle / 2)
+        momenta = kept * momenta + np.sqrt(1 - kept**2) * rng.standard_normal(noise.shape)
+        kicked = momenta + power * angle / 2 * slopes
+        moved = np.cos(angle) * noise + np.sin(angle) * kicked
+        new_values, new_slopes = integrand.with_slopes(moved, labels)
+        new_momenta = np.cos(angle) * kicked - np.sin(angle) * noise + power * angle / 2 * new_slopes
+        gain = power * (new_values - values) + _energy(noise, momenta) - _energy(moved, new_momenta)
+        accepted = gain > -rng.standard_exponential(count)
+        noise[accepted], values[accepted], slopes[accepted] = (
+            moved[accepted],
+            new_values[accepted],
+            new_slopes[accepted],
+        )
+        momenta = np.where(accepted[:, None], new_momenta, -momenta)
+        # Particles far below the rest will not count, and must not set the pace.
+        leading = log_weights >= np.nanmedian(log_weights)
+        angle = min(angle * np.exp((accepted[leading].mean() - ACCEPTANCE) / 2), np.pi / 2)
+        log_weights += rise * values
+    return np.nan_to_num(log_weights, nan=-np.inf, neginf=-np.inf), angle
+
+
+def _energy(noise: Array, momenta: Array) -> Array:
+    return (row_dot(noise, noise) + row_dot(momenta, momenta)) / 2

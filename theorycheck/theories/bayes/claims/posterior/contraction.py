@@ -15,13 +15,13 @@ from theorycheck.engine.simulator import OK, Columns
 from theorycheck.engine.wording import signed
 from theorycheck.inference.conditions import contraction_radius
 from theorycheck.inference.tails.ratio import log_tail_ratio
-from theorycheck.inference.tails.tempering import ISLANDS
 from theorycheck.stats.estimate import Estimate, ratio_of_means
 from theorycheck.theories.bayes.claims.base import DIMENSION_LABEL, Claim, Panel
 from theorycheck.theories.bayes.claims.looseness import SMOOTH_ENOUGH, corner, looseness, size_where
 from theorycheck.theories.bayes.sample import MeasuredPosterior, Sample
 
 DRAWS = 512  # log ρ is needed only to within a fraction of 1
+FREEDOM = 15  # of its error, which a few large weights may carry
 
 
 class PosteriorContraction(Claim):
@@ -74,9 +74,7 @@ Measured: $\log\rho$, by integration along random rays. Its upper limit must be 
         if covered.empty:
             return undecided("The theorem covers none of the data sets.")
         gaps = covered.log_ratio - covered.log_bound
-        estimates = [
-            Estimate(gap, stderr, ISLANDS - 1) for gap, stderr in zip(gaps, covered.log_ratio_stderr, strict=True)
-        ]
+        estimates = [Estimate(gap, stderr, FREEDOM) for gap, stderr in zip(gaps, covered.log_ratio_stderr, strict=True)]
         depth = covered.log_ratio / covered.log_bound
         finding = judge_bound("closest log ρ less its bound", estimates, 0)
         share = 1 / depth.min() if depth.min() > 0 else np.inf  # of the true exponent, that the bound claims
