@@ -57,6 +57,7 @@ FITS = {
     "breslow": lambda d: sm.PHReg(d.week, d[["x", "z"]], d.died).fit(),
     "efron": lambda d: sm.PHReg(d.week, d[["x", "z"]], d.died, ties="efron").fit(),
     "strata and entry": lambda d: sm.PHReg(d.week, d[["x"]], d.died, entry=d.z, strata=d.weight, ties="efron").fit(),
+    "strata": lambda d: sm.PHReg(d.week, d[["x"]], d.died, offset=d.z.to_numpy(), strata=d.index // 3).fit(),
     "cauchit": lambda d: smf.glm("died ~ x", d, family=families.Binomial(links.Cauchy())).fit(tol=1e-12),
     "gamma log": lambda d: smf.glm("time ~ x", d, family=families.Gamma(links.Log())).fit(tol=1e-12),
     "by Newton": lambda d: smf.glm("time ~ x", d, family=families.Gamma(links.Log())).fit(method="newton"),

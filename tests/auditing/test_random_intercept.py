@@ -46,7 +46,7 @@ def test_random_groups_have_the_integrals_of_scipy_and_gradients_that_match(fami
     rng = np.random.default_rng(round(100 * sd))
     groups = np.repeat(range(6), [1, 1, 2, 5, 20, 700])
     X, offset = np.column_stack([np.ones(len(groups)), rng.normal(size=len(groups))]), rng.normal(size=len(groups)) / 4
-    repeats, point = rng.choice([1, 1, 1, 30], len(groups)), np.array([-1.0, 0.5, sd])
+    repeats, point = np.where(groups % 2, 1, rng.choice([1, 30], len(groups))), np.array([-1.0, 0.5, sd])
     model = tc.GLM(X, family, repeats=repeats, offset=offset)
     mixed = RandomIntercept(model, np.zeros(len(groups)), groups).simulate(np.minimum(point, 3), rng)
     eta = model.predictor(point[:2])

@@ -34,7 +34,8 @@ DEVIATION = 3.0  # x
 DRAWS, REPLICATES = (8000, 2000), (400, 100)
 NOISE_GOAL, MOST_DRAWS, MOST_ENTRIES = 0.03, 400_000, 2**25  # the first is a standard error, in sds
 AFFORDABLE_ENTRIES = 2_000_000
-AFFORDABLE_ROWS, MOST_SIMULATED_ENTRIES = 2000, 250_000  # for a likelihood that is evaluated one point at a time
+# For a likelihood that is evaluated one point at a time. The call itself costs as much as some rows do.
+AFFORDABLE_ROWS, SIMULATED_ROWS, ROWS_PER_CALL = 2000, 30_000_000, 500
 
 
 def audit_fit(
@@ -132,15 +133,15 @@ def audit_likelihood(
     findings = _posterior_findings(fit, fitted.reported, quantities, draws, confidence, rng)
     finish(POSTERIOR)
     columns, resampling = dict(fitted.columns), None
-    slow = fitted.likelihood.slow_to_fit
-    if replicates or rows * len(fit.mode) ** (1 + slow) <= MOST_SIMULATED_ENTRIES:
-        replicates = replicates or (REPLICATES[1] if slow else max(int(share * REPLICATES[0]), REPLICATES[1]))
+    affordable = SIMULATED_ROWS // ((rows + ROWS_PER_CALL) * fitted.likelihood.evaluations_per_fit(len(fit.mode)))
+    if replicates or affordable >= REPLICATES[1] / 2:
+        replicates = replicates or int(np.clip(round(affordable, -2), REPLICATES[1], REPLICATES[0]))
         if resampling := resample_likelihood(fitted, replicates, rng, confidence):
             columns |= _coverage_columns(resampling)
         else:
             notes.append("Coverage and the test's size are left out: this model cannot be simulated.")
     else:
-        notes.append("Coverage and the test's size are left out, as slow to simulate here; replicates= asks for them.")
+        notes.append("Coverage and the test's size are left out, since to simulate this model would be slow.")
     if (search := findings["laplace"].search) and not search.contained and not fit.penalty.precision.any():
         notes.insert(0, "A proper prior, such as --prior weak (prior='weak'), would bound the posterior's mass.")
     notes.append("The forecast, the skewing rows and the theorems' conditions are left out for a model of this kind.")

@@ -22,6 +22,7 @@ from theorycheck.errors import FitError
 from theorycheck.inference.fit.fitting import Fit
 from theorycheck.models.black_box import BlackBox
 from theorycheck.models.cox.risk_sets import EfronLikelihood, PartialLikelihood
+from theorycheck.models.cox.strata import StratifiedLikelihood
 from theorycheck.models.densities import SmoothLogDensity
 from theorycheck.models.priors import Penalty
 
@@ -50,9 +51,9 @@ class StatsmodelsLikelihood(Likelihood):
     expected_information: bool = False  # whether a GLM's intervals rest on that, and not on the observed information
     axes: Array | None = field(default=None, repr=False)  # about one sd long. With them, `hessian` is not used
 
-    @property
-    def slow_to_fit(self) -> bool:
-        return isinstance(self.model, OrderedModel | ZeroInflatedNegativeBinomialP | ZeroInflatedPoisson)
+    def evaluations_per_fit(self, dimension: int) -> int:
+        by_differences = isinstance(self.model, OrderedModel | ZeroInflatedNegativeBinomialP | ZeroInflatedPoisson)
+        return 12 * dimension**2 if by_differences else 20 + dimension
 
     def fit(self, penalty: Penalty, start: Array) -> Fit:
         scale = self._pearson_scale(start) if self.scale == 0 else self.scale
@@ -68,10 +69,13 @@ class StatsmodelsLikelihood(Likelihood):
 
     def density(self, scale: float | None) -> SmoothLogDensity:
         model = self.model
-        if type(model) is PHReg and model.strata is model.entry is model.offset is None:
+        if type(model) is PHReg and model.entry is None:
             # Its own loglike loops over the event times in Python, and takes a hundred times as long.
             ties = EfronLikelihood if model.ties == "efron" else PartialLikelihood
-            return ties(model.exog, model.endog, model.status == 1)
+            strata, offset = (
+                np.zeros(len(model.endog)) if each is None else each for each in (model.strata, model.offset)
+            )
+            return StratifiedLikelihood(ties, model.exog, model.endog, model.status == 1, strata=strata, offset=offset)
         options = {} if scale is None else {"scale": scale}
         observed = {} if scale is None else {"observed": True}
         concave = type(model) in CONCAVE_MODELS or (

@@ -20,10 +20,9 @@ from theorycheck.models.priors import Penalty
 class Likelihood(ABC):
     """A model, its data, and the user's way to fit it."""
 
-    @property
     @abstractmethod
-    def slow_to_fit(self) -> bool:
-        """As where the Hessian comes from differences."""
+    def evaluations_per_fit(self, dimension: int) -> int:
+        """Roughly what a fit from nearby costs, in values of the log-likelihood."""
 
     @abstractmethod
     def fit(self, penalty: Penalty, start: Array) -> Fit:

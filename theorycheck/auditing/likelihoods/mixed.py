@@ -22,7 +22,6 @@ VANISHED = 1e-3  # an sd over its standard error
 @dataclass(frozen=True, eq=False)
 class MixedLikelihood(Likelihood):
     intercept: RandomIntercept
-    slow_to_fit = True
 
     @classmethod
     def of(cls, regression: Regression, name: str) -> Self:
@@ -35,6 +34,9 @@ class MixedLikelihood(Likelihood):
         family = type(model.family).__name__.lower()
         ordered = GLM(model.X[order], family, repeats=model.repeats[order], offset=model.offset[order])
         return cls(RandomIntercept(ordered, regression.totals[order], groups[order]))
+
+    def evaluations_per_fit(self, dimension: int) -> int:
+        return 24 * dimension
 
     def fit(self, penalty: Penalty, start: Array) -> Fit:
         """The likelihood is even in the sd, so a maximum at 0 is as easy to find as any other."""

@@ -19,7 +19,7 @@ from theorycheck.models.glm.compiled import jit
 STEP_IN_WIDTHS, LONGEST_LOGISTIC_STEP, LONGEST_POISSON_STEP = 0.8, 0.6, 0.35
 SHORTEST_STEP_IN_WIDTHS = 0.05  # limits the work at an absurd σ
 NEGLIGIBLE = 1e-10  # of the integrand's peak
-LARGEST_EXPONENT, LARGEST_PRODUCT = 300.0, 1e100
+LARGEST_EXPONENT, LARGEST_PRODUCT = 300.0, 1e250
 MOST_STEPS = 200
 
 
@@ -75,19 +75,21 @@ def corrections(
         first, last, width = starts[group], starts[group + 1], 1 / sqrt(curvatures[group])
         step = min(STEP_IN_WIDTHS * width, max(longest, SHORTEST_STEP_IN_WIDTHS * width))
         pull, total, moment = events[group] - places[group] / (sd * sd), 0.0, 0.0
+        ours, others = means[first:last], complements[first:last]
+        single = logistic and repeats[first:last].max() == 1  # then a product spares the logarithms
         for side in (step, -step):
             shift, factor, growth, first_growth, weight = 0.0, 1.0, 0.0, expm1(side), 1.0
             while weight > NEGLIGIBLE:
                 exponent, product = shift * (pull - shift / (2 * sd * sd)), 1.0
-                for row in range(first, last):
-                    if not logistic:
-                        exponent -= means[row] * growth
-                    elif repeats[row] != 1:
+                if single:
+                    for row in range(len(ours)):
+                        product *= others[row] + ours[row] * factor
+                if not logistic:
+                    exponent -= ours[0] * growth
+                elif not (single and 1 / LARGEST_PRODUCT < product < LARGEST_PRODUCT):
+                    product = 1.0
+                    for row in range(first, last):
                         exponent -= repeats[row] * log(complements[row] + means[row] * factor)
-                    else:  # one logarithm serves many rows
-                        product *= complements[row] + means[row] * factor
-                        if not 1 / LARGEST_PRODUCT < product < LARGEST_PRODUCT:
-                            exponent, product = exponent - log(product), 1.0
                 weight = exp(exponent) / product * (1.0 if shift else 0.5)
                 total += weight
                 if with_moments:
