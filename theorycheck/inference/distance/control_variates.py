@@ -71,7 +71,9 @@ class ControlVariates:
         controls *= self.draws.gaussian
         means = controls.mean(axis=1)
         controls -= means[:, None]
-        return controls, means, np.linalg.pinv(controls @ controls.T, rcond=1e-10, hermitian=True)
+        values, vectors = np.linalg.eigh(np.einsum("ik,jk->ij", controls, controls))
+        kept = values > 1e-10 * values[-1]  # in one dimension two controls are the same
+        return controls, means, vectors[:, kept] / values[kept] @ vectors[:, kept].T
 
 
 def _rough_mean_shift(fit: Fit) -> Array:

@@ -78,7 +78,7 @@ class PosteriorDraws:
 
     @cached_property
     def symmetrised(self) -> Array:
-        return self.posterior.mean(axis=0, keepdims=True)
+        return _of_pairs(self.posterior)[None]
 
     def log_normaliser(self) -> tuple[float, Array]:
         """log E exp h under the Gaussian, and each pair's influence on it."""
@@ -97,7 +97,7 @@ def is_covered(law: Array) -> bool:
     Mass that they miss lies beyond the farthest draws, and shows as a large weight on those. Pareto's k̂ does not see
     this reliably: it passes posteriors with one long direction among many, whose mean is then a third too near.
     """
-    pairs = law.mean(axis=0)
+    pairs = _of_pairs(law)
     return bool(pairs.max() < np.clip(LARGEST_SHARE * len(pairs), *LARGEST_WEIGHT))
 
 
@@ -114,5 +114,11 @@ def excess_mass(first: Array, second: Array) -> tuple[float, Array]:
 
 def expectation(law: Array, values: Array) -> tuple[float, Array]:
     """The mean of `values` under a law, and each pair's influence on it."""
-    parts = (law * values).mean(axis=0)
-    return parts.mean(), parts - parts.mean() * law.mean(axis=0)
+    parts = _of_pairs(law * values)
+    mean = parts.sum() / len(parts)
+    return mean, parts - mean * _of_pairs(law)
+
+
+def _of_pairs(values: Array) -> Array:
+    """The mean of one row or two, at a fraction of the cost of `mean`."""
+    return values[0] if len(values) == 1 else (values[0] + values[1]) / 2

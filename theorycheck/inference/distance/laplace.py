@@ -131,10 +131,19 @@ def _grouped_shifts(draws: PosteriorDraws, controls: ControlVariates) -> tuple[A
     odd_weights, known_shift = controls.split((draws.posterior[0] - draws.posterior[1]) / 2)
     size, sums = ceil(len(odd_weights) / MOST_GROUPS), []
     for place, points in draws.blocks:
-        columns = points * odd_weights[place, None], draws.gaussian.T[place], draws.symmetrised.T[place]
-        sums.append([np.add.reduceat(column, np.arange(0, len(points), size)) for column in columns])
+        starts = np.arange(0, len(points), size)
+        totals = (np.add.reduceat(law[0, place], starts) for law in (draws.gaussian, draws.symmetrised))
+        sums.append([_group_sums(odd_weights[place], points, size), *totals])
     shifts, gaussian, posterior = map(np.concatenate, zip(*sums, strict=True))
-    return (shifts + gaussian * known_shift) / posterior.mean(), posterior[:, 0] / posterior.mean()
+    scale = posterior.mean()
+    return (shifts + gaussian[:, None] * known_shift) / scale, posterior / scale
+
+
+def _group_sums(weights: Array, points: Array, size: int) -> Array:
+    """Of weighted points, `size` at a time, with no copy of them. The last group may be smaller."""
+    whole = len(points) - len(points) % size
+    sums = (weights[:whole].reshape(-1, 1, size) @ points[:whole].reshape(-1, size, points.shape[1]))[:, 0]
+    return sums if whole == len(points) else np.vstack([sums, weights[whole:] @ points[whole:]])
 
 
 def _from_chains(fit: Fit, draws: PosteriorDraws, rng: np.random.Generator) -> LaplaceError:
