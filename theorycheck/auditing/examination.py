@@ -1,17 +1,19 @@
 """The audit itself, once the user's input has become a regression or a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from theorycheck.arrays import Array
+from theorycheck.auditing.likelihoods.fitted import FittedLikelihood
 from theorycheck.auditing.measures.conflict import conflict_in_fit, conflict_in_regression
 from theorycheck.auditing.measures.diagnostics import dispersion, robust_ratios, skew_shares
 from theorycheck.auditing.measures.forecast import forecast
-from theorycheck.auditing.measures.intervals import CONFIDENCE, coefficient_table, ellipsoid_mass
-from theorycheck.auditing.measures.resampling import resample
+from theorycheck.auditing.measures.intervals import CONFIDENCE, coefficient_table, ellipsoid_mass, noise_in_ends
+from theorycheck.auditing.measures.resampling import Resampling, resample, resample_likelihood
 from theorycheck.auditing.priors import describe
 from theorycheck.auditing.regression import Fitted
 from theorycheck.auditing.summary import Audit
@@ -24,18 +26,34 @@ from theorycheck.models.glm.unknown_variance import UnknownVariance
 from theorycheck.models.protocols import Truth
 from theorycheck.theories.bayes.premises import STATE_OF_PREMISE, Premise
 
+FIT, POSTERIOR, SIMULATION = "the fit", "draws from the posterior", "the simulated data sets"
+CONDITIONS, FORECAST = "the theorems' conditions", "the forecast"
+STAGES = FIT, POSTERIOR, SIMULATION, CONDITIONS, FORECAST
 DEVIATION = 3.0  # x
 # The defaults, for data small enough; and the least, to which they fall as the design grows.
 DRAWS, REPLICATES = (8000, 2000), (400, 100)
+NOISE_GOAL, MOST_DRAWS, MOST_ENTRIES = 0.03, 400_000, 2**25  # the first is a standard error, in sds
 AFFORDABLE_ENTRIES = 2_000_000
+AFFORDABLE_ROWS, MOST_SIMULATED_ENTRIES = 2000, 250_000  # for a likelihood that is evaluated one point at a time
 
 
 def audit_fit(
     fit: Fit, names: Sequence[str], draws: int | None, rng: np.random.Generator, confidence: float = CONFIDENCE
 ) -> Audit:
-    """`names` are those of the coordinates, which are reported unless the fit has its own quantities."""
+    """`names` are those of the coordinates, which are reported unless the fit has its own quantities.
+
+    Unless `draws` is given, they grow until the corrected ends are known well enough.
+    """
+    quantities = fit.quantities or Quantities.of(names)
+    count, most = draws or DRAWS[0], draws or min(MOST_DRAWS, MOST_ENTRIES // len(fit.mode))
+    while True:
+        findings = _posterior_findings(fit, fit, quantities, count, confidence, rng)
+        excess = noise_in_ends(findings["coefficients"]) / NOISE_GOAL
+        if not (findings["laplace"].reliable and excess > 1 and 2 * count <= most):
+            break
+        count = int(min(max(2, 1.3 * excess**2) * count, most))
     return Audit(
-        **_posterior_findings(fit, fit, fit.quantities or Quantities.of(names), draws or DRAWS[0], confidence, rng),
+        **findings,
         prior=describe(fit.penalty) if fit.penalty.precision.any() else "whatever the log-density includes",
         prior_conflict=conflict_in_fit(fit.original or fit, names),
     )
@@ -47,19 +65,23 @@ def audit_regression(
     replicates: int | None,
     level: float,
     rng: np.random.Generator,
-    confidence: float = CONFIDENCE,
+    confidence: float,
+    finish: Callable[[str], None],
 ) -> Audit:
+    """`finish` is told of each of the `STAGES` as it ends."""
     model, regression, notes = fitted.model, fitted.regression, list(fitted.regression.notes)
-    share = min(1.0, AFFORDABLE_ENTRIES / model.X.size)
+    share = min(1.0, AFFORDABLE_ENTRIES / (model.rows * model.dimension))
     draws = draws or max(int(share * DRAWS[0]), DRAWS[1])
     findings = _posterior_findings(
         fitted.posterior, fitted.reported, Quantities.of(model.names), draws, confidence, rng
     )
+    finish(POSTERIOR)
     resampling = resample(fitted, replicates or max(int(share * REPLICATES[0]), REPLICATES[1]), rng, confidence)
-    if (coverage := resampling.coverage_by_coefficient) is not None:
-        stderr = np.sqrt(coverage * (1 - coverage) / (resampling.replicates - resampling.failures))
-        findings["coefficients"] = findings["coefficients"].assign(coverage=coverage, coverage_stderr=stderr)
-    findings["coefficients"] = findings["coefficients"].assign(robust_ratio=robust_ratios(fitted))
+    finish(SIMULATION)
+    conditions = _conditions(fitted, rng)
+    finish(CONDITIONS)
+    columns = {**_coverage_columns(resampling), "robust_ratio": robust_ratios(fitted)}
+    findings["coefficients"] = findings["coefficients"].assign(**columns)
     if fitted.prior_inflates_variance:
         notes.append("The prior conflicts with the data, and much of the estimated variance is that conflict.")
     if fitted.shape_estimated:
@@ -82,17 +104,60 @@ def audit_regression(
         prior_conflict=conflict_in_regression(fitted),
         aliased=fitted.aliased,
         family=type(model if isinstance(model, Probit) else model.family).__name__.lower(),
-        rows=len(model.X),
+        rows=model.rows,
         n=model.sample_size,
         estimated_variance=model.family.dispersion if regression.variance_unknown else None,
         estimated_dispersion=model.family.dispersion if fitted.shape_estimated else None,
-        conditions=_conditions(fitted, rng),
+        conditions=conditions,
         dispersion=dispersion(fitted),
         skew_shares=skew_shares(fitted),
         resampling=resampling,
         forecast=forecast(fitted, error, level, rng) if error.reliable else None,
         notes=tuple(notes),
     )
+
+
+def audit_likelihood(
+    fitted: FittedLikelihood,
+    draws: int | None,
+    replicates: int | None,
+    rng: np.random.Generator,
+    confidence: float,
+    finish: Callable[[str], None],
+) -> Audit:
+    fit, rows, notes = fitted.posterior, fitted.findings["rows"], list(fitted.notes)
+    share, quantities = min(1.0, AFFORDABLE_ROWS / rows), Quantities.of(fitted.names)
+    draws = draws or max(int(share * DRAWS[0]), DRAWS[1])
+    findings = _posterior_findings(fit, fitted.reported, quantities, draws, confidence, rng)
+    finish(POSTERIOR)
+    columns, resampling = dict(fitted.columns), None
+    slow = fitted.likelihood.slow_to_fit
+    if replicates or rows * len(fit.mode) ** (1 + slow) <= MOST_SIMULATED_ENTRIES:
+        replicates = replicates or (REPLICATES[1] if slow else max(int(share * REPLICATES[0]), REPLICATES[1]))
+        if resampling := resample_likelihood(fitted, replicates, rng, confidence):
+            columns |= _coverage_columns(resampling)
+        else:
+            notes.append("Coverage and the test's size are left out: this model cannot be simulated.")
+    else:
+        notes.append("Coverage and the test's size are left out, as slow to simulate here; replicates= asks for them.")
+    if (search := findings["laplace"].search) and not search.contained and not fit.penalty.precision.any():
+        notes.insert(0, "A proper prior, such as --prior weak (prior='weak'), would bound the posterior's mass.")
+    notes.append("The forecast, the skewing rows and the theorems' conditions are left out for a model of this kind.")
+    findings["coefficients"] = findings["coefficients"].assign(**columns)
+    return Audit(
+        **findings,
+        **fitted.findings,
+        prior_conflict=conflict_in_fit(fit, fitted.names, fitted.basis),
+        resampling=resampling,
+        notes=tuple(notes),
+    )
+
+
+def _coverage_columns(resampling: Resampling) -> dict[str, Array]:
+    if (coverage := resampling.coverage_by_coefficient) is None:
+        return {}
+    stderr = np.sqrt(coverage * (1 - coverage) / (resampling.replicates - resampling.failures))
+    return {"coverage": coverage, "coverage_stderr": stderr}
 
 
 def _posterior_findings(
@@ -103,6 +168,9 @@ def _posterior_findings(
     if reported is not fit:
         shift = reported.metric.unwhiten(fit.metric.whiten(error.posterior_mean - fit.mode))
         error = replace(error, posterior_mean=reported.mode + shift)
+        if error.search and (rival := error.search.rival) is not None:
+            rival = reported.mode + reported.metric.unwhiten(fit.metric.whiten(rival - fit.mode))
+            error = replace(error, search=replace(error.search, rival=rival))
     if isinstance(fit.log_likelihood, UnknownVariance):
         error = replace(error, log_evidence=None)  # the variance's prior is improper
     return {
