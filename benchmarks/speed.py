@@ -106,6 +106,8 @@ def laplace_row(problem):
     peak = peers.jax_log_posteriors(problem.family, problem.design, y, fit.mode[None], batch=1)
     log_ratios = (values - np.asarray(peak)).reshape(2, -1) + np.sum(whitened**2, axis=1) / 2
     np.testing.assert_allclose(fit.log_ratio(whitened), log_ratios, atol=1e-8)
+    quick = fit.quick_log_ratio() or fit.log_ratio
+    np.testing.assert_allclose(quick(whitened), log_ratios, rtol=1e-4, atol=1e-4 * log_ratios.std())
 
     plain_time, plain = best_time(lambda: plain_error(replace(fit)))
     needed = [
@@ -117,7 +119,7 @@ def laplace_row(problem):
 
 def plain_error(fit):
     """Without control variates."""
-    return error_from(fit, PosteriorDraws.around(fit, DRAWS, np.random.default_rng(0)), None)
+    return error_from(fit, PosteriorDraws.around(fit, DRAWS, np.random.default_rng(0), quick=True), None)
 
 
 def time_to_one_percent(seconds, error, name):
