@@ -248,3 +248,8 @@ def test_a_handful_of_draws_is_not_reliable():
 def test_a_poisson_row_whose_mean_underflows_does_no_harm():
     model = tc.GLM(np.c_[np.ones(6), [0, 0, 0, 1, 2, 200]], "poisson")
     assert 0.3 < tc.laplace_error(tc.fit(model, [3, 4, 2, 0, 0, 0], tc.GaussianPrior(sd=10)), rng=0).tv.value < 0.7
+
+
+def test_a_gaussian_that_misses_the_domain_is_unreliable():
+    error = tc.laplace_error(tc.fit(tc.GLM(np.eye(200), "gamma"), np.ones(200)), draws=400, rng=0)
+    assert (error.tv.value, error.reliable) == (1, False)

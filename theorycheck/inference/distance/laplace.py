@@ -108,6 +108,9 @@ def error_from(
             log_evidence=_log_evidence(fit, error.evidence_correction),
             _complete=draws.complete,
         )
+    if np.isneginf(draws.log_ratio).all():  # no draw is in the domain, so nothing is known but that they are far apart
+        apart, unknown = Estimate(1.0, 1 / draws.log_ratio.size), Estimate(np.nan, np.nan)
+        return _assemble(fit, (apart, apart), (np.nan * fit.mode, unknown), unknown, draws, reliable=False)
     covered = is_covered(draws.posterior)
     if rng is not None and not covered:
         return _from_chains(fit, draws, rng)

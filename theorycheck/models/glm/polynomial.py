@@ -15,10 +15,11 @@ from theorycheck.arrays import Array
 from theorycheck.metric import Metric
 from theorycheck.models.glm.cumulant import RowSum
 from theorycheck.models.glm.families import Binomial, Poisson, RowFunction
-from theorycheck.models.glm.sums import LEAST_COMPILED_ROWS, compiled_loops
+from theorycheck.models.glm.sums import compiled_loops
 
 REACH = 4.0
 TERMS: dict[type[RowFunction], int] = {Poisson: 6, Binomial: 10}  # of P, and of Q
+LEAST_ROWS = 64  # a smaller model would never repay loading the compiled loop
 BLOCK_ROWS = 2048  # that are summed in single precision
 SHORTEST_STEP = 1e-4  # below it, rounding in the odd part could hide the even one
 
@@ -32,7 +33,7 @@ class PolynomialRemainder:
     def of(cls, model: RowSum, point: Array, metric: Metric) -> Self | None:
         """None for a model that it does not suit."""
         terms = TERMS.get(type(model.function))
-        if terms is None or sparse.issparse(model.X) or len(model.X) < LEAST_COMPILED_ROWS:
+        if terms is None or sparse.issparse(model.X) or len(model.X) < LEAST_ROWS:
             return None
         (steps, interpolation), blocks = _nodes(terms), []
         for first in range(0, len(model.X), BLOCK_ROWS):
