@@ -1,7 +1,6 @@
-"""How often are verdicts wrong? Runs quick experiments on many seeds, as they are and with a planted fault.
+"""Do the pinned verdicts depend on the seed? Runs quick experiments on many seeds, as they are and with a planted fault.
 
-By default it takes every experiment that claims a rate in n; of those with many claims, only the rates are measured.
-Name experiments to run those instead.
+By default it takes every experiment, with the claims that it pins.
 """
 
 import argparse
@@ -13,7 +12,6 @@ from joblib import Parallel, delayed
 import theorycheck as tc
 
 FAULT = 0.15
-FIRST_SEED = 1000  # clear of the seeds that the tests and the report use
 # The stored columns of each statistic that is sharp in n, and the power of the statistic that they hold.
 SHARP = {
     "wilks": {"remainder": 1},
@@ -29,16 +27,10 @@ SHARP = {
 }
 
 
-def rate_experiments():
-    for experiment in map(tc.load_experiment, tc.shipped_experiments()):
-        claims = [claim for claim in experiment.claims if claim in {*SHARP, "fisher", "wilks-law"}]
-        if (
-            claims
-            and "quick" in experiment.profiles
-            and not experiment.breaks
-            and experiment.model.family != "gaussian"
-        ):
-            yield experiment.replace(claims=claims, expect="holds")
+def pinned(names):
+    for experiment in map(tc.load_experiment, names or tc.shipped_experiments()):
+        if experiment.expect and "quick" in experiment.profiles:
+            yield experiment.replace(claims=list(experiment.expect), expect=experiment.expect)
 
 
 def one_seed(experiment, seed):
@@ -47,7 +39,7 @@ def one_seed(experiment, seed):
     rows = []
     for claim, finding in run.findings.items():
         faulty = None
-        if claim in SHARP and "n" in finding.exponents and not experiment.breaks:
+        if claim in SHARP and finding.premise_state == "met" and "n" in finding.exponents:
             table = run.tables[claim]
             inflated = {column: table[column] * table.n ** (FAULT * power) for column, power in SHARP[claim].items()}
             faulty = replace(run, tables=run.tables | {claim: table.assign(**inflated)}).findings[claim].verdict
@@ -58,14 +50,15 @@ def one_seed(experiment, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*")
-    parser.add_argument("--seeds", type=int, default=100)
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--first", type=int, default=0, help="seed")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
-    seeds, surprised = range(FIRST_SEED, FIRST_SEED + options.seeds), set()
+    seeds, surprised = range(options.first, options.first + options.seeds), set()
 
     print("| experiment | holds | inconclusive | violated | runs with a surprise | fault caught, least of any claim |")
     print("|---|---|---|---|---|---|")
-    for experiment in map(tc.load_experiment, options.names) if options.names else rate_experiments():
+    for experiment in pinned(options.names):
         verdicts, caught, surprises = Counter(), defaultdict(int), defaultdict(list)
         for seed, rows in zip(
             seeds, Parallel(options.jobs)(delayed(one_seed)(experiment, s) for s in seeds), strict=True
