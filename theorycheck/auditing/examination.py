@@ -10,7 +10,7 @@ import pandas as pd
 from theorycheck.arrays import Array
 from theorycheck.auditing.likelihoods.fitted import FittedLikelihood
 from theorycheck.auditing.measures.conflict import conflict_in_fit, conflict_in_regression
-from theorycheck.auditing.measures.diagnostics import dispersion, robust_ratios, skew_shares
+from theorycheck.auditing.measures.diagnostics import dispersion, doubted_in_regression, robust_ratios, skew_shares
 from theorycheck.auditing.measures.forecast import forecast
 from theorycheck.auditing.measures.intervals import CONFIDENCE, coefficient_table, ellipsoid_mass, noise_in_ends
 from theorycheck.auditing.measures.resampling import Resampling, resample, resample_likelihood
@@ -34,7 +34,8 @@ DEVIATION = 3.0  # x
 DRAWS, REPLICATES = (8000, 2000), (400, 100)
 NOISE_GOAL, MOST_DRAWS, MOST_ENTRIES = 0.03, 400_000, 2**25  # the first is a standard error, in sds
 AFFORDABLE_ENTRIES = 2_000_000
-AFFORDABLE_ROWS, MOST_SIMULATED_ENTRIES = 2000, 250_000  # for a likelihood that is evaluated one point at a time
+# For a likelihood that is evaluated one point at a time. The call itself costs as much as some rows do.
+AFFORDABLE_ROWS, SIMULATED_ROWS, ROWS_PER_CALL = 2000, 30_000_000, 500
 
 
 def audit_fit(
@@ -110,6 +111,7 @@ def audit_regression(
         estimated_dispersion=model.family.dispersion if fitted.shape_estimated else None,
         conditions=conditions,
         dispersion=dispersion(fitted),
+        doubted=doubted_in_regression(fitted, findings["coefficients"].robust_ratio),
         skew_shares=skew_shares(fitted),
         resampling=resampling,
         forecast=forecast(fitted, error, level, rng) if error.reliable else None,
@@ -131,15 +133,15 @@ def audit_likelihood(
     findings = _posterior_findings(fit, fitted.reported, quantities, draws, confidence, rng)
     finish(POSTERIOR)
     columns, resampling = dict(fitted.columns), None
-    slow = fitted.likelihood.slow_to_fit
-    if replicates or rows * len(fit.mode) ** (1 + slow) <= MOST_SIMULATED_ENTRIES:
-        replicates = replicates or (REPLICATES[1] if slow else max(int(share * REPLICATES[0]), REPLICATES[1]))
+    affordable = SIMULATED_ROWS // ((rows + ROWS_PER_CALL) * fitted.likelihood.evaluations_per_fit(len(fit.mode)))
+    if replicates or affordable >= REPLICATES[1] / 2:
+        replicates = replicates or int(np.clip(round(affordable, -2), REPLICATES[1], REPLICATES[0]))
         if resampling := resample_likelihood(fitted, replicates, rng, confidence):
             columns |= _coverage_columns(resampling)
         else:
             notes.append("Coverage and the test's size are left out: this model cannot be simulated.")
     else:
-        notes.append("Coverage and the test's size are left out, as slow to simulate here; replicates= asks for them.")
+        notes.append("Coverage and the test's size are left out, since to simulate this model would be slow.")
     if (search := findings["laplace"].search) and not search.contained and not fit.penalty.precision.any():
         notes.insert(0, "A proper prior, such as --prior weak (prior='weak'), would bound the posterior's mass.")
     notes.append("The forecast, the skewing rows and the theorems' conditions are left out for a model of this kind.")
