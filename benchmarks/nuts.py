@@ -20,7 +20,7 @@ from nuts_models import HELD_OUT, MODELS
 import theorycheck as tc
 
 TAILS, GOAL = [0.025, 0.975], 0.1  # sds
-WARM_UP, LONG_RUN, LONGEST_DEFAULT_RUN = 1000, 32_000, 12_000  # draws in a chain
+WARM_UP, LONG_RUN, DEFAULT_RUNS = 1000, 32_000, (12_000, 36_000)  # draws in a chain
 TIMED_BELOW = 0.3  # in the Laplace error
 
 
@@ -91,13 +91,19 @@ def default_run(name, length):
     return table_of(draws), seconds
 
 
-def nuts_to_goal(name, reference):
-    """The draws and the seconds of a default run that is stopped, with hindsight, as soon as it meets the goal."""
-    draws, seconds = apart(default_run, name, LONGEST_DEFAULT_RUN)
-    for length in range(1000, LONGEST_DEFAULT_RUN, 1000):
-        if worst_gap(draws[:length].quantile(TAILS).T, reference) < GOAL:
-            return f"{length:,}", apart(default_run, name, length)[1]
-    return f"{LONGEST_DEFAULT_RUN:,} or more", seconds
+def nuts_to_goal(name, reference, ours):
+    """The draws and the seconds of a default run that is stopped, with hindsight, as soon as it meets the goal.
+
+    One that has not met it is made longer only if it has taken less than twice our time.
+    """
+    for longest in DEFAULT_RUNS:
+        draws, seconds = apart(default_run, name, longest)
+        for length in range(1000, longest, 1000):
+            if worst_gap(draws[:length].quantile(TAILS).T, reference) < GOAL:
+                return f"{length:,}", apart(default_run, name, length)[1]
+        if seconds > 2 * ours:
+            break
+    return f"{longest:,} or more", seconds
 
 
 def audits(name, reference, seeds):
@@ -124,7 +130,7 @@ def main():
     for name in options.models:
         reference = reference_of(name, options.cache)
         p, tv, gaps, seconds = apart(audits, name, reference, options.seeds)
-        length, theirs = nuts_to_goal(name, reference) if tv < TIMED_BELOW else ("", None)
+        length, theirs = nuts_to_goal(name, reference, seconds) if tv < TIMED_BELOW else ("", None)
         cells = [
             name.replace("_", " ") + " †" * (MODELS[name] in HELD_OUT),
             p,

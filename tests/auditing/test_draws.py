@@ -71,3 +71,11 @@ def test_bad_names_and_counts_are_refused():
             fit.with_quantities(*arguments)
     with pytest.raises(tc.InputError, match="count is 0"):
         tc.audit(fit, replicates=10, rng=0).draws(0)
+
+
+def test_a_mixed_model_has_draws_that_agree_with_its_intervals():
+    rng, group = np.random.default_rng(0), np.repeat(np.arange(25), 4)
+    table = pd.DataFrame({"g": group, "y": rng.poisson(np.exp(1 + rng.normal(size=25)[group]))})
+    audit = tc.audit(table, "y ~ (1|g)", "poisson", draws=2000, replicates=10, rng=0)
+    ends, row = audit.draws(rng=0)["sd(g)"].quantile([0.025, 0.975]), audit.coefficients.loc["sd(g)"]
+    assert ends.tolist() == pytest.approx([row.corrected_low, row.corrected_high], abs=row.sd / 2)

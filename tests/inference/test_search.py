@@ -43,6 +43,17 @@ def test_a_mode_30_sds_away_is_counted_and_a_large_one_is_a_rival(share):
     assert error.reliable == (share < 0.01)
 
 
+def test_a_mode_beyond_a_shallow_valley_is_counted_and_is_no_rival():
+    def density(x):
+        return 0.7 * stats.norm.pdf(x) + 0.3 * stats.norm.pdf(x, 4.5)
+
+    fit = tc.fit_density(lambda x: np.logaddexp(-x @ x / 2, np.log(3 / 7) - (x[0] - 4.5) ** 2 / 2), [0.0])
+    error, grid = tc.laplace_error(fit, rng=0), np.linspace(-10, 15, 5001)
+    gaps = density(grid) - stats.norm.pdf(grid, fit.mode[0], fit.precision[0, 0] ** -0.5)
+    assert error.reliable
+    assert abs(error.tv.value - np.trapezoid(np.abs(gaps), grid) / 2) < 4 * error.tv.stderr < 0.04
+
+
 def test_a_ripple_is_not_called_good_and_the_answer_points_to_the_mode():
     t = np.linspace(0, 30, 60)
     y = np.sin(2 * t) + 0.5 * np.random.default_rng(0).normal(size=60)

@@ -21,6 +21,7 @@ from theorycheck.inference.conditions import measure_conditions
 from theorycheck.inference.distance.laplace import laplace_error
 from theorycheck.inference.fit.fitting import Fit, fit_expected
 from theorycheck.inference.fit.quantities import Quantities
+from theorycheck.models.black_box import BlackBox
 from theorycheck.models.glm.probit import Probit
 from theorycheck.models.glm.unknown_variance import UnknownVariance
 from theorycheck.models.protocols import Truth
@@ -33,6 +34,7 @@ DEVIATION = 3.0  # x
 # The defaults, for data small enough; and the least, to which they fall as the design grows.
 DRAWS, REPLICATES = (8000, 2000), (400, 100)
 NOISE_GOAL, MOST_DRAWS, MOST_ENTRIES = 0.03, 400_000, 2**25  # the first is a standard error, in sds
+MOST_SLOW_DRAWS = 32_000  # for a Python function of one point
 AFFORDABLE_ENTRIES = 2_000_000
 # For a likelihood that is evaluated one point at a time. The call itself costs as much as some rows do.
 AFFORDABLE_ROWS, SIMULATED_ROWS, ROWS_PER_CALL = 2000, 30_000_000, 500
@@ -46,7 +48,8 @@ def audit_fit(
     Unless `draws` is given, they grow until the corrected ends are known well enough.
     """
     quantities = fit.quantities or Quantities.of(names)
-    count, most = draws or DRAWS[0], draws or min(MOST_DRAWS, MOST_ENTRIES // len(fit.mode))
+    most = MOST_SLOW_DRAWS if isinstance(fit.log_likelihood, BlackBox) else MOST_DRAWS
+    count, most = draws or DRAWS[0], draws or min(most, MOST_ENTRIES // len(fit.mode))
     while True:
         findings = _posterior_findings(fit, fit, quantities, count, confidence, rng)
         excess = noise_in_ends(findings["coefficients"]) / NOISE_GOAL

@@ -24,7 +24,7 @@ MOST_MODES, MOST_RIDGES = 8, 32
 NOTABLE_MASS = 5e-4
 RIVAL_MASS = 0.01  # other modes that hold this much suggest that still others were missed
 NO_MASS = -50.0  # in its logarithm. Code that clips its probabilities makes a plateau down here
-CLEAR_RISE = 0.01
+CLEAR_RISE, DEEP_VALLEY = 0.01, 3.0
 HIGHEST = 1e300
 
 
@@ -62,6 +62,7 @@ def look_beyond(fit: Fit, log_normaliser: float, rng: np.random.Generator) -> tu
     modes = terrain.other_modes()
     found += [(component, mass) for component, mass, _ in modes if mass > np.log(NOTABLE_MASS)]
     found += terrain.ridges([component for component, _ in found])
+    modes = [mode for mode in modes if terrain.is_cut_off(mode[0].centre)]
     if higher := terrain.higher_point():
         best, height = higher
     elif modes and special.logsumexp([mass for _, mass, _ in modes]) > np.log(RIVAL_MASS):
@@ -228,10 +229,12 @@ class _Terrain:
                 return None
             step = metric.whiten_gradient(fit.whitened_gradient(point))
             is_another = np.linalg.norm(step) < 0.1 and np.linalg.norm(point + metric.unwhiten(step)) > 1
-            if fit.variational:  # its own mode is off its centre, but no valley parts them
-                along = self.heights(np.linspace(0, 1, VALLEY_POINTS)[:, None] * point)
-                is_another &= along.min() < min(along[0], along[-1]) - CLEAR_RISE
         return Component(point, metric.axes) if is_another else None
+
+    def is_cut_off(self, point: Array) -> bool:
+        """By a valley on the way there. Otherwise draws and chains cross freely, and it hints at no hidden modes."""
+        along = self.heights(np.linspace(0, 1, VALLEY_POINTS)[:, None] * point)
+        return bool(along.min() < min(along[0], along[-1]) - DEEP_VALLEY)
 
     def ridges(self, known: list[Component]) -> list[tuple[Component, float]]:
         """Through the high, far points that nothing `known` covers. A ridge's mass is guessed from that one point."""
