@@ -43,7 +43,7 @@ nav:
   - Home: index.md
   - tutorial.md
   - Check a theorem: [theorems.md, falsify.md, testing.md, judging.md]
-  - Check a fit: [audit.md, inference.md, optimizer.md]
+  - Check a fit: [audit.md, numpyro.md, inference.md, optimizer.md]
   - The Bayesian theory: [claims.md, experiments.md, models.md, inverse-problems.md, extending.md]
   - Run and publish: [runs.md, papers.md]
   - Reference: [reference.md, benchmarks.md, architecture.md, CHANGELOG.md]
