@@ -172,6 +172,8 @@ def _answer(audit: Findings) -> Iterator[str]:
             f"ellipsoid holds {audit.ellipsoid_mass.value:.1%} of the posterior."
         )
         yield from _culprits(audit)
+        if mixing := error.mixing:
+            yield f"The corrected intervals are from Markov chains, which mixed well: R-hat is {mixing.r_hat:.2f}."
     if error.reliable and (noise := noise_in_ends(audit.coefficients)) > NOTABLE_NOISE:
         yield f"The corrected ends are rough, with standard errors up to {noise:.2f} sds: more draws would mend that."
     if audit.fit.variational:
