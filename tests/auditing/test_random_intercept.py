@@ -67,9 +67,9 @@ def test_random_groups_have_the_integrals_of_scipy_and_gradients_that_match(fami
         heights = np.array(list(map(height, places)))
         return heights.max() + np.log(integrate.trapezoid(np.exp(heights - heights.max()) * steps))
 
-    assert mixed.value(point) == pytest.approx(sum(log_integral(groups == group) for group in range(6)), abs=1e-5)
+    assert mixed(point) == pytest.approx(sum(log_integral(groups == group) for group in range(6)), abs=1e-5)
     for each in mixed, RandomIntercept(model, mixed.totals, groups, by_laplace=True):
-        differences = approx_fprime(point, each.value, 1e-5, centered=True)
+        differences = approx_fprime(point, each, 1e-5, centered=True)
         np.testing.assert_allclose(each.gradient(point), differences, rtol=1e-4, atol=1e-3)
 
 

@@ -35,7 +35,7 @@ class Likelihood(ABC):
 
 def maximum(density: SmoothLogDensity, penalty: Penalty, start: Array) -> Fit:
     """By Newton's method, which needs the log-posterior to be concave only at its end."""
-    if np.isfinite(density(start)):
+    if np.isfinite(start).all() and np.isfinite(density(start)):
         ascent = newton_ascent(density, penalty, start, density.information(start))
         if ascent.converged:
             return Fit.at_end_of(ascent, density, penalty)

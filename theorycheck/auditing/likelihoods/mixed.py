@@ -40,10 +40,10 @@ class MixedLikelihood(Likelihood):
 
     def fit(self, penalty: Penalty, start: Array) -> Fit:
         """The likelihood is even in the sd, so a maximum at 0 is as easy to find as any other."""
-        fit = maximum(self.intercept.density(signed=True), penalty, start)
+        fit = maximum(replace(self.intercept, signed=True), penalty, start)
         if fit.mode[-1] < 0:
             fit = maximum(fit.log_likelihood, penalty, np.append(fit.mode[:-1], -fit.mode[-1]))
-        return fit.relabelled(log_likelihood=self.intercept.density())
+        return fit.relabelled(log_likelihood=self.intercept)
 
     def simulate(self, fit: Fit, rng: np.random.Generator) -> Self:
         return replace(self, intercept=self.intercept.simulate(fit.mode, rng))
@@ -58,12 +58,12 @@ def with_laplace_estimate(fitted: FittedLikelihood, likelihood: MixedLikelihood,
             "differ no more than by chance; leave the random intercept out"
         )
     findings = {**fitted.findings, "groups": int(intercept.groups[-1]) + 1}
-    findings["log_likelihood"] = intercept.value(fit.mode) + constant
+    findings["log_likelihood"] = float(intercept(fit.mode)) + constant
     by_laplace = replace(intercept, by_laplace=True)
     try:
         usual = MixedLikelihood(by_laplace).fit(fit.penalty, fit.mode).mode
     except FitError:
         note = "With each group integrated out by Laplace's method, the likelihood has no maximum near this one."
         return replace(fitted, findings=findings, notes=(*fitted.notes, note))
-    findings["laplace_log_likelihood"] = by_laplace.value(usual) + constant
+    findings["laplace_log_likelihood"] = float(by_laplace(usual)) + constant
     return replace(fitted, findings=findings, columns={"laplace_estimate": fitted.in_users_units(usual)})
