@@ -1,24 +1,28 @@
 """A NumPyro model as a log-density in unconstrained coordinates, with the map back to its sites."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from numpyro import handlers
-from numpyro.distributions import Delta
-from numpyro.distributions.transforms import biject_to
-from numpyro.infer import init_to_feasible
-from numpyro.infer.util import constrain_fn, potential_energy
 
 from theorycheck.arrays import Array
 from theorycheck.errors import InputError
 from theorycheck.inference.fit.fitting import Fit
 from theorycheck.inference.fit.multistart import fit_from_starts
 from theorycheck.inference.fit.quantities import Quantities
-from theorycheck.models.autodiff.compiled import WIDTH, Compiled, double_precision
-from theorycheck.models.autodiff.one_program import OneProgramDensity
+
+if TYPE_CHECKING or find_spec("numpyro"):  # the public name exists without the extra
+    import jax
+    import jax.numpy as jnp
+    from numpyro import handlers
+    from numpyro.distributions import Delta
+    from numpyro.distributions.transforms import biject_to
+    from numpyro.infer import init_to_feasible
+    from numpyro.infer.util import constrain_fn, potential_energy
+
+    from theorycheck.models.autodiff.compiled import WIDTH, Compiled, double_precision
+    from theorycheck.models.autodiff.one_program import OneProgramDensity
 
 START_RADII = 2.0, 20.0, 200.0  # the first is that of NumPyro's samplers; the others are for a domain far from 0
 MOST_COORDINATES = 2000
@@ -52,6 +56,8 @@ def from_numpyro(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Fit
     >>> audit.coefficients.loc["rate", ["estimate", "corrected_low", "corrected_high"]].round(1).tolist()
     [4.0, 2.3, 6.2]
     """
+    if not find_spec("numpyro"):
+        raise InputError("from_numpyro needs the extra 'jax'; in theorycheck's folder: pip install '.[jax]'")
     if not callable(model):
         raise InputError(f"model is a {type(model).__name__}, but must be a NumPyro model function")
     args, kwargs = (
