@@ -14,7 +14,7 @@ import jax
 import numpy as np
 import pandas as pd
 from numpyro.diagnostics import effective_sample_size
-from numpyro.infer import MCMC, NUTS
+from numpyro.infer import MCMC, NUTS, init_to_value
 from nuts_models import HELD_OUT, MODELS
 
 import theorycheck as tc
@@ -44,10 +44,18 @@ def table_of(arrays):
 
 
 def long_run(name):
-    """Short steps, and a dense mass matrix where the scales differ, make it more exact than the default."""
+    """Short steps, and a dense mass matrix where that helps, make it more exact than the default."""
     jax.config.update("jax_enable_x64", True)
-    dense, chains = name in {"badly_scaled", "gaussian_process"}, 2 if MODELS[name] in HELD_OUT else 4
-    kernel = NUTS(model_of(name), dense_mass=dense, target_accept_prob=0.9, regularize_mass_matrix=False)
+    options, chains = {"dense_mass": name == "gaussian_process"}, 2 if MODELS[name] in HELD_OUT else 4
+    if name == "badly_scaled":  # its own warm-up does not find these scales
+        fit, chains = tc.from_numpyro(model_of(name)), 2
+        options = {
+            "dense_mass": True,
+            "inverse_mass_matrix": np.linalg.inv(fit.precision),
+            "adapt_mass_matrix": False,
+            "init_strategy": init_to_value(values={"beta": fit.mode[:3], "sigma": np.exp(fit.mode[3])}),
+        }
+    kernel = NUTS(model_of(name), target_accept_prob=0.9, regularize_mass_matrix=False, **options)
     sampler = MCMC(
         kernel,
         num_warmup=WARM_UP,
