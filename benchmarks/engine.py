@@ -7,7 +7,6 @@ import argparse
 import subprocess
 import sys
 import time
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
@@ -52,7 +51,13 @@ STAGES = {
     "resumed run": "tc.run(experiment, jobs=1, out='out')",
     "report": "tc.write_report('out', 'report', jobs=1)",
 }
-JUDGING = "import time; study = tc.load_results('out'); t = time.process_time(); study.verdicts; print(time.process_time() - t)"
+JUDGING = """
+import time
+
+study, start = tc.load_results("out"), time.process_time()
+study.verdicts
+print(time.process_time() - start)
+"""
 
 
 def timed(program, folder):
@@ -76,9 +81,8 @@ def overhead(replicates, jobs, rounds):
             with TemporaryDirectory() as folder:
                 times[name].append(timed(SIMULATOR + program, folder))
     best = {name: [min(each) for each in zip(*found, strict=True)] for name, found in times.items()}
-    print(
-        f"\n| {4 * replicates:,} calls, jobs = {jobs} | seconds | over bare | CPU seconds | over bare |\n|---|---|---|---|---|"
-    )
+    print(f"\n| {4 * replicates:,} calls, jobs = {jobs} | seconds | over bare | CPU seconds | over bare |")
+    print("|---" * 5 + "|")
     for name, (clock, used) in best.items():
         bare_clock, bare_used = best["bare joblib"]
         print(f"| {name} | {clock:.1f} | {clock / bare_clock:.2f} | {used:.1f} | {used / bare_used:.2f} |", flush=True)
@@ -92,7 +96,7 @@ def growth():
             for name, stage in STAGES.items():
                 times[name].append(timed(study + stage, folder)[1])
             times["judging alone"].append(
-                float(subprocess.check_output([sys.executable, "-c", study + JUDGING], cwd=Path(folder)))
+                float(subprocess.check_output([sys.executable, "-c", study + JUDGING], cwd=folder))
             )
     print("\n| CPU seconds | 16,384 replicates | 163,840 | ratio |\n|---|---|---|---|")
     for name, (small, large) in times.items():

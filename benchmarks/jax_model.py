@@ -1,6 +1,8 @@
 """A `JaxModel` against the built-in model, on distinct rows. Times are CPU seconds, the least of several rounds.
 
-A replicate is simulated and fitted, and gives its Fisher and Wilks remainders. A posterior gives its Laplace error.
+A replicate is simulated and fitted, and gives its Fisher and Wilks remainders. A study also measures the Laplace
+error of one posterior in each block of 32.
+
 Compiling and the estimate of E L are paid once for each shape and each design, and are shown apart.
 """
 
@@ -14,9 +16,10 @@ import theorycheck as tc
 from theorycheck.inference.conditions import measure_conditions
 from theorycheck.inference.fit.batch import fit_around
 from theorycheck.inference.fit.fitting import fit_expected
+from theorycheck.theories.bayes.sample import MeasuredPosterior
 
 SIZES = (200, 4), (1000, 8), (2000, 32), (5000, 100)
-BLOCK, ROUNDS = 32, 5
+BLOCK, DRAWS, ROUNDS = 32, 400, 5
 
 
 def logistic(X):
@@ -74,13 +77,13 @@ def block(model, truth, target, seed):
 
 def posterior(model, truth, target, seed):
     fit = tc.fit(model, model.simulate(truth, 1, rng=seed)[0], tc.GaussianPrior(sd=1.0))
-    return tc.laplace_error(fit, draws=1000, mcmc=False, rng=seed)
+    return MeasuredPosterior(fit, DRAWS, np.random.default_rng(seed)).error
 
 
 if __name__ == "__main__":
     first_calls(models(poisson, 8, 1, 0)[0], tc.Truth(np.zeros(1)))  # JAX starts up
     print(
-        "| model | n × p | compiling | on another design | E L | a replicate, ms | over built-in | a posterior, over built-in |"
+        "| model | n × p | compiling | on another design | E L | a replicate, ms | over built-in | with the posterior |"
     )
     print("|---" * 8 + "|")
     for family in (logistic, probit, poisson):
@@ -98,6 +101,6 @@ if __name__ == "__main__":
             )
             print(
                 f"| {family.__name__} | {n:,} × {p} | {compiling:.2f} | {again:.2f} | {estimating:.2f} "
-                f"| {1000 * ours / BLOCK:.2f} | {ours / theirs:.1f} | {our_error / their_error:.1f} |",
+                f"| {1000 * ours / BLOCK:.2f} | {ours / theirs:.1f} | {(ours + our_error) / (theirs + their_error):.1f} |",
                 flush=True,
             )
