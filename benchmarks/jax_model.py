@@ -18,7 +18,7 @@ from theorycheck.inference.fit.batch import fit_around
 from theorycheck.inference.fit.fitting import fit_expected
 from theorycheck.theories.bayes.sample import MeasuredPosterior
 
-SIZES = (200, 4), (1000, 8), (2000, 32), (5000, 100)
+SIZES = (200, 4), (1000, 8), (2000, 32), (5000, 64)
 BLOCK, DRAWS, ROUNDS = 32, 400, 5
 
 
@@ -82,9 +82,7 @@ def posterior(model, truth, target, seed):
 
 if __name__ == "__main__":
     first_calls(models(poisson, 8, 1, 0)[0], tc.Truth(np.zeros(1)))  # JAX starts up
-    print(
-        "| model | n × p | compiling | on another design | E L | a replicate, ms | over built-in | with the posterior |"
-    )
+    print("| model | n × p | compiling | another design | E L | a replicate, ms | over built-in | with the posterior |")
     print("|---" * 8 + "|")
     for family in (logistic, probit, poisson):
         for n, p in SIZES:
@@ -101,6 +99,7 @@ if __name__ == "__main__":
             )
             print(
                 f"| {family.__name__} | {n:,} × {p} | {compiling:.2f} | {again:.2f} | {estimating:.2f} "
-                f"| {1000 * ours / BLOCK:.2f} | {ours / theirs:.1f} | {(ours + our_error) / (theirs + their_error):.1f} |",
+                f"| {1000 * ours / BLOCK:.2f} | {ours / theirs:.1f} "
+                f"| {(ours + our_error) / (theirs + their_error):.1f} |",
                 flush=True,
             )

@@ -51,3 +51,11 @@ def test_one_borderline_estimate_among_many_raises_no_alarm():
     borderline, clear = Estimate(2.5, 1), Estimate(-9, 1)
     assert all_at_most([borderline], 0) == "violated"
     assert all_at_most([borderline] + [clear] * 99, 0) == "inconclusive"
+
+
+@pytest.mark.parametrize(("blocks", "calls"), [(64, 65), (512, 129), (5120, 129)])
+def test_the_jackknife_takes_a_bounded_number_of_passes_and_keeps_its_error(blocks, calls):
+    values, passes = np.random.default_rng(0).normal(size=4 * blocks), []
+    estimate = jackknife(lambda each: passes.append(1) or each.mean(), values, blocks=np.arange(4 * blocks) // 4)
+    assert len(passes) == calls
+    assert estimate.stderr == pytest.approx(len(values) ** -0.5, rel=0.25)

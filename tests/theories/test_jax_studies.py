@@ -91,7 +91,7 @@ def test_the_expectation_is_simulated_once_for_each_design(experiment, random, e
         binary.drawn.clear()
         tables = [block.run(experiment)["conditions"] for block in Plan(experiment, "quick", 0).blocks()]
     assert 0 <= len(binary.drawn) - 256 - 99 * estimates <= 2 * estimates
-    conditions = pd.concat(tables)
+    conditions = pd.concat(map(pd.DataFrame, tables))
     assert conditions.score_trace.nunique() == estimates
     assert set(conditions.shared_replicates) == {0 if random else 99}
     assert conditions.score_trace_error.mean() == pytest.approx(np.sqrt(2 * 2 / 99), rel=0.35)

@@ -16,6 +16,7 @@ from theorycheck.engine.config.experiment import Experiment
 from theorycheck.engine.config.section import ConfigError
 from theorycheck.engine.run.failures import Measured, all_failed, attempt, measure_apart
 from theorycheck.engine.simulator import Batch, Simulation, keyed_generator
+from theorycheck.engine.store.records import Table
 from theorycheck.errors import FitError
 
 CONDITIONS = "conditions"
@@ -62,16 +63,19 @@ class Block:
         key = self.seed, experiment.name, *experiment.simulator.seed_key(self.cell)
         return Batch(cell=self.cell, count=self.replicates, draws=self.draws, key=key, index=self.index)
 
-    def run(self, experiment: Experiment) -> dict[str, pd.DataFrame]:
+    def run(self, experiment: Experiment) -> dict[str, Table]:
         """A table for each claim, and one row of conditions."""
         conditions, measured = self.measure(experiment)
-        tables = {claim: self.placed(each.table) for claim, each in measured.items()}
-        return {CONDITIONS: self.placed(pd.DataFrame([conditions])), **tables}
+        tables = {claim: self.placed(each.table, len(each.table)) for claim, each in measured.items()}
+        return {CONDITIONS: self.placed({name: [value] for name, value in conditions.items()}, 1), **tables}
 
-    def placed(self, table: pd.DataFrame) -> pd.DataFrame:
+    def placed(self, table: Table, rows: int) -> Table:
+        """With its axes in front. To make a DataFrame of that would cost more than a quick simulator does."""
         for name in self.cell.keys() & set(table):
             raise ConfigError(f"grid.{name}", "is also the name of a measured column")
-        return pd.DataFrame({**self.cell, "block": self.index, **table}, index=table.index)
+        return {name: [value] * rows for name, value in {**self.cell, "block": self.index}.items()} | dict(
+            table.items()
+        )
 
     def measure(self, experiment: Experiment) -> tuple[dict[str, float], dict[str, Measured]]:
         """The conditions, and what each claim measured or raised."""
@@ -108,7 +112,7 @@ class OtherTable:
     def __str__(self) -> str:
         return f"the table {self.key}"
 
-    def run(self, experiment: Experiment) -> dict[str, pd.DataFrame]:
+    def run(self, experiment: Experiment) -> dict[str, Table]:
         rng = keyed_generator(self.seed, experiment.name, self.key)
         return {self.key: experiment.simulator.other_table(self.key, rng)}
 

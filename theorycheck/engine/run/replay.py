@@ -42,7 +42,8 @@ def replay_failure(study: Study, wanted: Mapping[str, Value]) -> pd.DataFrame:
     if (error := measured.errors.get(chosen.replicate)) is not None:
         error.add_note(f"Replayed: {chosen.claim} in {chosen.experiment}, at {its_block}, replicate {chosen.replicate}")
         raise error
-    return its_block.placed(measured.table[measured.table.replicate == chosen.replicate])
+    rows = measured.table[measured.table.replicate == chosen.replicate]
+    return pd.DataFrame(its_block.placed(rows, len(rows)), index=rows.index)
 
 
 def _choose(study: Study, wanted: Mapping[str, Value]) -> pd.Series:

@@ -4,17 +4,21 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import islice
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+Table: TypeAlias = Mapping[str, Any]  # a DataFrame, or its columns as lists or Series
 BLOCKS_AT_ONCE = 64  # a DataFrame for each block would be slow, and Python lists of all of them large
 
 
-def to_record(tables: Mapping[str, pd.DataFrame]) -> bytes:
+def to_record(tables: Mapping[str, Table]) -> bytes:
     """Python writes floats that read back exactly, NaN and infinities among them."""
-    plain = {name: {column: values.tolist() for column, values in table.items()} for name, table in tables.items()}
+    plain = {
+        name: {column: values if isinstance(values, list) else values.tolist() for column, values in table.items()}
+        for name, table in tables.items()
+    }
     return json.dumps(plain, separators=(",", ":"), default=_plain).encode()
 
 
