@@ -10,7 +10,7 @@ import sys
 import time
 
 import numpy as np
-from scipy import integrate, signal, special
+from scipy import integrate, special
 
 import theorycheck as tc
 
@@ -24,7 +24,7 @@ def regression(family, n, p, radius):
     return tc.fit(model, y, tc.GaussianPrior(1)), radius, np.nan
 
 
-def poisson_groups(groups, count, radius, width=0.02):
+def poisson_groups(groups, count, radius, width=0.04):
     """The groups are independent, so the law of ‖Du‖² is a convolution."""
     fit = tc.fit(tc.GLM(np.eye(groups), "poisson", repeats=count), np.full(groups, count), tc.GaussianPrior(1))
     bins = round(radius**2 / width - groups / 2)
@@ -32,11 +32,10 @@ def poisson_groups(groups, count, radius, width=0.02):
     density = sum(np.exp(count * (v - np.expm1(v)) - v**2 / 2) for v in (fine, -fine))
     beyond = -integrate.cumulative_trapezoid(density[::-1], fine[::-1], initial=0)[::-1]
     survival = np.interp(np.sqrt(width * np.arange(bins + 1) / count), fine, beyond) / beyond[0]
-    tilt = np.exp(np.arange(bins) * min(30 / bins, 0.3 * width))  # it keeps the far bins above the FFT's rounding
     masses, tail = np.eye(1, bins)[0], 0.0
     for _ in range(groups):
         tail += masses @ survival[:0:-1]
-        masses = signal.fftconvolve(masses * tilt, -np.diff(survival) * tilt)[:bins] / tilt
+        masses = np.convolve(masses, -np.diff(survival))[:bins]  # an FFT would round the far bins away
     return fit, radius, special.logit(tail)
 
 

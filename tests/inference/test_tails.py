@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import integrate, signal, special
+from scipy import integrate, special
 
 import theorycheck as tc
 from theorycheck.arrays import unit_rows
@@ -9,7 +9,7 @@ from theorycheck.inference.tails.rays import Cones, Rays
 from theorycheck.inference.tails.tempering import log_mean_exp
 
 
-def poisson_groups(groups, count, radius, width=0.02):
+def poisson_groups(groups, count, radius, width=0.04):
     """The fit and its exact log ρ: the groups are independent, so the law of ‖Du‖² is a convolution."""
     fit = tc.fit(tc.GLM(np.eye(groups), "poisson", repeats=count), np.full(groups, count), tc.GaussianPrior(1))
     bins = round(radius**2 / width - groups / 2)
@@ -17,11 +17,10 @@ def poisson_groups(groups, count, radius, width=0.02):
     density = sum(np.exp(count * (v - np.expm1(v)) - v**2 / 2) for v in (fine, -fine))
     beyond = -integrate.cumulative_trapezoid(density[::-1], fine[::-1], initial=0)[::-1]
     survival = np.interp(np.sqrt(width * np.arange(bins + 1) / count), fine, beyond) / beyond[0]
-    tilt = np.exp(np.arange(bins) * min(30 / bins, 0.3 * width))  # it keeps the far bins above the FFT's rounding
     masses, tail = np.eye(1, bins)[0], 0.0
     for _ in range(groups):
         tail += masses @ survival[:0:-1]
-        masses = signal.fftconvolve(masses * tilt, -np.diff(survival) * tilt)[:bins] / tilt
+        masses = np.convolve(masses, -np.diff(survival))[:bins]  # an FFT would round the far bins away
     return fit, special.logit(tail)
 
 
