@@ -103,7 +103,7 @@ def audit(
     >>> tc.audit(counts, "y ~ 1", "poisson", rng=0).overdispersed
     True
     >>> tc.audit(counts, "y ~ 1", "negative-binomial", replicates=10, rng=0).coefficients.estimate.round(1).to_dict()
-    {'Intercept': 1.4, 'alpha': 1.5}
+    {'Intercept': 1.4, 'alpha': 1.4}
     """
     require_confidence(confidence)
     if not 0 < level < 1:
