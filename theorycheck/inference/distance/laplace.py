@@ -40,11 +40,32 @@ HOPELESS_R_HAT = 1.5  # the longer runs would not mend it
 
 @dataclass(frozen=True, eq=False)
 class LaplaceError:
-    """`tv` and `tv_symmetric` are the largest errors in the probability of any set, and of any set symmetric about the
-    mode. `mean_shift` is ‖D_G(mean - mode)‖; its square is estimated without bias, and so may be negative.
-    `log_evidence` is None under an improper prior; `evidence_correction`, its excess over Laplace's value, never is.
-    When `reliable` is False, none of the figures is to be trusted. `search` tells how far beyond the mode mass was
-    sought, and `mixing` how the chains did; each is None where there was no need.
+    """How far a posterior is from its Gaussian. The figures are `Estimate`s.
+
+    Attributes
+    ----------
+    tv, tv_symmetric
+        The largest error in the probability of any set, and of any set symmetric about the mode.
+    mean_shift, squared_mean_shift
+        The distance from mode to mean, in posterior sds. Its square is estimated without bias, and so may be negative.
+    posterior_mean
+        The mean itself.
+    log_evidence
+        The log marginal likelihood, with all constants; None under an improper prior. Its error includes rounding.
+    evidence_correction
+        Its excess over Laplace's value, under any prior.
+    reliable
+        If False, none of the figures is to be trusted.
+    search
+        The search beyond the mode: its `reach` in sds, and any `rival` point. None if there was no need.
+    used_mcmc, mixing
+        Whether chains were run; their `r_hat`, `effective_size` and share of `divergent` moves, or None.
+
+    Examples
+    --------
+    >>> error = tc.laplace_error(tc.fit(tc.GLM([[1.0]], "poisson"), [30]), rng=0)
+    >>> error.reliable, error.tv_symmetric.high < error.tv.low, error.log_evidence
+    (True, True, None)
     """
 
     tv: Estimate
@@ -72,10 +93,32 @@ class LaplaceError:
 def laplace_error(
     fit: Fit, *, draws: int = 8000, mcmc: bool = True, search: bool = True, rng: Seed = None
 ) -> LaplaceError:
-    """Measure the error of the Gaussian approximation from `draws` values of the log-posterior, in pairs ±z.
+    """Measure the error of a Gaussian approximation to a posterior.
 
-    A posterior too far from the Gaussian for those draws to cover is then sampled by `mcmc`, at several times the cost.
-    Unless it is known to be log-concave, there is first a `search` for mass and modes far from this one.
+    Parameters
+    ----------
+    fit
+        The Gaussian and its posterior.
+    draws
+        Values of the log-posterior, in pairs ±z. With fewer than 200 the result is not reliable.
+    mcmc
+        Whether a posterior too far from the Gaussian for those draws is sampled by chains, at many times the cost.
+    search
+        Whether to look first for mass and modes far from this one, unless the posterior is known to be log-concave.
+    rng
+        A seed or a numpy generator.
+
+    Returns
+    -------
+    LaplaceError
+        Check that it is `reliable`.
+
+    Examples
+    --------
+    >>> model = tc.GLM([[1, -0.86], [1, -0.3], [1, -0.05], [1, 0.73]], "binomial", repeats=5)
+    >>> fit = tc.fit(model, [0, 1, 3, 5], tc.GaussianPrior(sd=10))
+    >>> round(tc.laplace_error(fit, rng=0).tv.value, 1)
+    0.2
     """
     if draws < LEAST_DRAWS:
         raise InputError(f"draws is {draws}, but must be at least {LEAST_DRAWS}")

@@ -33,10 +33,36 @@ def fit_density(
     scale: ArrayLike = 1.0,
     rng: Seed = 0,
 ) -> Fit:
-    """Fit a Gaussian at the mode of exp(log_density) × prior, for `laplace_error` and `audit`.
+    """Fit a Gaussian at the mode of any log-density.
 
-    `log_density` takes one point, and returns -inf or NaN outside its domain. Without derivatives the mode and Hessian
-    come from `maximize`, to which `scale` and `rng` are passed. Raises `FitError` if there is no such Gaussian.
+    Parameters
+    ----------
+    log_density
+        Takes one point, computes in double precision, and returns -inf or NaN outside its domain.
+    x0
+        The start.
+    gradient, hessian
+        Functions of one point. They are refused if they disagree with the values.
+    prior
+        Multiplies the density; flat by default.
+    scale, rng
+        For `maximize`, which finds the mode and Hessian where there are no derivatives. `scale` is a rough distance
+        from the start to the mode.
+
+    Returns
+    -------
+    Fit
+        For `laplace_error` and `audit`.
+
+    Raises
+    ------
+    FitError
+        With the direction, if the density is flat along one, or has a saddle that the optimizer does not slide off.
+
+    Examples
+    --------
+    >>> np.exp(tc.fit_density(lambda x: 9 * x[0] - np.exp(x[0]), [1.0]).mode).round(3)
+    array([9.])
     """
     start = np.atleast_1d(finite_array("x0", x0))
     penalty, density = penalty_of(prior, len(start)), BlackBox(log_density, gradient, hessian, np.eye(len(start)))

@@ -31,10 +31,28 @@ VANISHED_CURVATURE = 1e-5  # of the curvature at the start: the sign of an ascen
 class Fit:
     """The Gaussian N(mode, precision^-1), and the posterior that it approximates.
 
-    `information` is F(mode). From `fit`, `mode` is the pMLE and `precision` is F + G². `start` is the region in
-    which the user expected the mode, as a Gaussian. `coordinates` names the entries of `mode`, and `quantities` are
-    what an audit reports in their place. The Gaussian is at a mode unless it is `variational`, or `with_gaussian` put
-    it in place of that of the `original` fit.
+    Attributes
+    ----------
+    mode
+        From `fit`, the penalised maximum likelihood estimate.
+    information, precision
+        F, minus the Hessian of the log-likelihood there; and F + G², with the prior's precision.
+    effective_dimension
+        p_G = tr F (F + G²)^-1.
+    start
+        The region in which the user expected the mode, as a Gaussian.
+    coordinates, quantities
+        The names of the entries of `mode`, and what an audit reports in their place.
+    variational
+        Whether the Gaussian is a variational one, and so not at a mode.
+    original
+        The fit whose Gaussian `with_gaussian` replaced.
+
+    Examples
+    --------
+    >>> fit = tc.fit(tc.GLM([[1.0]], "gaussian"), [3.0], tc.GaussianPrior(sd=1))
+    >>> fit.mode.round(3), fit.precision, round(fit.effective_dimension, 3)
+    (array([1.5]), array([[2.]]), 0.5)
     """
 
     mode: Array
@@ -255,9 +273,33 @@ class NotIdentifiedError(FitError):
 
 
 def fit(model: Model, y: ArrayLike, prior: GaussianPrior | None = None) -> Fit:
-    """Maximise the log-posterior of one data set. With no prior, the prior is flat.
+    """Maximise the log-posterior of one data set by damped Newton steps, to within 1e-6 posterior sds.
 
-    Raises `FitError` if there is no finite, unique maximum.
+    Parameters
+    ----------
+    model
+        Such as a `GLM`.
+    y
+        The data set.
+    prior
+        Flat by default.
+
+    Returns
+    -------
+    Fit
+        For `laplace_error` and `audit`.
+
+    Raises
+    ------
+    FitError
+        If there is no finite, unique maximum, as with separated data or collinear columns, which it names; or if
+        collinear columns are so large that rounding swamps the prior.
+
+    Examples
+    --------
+    >>> fit = tc.fit(tc.GLM([[1.0]], "poisson", repeats=10), [30])
+    >>> np.exp(fit.mode).round(3)
+    array([3.])
     """
     data = finite_array("y", y).copy()
     log_likelihood = model.log_likelihood(data)
