@@ -30,7 +30,52 @@ NOTABLE_MOVE = 0.05  # standard deviations
 
 
 class Audit(Findings):
-    """Prints as a short report. The fields are those of `Findings`."""
+    """What `audit` found. It prints as a short report.
+
+    `to_dict` and `--json` use the same names, but where another is given. There an estimate is `{"value", "stderr"}`.
+    What a model does not allow to be measured is empty or None.
+
+    Attributes
+    ----------
+    answer, notes, prior
+        The conclusions; what was done to the input; the prior and its units.
+    laplace
+        The `LaplaceError`. In JSON its fields stand at the top level.
+    ellipsoid_mass
+        The posterior mass of the Gaussian's ellipsoid, at the audit's `confidence`.
+    coefficients
+        A table of the Gaussian and the corrected intervals, the mean's shift in sds, the simulated coverage, and the
+        robust (sandwich) standard error over the model's. In JSON it is `intervals`, and `coefficients` has the
+        estimates by name.
+    rows, n, p, effective_dimension
+        Trials and frequency weights count towards n; an exposure does not.
+    aliased
+        Columns of the design that were left out.
+    prior_conflict
+        If the data contradict the prior: the `p_value`, and the prior's `pulls` on the estimates, in sds.
+    skew_shares
+        Each row's share of the whitened third derivative. In JSON, `skewing_rows`.
+    conditions
+        The theorems' conditions at the fitted coefficients.
+    resampling
+        On new data from the fit: the intervals' coverage, and the size of the likelihood-ratio test of all
+        coefficients. In JSON, `simulation`.
+    dispersion, overdispersed
+        Pearson's ratio, flagged above 1.1 and 3 standard errors. Single 0/1 outcomes cannot show it.
+    estimated_variance, estimated_dispersion
+        Of a Gaussian or a gamma response, if it was not given.
+    groups, log_likelihood, laplace_log_likelihood
+        For a random intercept: its groups, and the maximum by quadrature and by Laplace's method.
+    forecast
+        The `n` and `rows` at which the error falls to `level`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> audit = tc.audit(pd.DataFrame({"y": [3, 5, 4, 8]}), "y ~ 1", "poisson", rng=0)
+    >>> audit.rows, audit.overdispersed, round(audit.laplace.tv.value, 2)
+    (4, False, 0.03)
+    """
 
     @property
     def answer(self) -> list[str]:
