@@ -23,4 +23,7 @@ def print_table(headings: list[str], rows: list[list[str]]) -> None:
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
     for row in rows:
         table.add_row(*map(printable, row))
-    Console(markup=False, emoji=False, highlight=False).print(table, "")
+    console = Console(markup=False, emoji=False, highlight=False)
+    with console.capture() as captured:  # rich would turn a closed pipe into an exit, which looks like a crash
+        console.print(table, "")
+    click.echo(captured.get(), nl=False)
