@@ -24,6 +24,7 @@ from theorycheck.errors import InputError
 
 IDLE_SECONDS = 300
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+ONE_THREAD["PJRT_NPROC"] = "1"  # JAX would split large sums by the number of cores
 
 Result = TypeVar("Result")
 _idle: dict[int, ProcessPoolExecutor] = {}  # by the number of processes
