@@ -1,4 +1,4 @@
-"""Do the pinned verdicts depend on the seed? Runs quick experiments on many seeds, as they are and with a planted fault.
+"""Do the pinned verdicts depend on the seed? Runs quick experiments on many seeds, also with a planted fault.
 
 By default it takes every experiment, with the claims that it pins.
 """
