@@ -16,6 +16,7 @@ MOVES_PER_ROUND, POINTS_PER_DIMENSION = 10, 8  # at least
 MOST_LEARNT = 200  # dimensions of a single peak. With more, the fit's own metric is tried first
 RIDGE = 0.01  # keeps the metric as it is in directions that a round has not explored
 TARGET_ACCEPTANCE, DIVERGENCE_COST = 0.8, 20.0
+TRIAL_MOVES, MOST_TRIALS = 60, 3
 MOST_STEPS, SHORT_SHARE = 64, 0.1
 DIVERGENT_ENERGY = 1000.0
 # The chains are many and short. R-hat² is then about 1 + 1/m, for m independent draws in half a chain.
@@ -134,19 +135,33 @@ def run_chains(fit: Fit, starts: Array, moves: int, rng: np.random.Generator) ->
         tuning = tuning.learnt_from(visited) if tuning.metric else tuning
         if done >= LEAST_ROUNDS and abs(np.median(_energy(state) - before)) < np.std(_energy(state)) / 2:
             break
+    # Divergences would waste a long run, so short ones find its step first.
+    for _ in range(MOST_TRIALS if moves > 2 * TRIAL_MOVES and not fit.is_single_peaked else 0):
+        state, chains, divergent = _run(fit, state, tuning, TRIAL_MOVES, rng)
+        if divergent < MOST_DIVERGENT / 2:
+            tuning = replace(tuning, most_step_size=tuning.step_size)
+            break
+        tuning = replace(
+            tuning.learnt_from(chains), step_size=tuning.step_size / 2, most_step_size=tuning.step_size / 2
+        )
     while True:
         state, _, tuning = _warm_up(fit, state, tuning, min(length, MOVES_PER_ROUND), rng)
-        states, divergent = [], 0.0
-        for _ in range(moves):
-            state, _, diverged = _move(fit, state, tuning, rng)
-            states.append(state)
-            divergent += diverged / moves
-        chains = State.stack(states)
+        state, chains, divergent = _run(fit, state, tuning, moves, rng)
         mixing = Mixing.of(chains, divergent, single_peaked=fit.is_single_peaked, parameters=fit.metric.unwhiten)
         yield chains, mixing
         moves, tuning = 2 * moves, tuning.learnt_from(chains)
         if mixing.divergent >= MOST_DIVERGENT:
             tuning = replace(tuning, most_step_size=tuning.step_size / 2)
+
+
+def _run(fit: Fit, state: State, tuning: _Tuning, moves: int, rng: np.random.Generator) -> tuple[State, State, float]:
+    """Returns the last state, all that were visited, and the share of moves that diverged."""
+    states, divergent = [], 0.0
+    for _ in range(moves):
+        state, _, diverged = _move(fit, state, tuning, rng)
+        states.append(state)
+        divergent += diverged / moves
+    return state, State.stack(states), divergent
 
 
 def _warm_up(
