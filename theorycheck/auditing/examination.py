@@ -34,6 +34,7 @@ DEVIATION = 3.0  # x
 # The defaults, for data small enough; and the least, to which they fall as the design grows.
 DRAWS, REPLICATES = (8000, 2000), (400, 100)
 NOISE_GOAL, MOST_DRAWS, MOST_ENTRIES = 0.03, 400_000, 2**25  # the first is a standard error, in sds
+NEAR_MISS = 1.25
 MOST_SLOW_DRAWS = 32_000  # for a Python function of one point
 AFFORDABLE_ENTRIES = 2_000_000
 # For a likelihood that is evaluated one point at a time. The call itself costs as much as some rows do.
@@ -50,12 +51,14 @@ def audit_fit(
     quantities = fit.quantities or Quantities.of(names)
     most = MOST_SLOW_DRAWS if isinstance(fit.log_likelihood, BlackBox) else MOST_DRAWS
     count, most = draws or DRAWS[0], draws or min(most, MOST_ENTRIES // len(fit.mode))
+    allowed = 1.0
     while True:
         findings = _posterior_findings(fit, fit, quantities, count, confidence, rng)
         excess = noise_in_ends(findings["coefficients"]) / NOISE_GOAL
-        if not (findings["laplace"].reliable and excess > 1 and 2 * count <= most):
+        if not (findings["laplace"].reliable and excess > allowed and 2 * count <= most):
             break
         count = int(min(max(2, 1.3 * excess**2) * count, most))
+        allowed = NEAR_MISS  # to begin again for less would double the time
     return Audit(
         **findings,
         prior=describe(fit.penalty) if fit.penalty.precision.any() else "whatever the log-density includes",
