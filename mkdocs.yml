@@ -47,4 +47,4 @@ nav:
   - The Bayesian theory: [claims.md, experiments.md, models.md, inverse-problems.md, extending.md]
   - Run and publish: [runs.md, papers.md]
   - Reference: [reference.md, benchmarks.md, architecture.md, CHANGELOG.md]
-  - Results: [Report: report.md]
+  - Results: [Report: report.md, appendix.md]
