@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from statsmodels.base.model import LikelihoodModel
 from statsmodels.discrete.conditional_models import ConditionalLogit, ConditionalPoisson
 from statsmodels.discrete.count_model import ZeroInflatedNegativeBinomialP, ZeroInflatedPoisson
 from statsmodels.discrete.discrete_model import MNLogit, NegativeBinomial, NegativeBinomialP
@@ -83,7 +84,7 @@ class StatsmodelsLikelihood(Likelihood):
         )
         return _Density(
             function=partial(self._value, options=options),
-            given_gradient=partial(model.score, **options),
+            given_gradient=None if type(model).score is LikelihoodModel.score else partial(model.score, **options),
             given_hessian=partial(model.hessian, **options, **observed) if self.axes is None else None,
             axes=np.empty(0) if self.axes is None else self.axes,
             forgiving=True,
@@ -135,7 +136,7 @@ def _with_new_data(model: Any, point: Array, scale: float | None, rng: np.random
         trials = {"n_trials": np.round(model.n_trials).astype(int)} if type(model.family) is families.Binomial else {}
         drawn = model.family.get_distribution(model.predict(point), scale, **trials).rvs(random_state=rng)
         response = np.column_stack([drawn, trials["n_trials"] - drawn]) if trials else drawn
-        offset = sum(each for each in (model.offset, model.exposure) if each is not None) + np.zeros(len(drawn))
+        offset = model.predict(np.zeros_like(point), which="linear")  # with the exposure
         return GLM(response, model.exog, deepcopy(model.family), offset)
     if kind in {MNLogit, OrderedModel}:
         chances = model.predict(point.reshape(model.K, -1, order="F") if kind is MNLogit else point)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from scipy import linalg
+from statsmodels.base.model import LikelihoodModel
 from statsmodels.discrete.conditional_models import ConditionalLogit, ConditionalPoisson
 from statsmodels.discrete.count_model import GenericZeroInflated
 from statsmodels.discrete.discrete_model import GeneralizedPoisson, MNLogit, NegativeBinomial, NegativeBinomialP
@@ -73,8 +74,8 @@ def _likelihood_of(results: Any) -> StatsmodelsLikelihood:
         )
     if isinstance(model, PHReg) and model.groups is not None:
         raise InputError("cannot audit the robust covariance of a fit with groups: it is not that of a posterior")
-    if hasattr(model, "untransform_params"):
-        # A time series' `hessian` is per observation, and its covariance seldom comes from it.
+    if hasattr(model, "untransform_params") or type(model).hessian is LikelihoodModel.hessian:
+        # A time series' `hessian` is per observation, and its covariance seldom comes from it. Some models have none.
         return StatsmodelsLikelihood(model, axes=Metric.of(_printed_precision(results)).axes)
     if not isinstance(model, GLM):
         return StatsmodelsLikelihood(model)
