@@ -138,7 +138,7 @@ def test_another_experiment_joins_the_report_and_displaces_nothing(small, stored
     assert list(study.verdicts.experiment) == ["other"]
     assert all(path.exists() for path in before)
     assert list(tc.load_results(folder).verdicts.experiment.unique()) == ["small", "other"]
-    assert all(f"### {name}" in (folder / "report.md").read_text(encoding="utf-8") for name in ("small", "other"))
+    assert all(f"of {name}" in (folder / "appendix.md").read_text(encoding="utf-8") for name in ("small", "other"))
     assert tc.compare(stored[1], folder).empty
 
 
