@@ -132,7 +132,7 @@ def test_assert_claim_takes_a_file_and_draws_more_until_it_can_tell(small_file):
     assert tc.run(small_file, jobs=1).verdicts.set_index("claim").verdict["wilks"] == "inconclusive"
     assert assert_claim(small_file, "wilks", max_replicates=8192)["wilks"].data_sets > 16
     with pytest.raises(
-        AssertionError, match=r"(?s)wilks is inconclusive, not holds: the budget of 16.*Local slopes.*seed 0"
+        AssertionError, match=r"(?s)wilks is inconclusive, not holds: the budget of 16.*local slopes.*seed 0"
     ):
         assert_claim(small_file, "wilks", max_replicates=16)
 

@@ -204,7 +204,7 @@ def assert_claim(
     failures = [
         f"{name} is {finding.verdict}, not {wanted[name]}"
         + (f": the budget of {budget} replicates a cell ran out" if name in open_claims else "")
-        + f"\n  {finding.measured}\n  {finding.reading}"
+        + "".join(f"\n  {text}" for text in (finding.measured, finding.reading) if text)
         + "".join(f"\n  {heading}: {text}" for heading, text in finding.details.items())
         + (f"\n  premises: {finding.premises}" if finding.premises else "")
         for name, finding in findings.items()

@@ -99,7 +99,7 @@ def test_a_full_disk_loses_nothing(tiny, stored, tmp_path, monkeypatch, computed
         path: path.read_bytes() for path in [*out.glob("results/*/*"), *out.glob("[rvf]*.*"), *out.glob("fig*/*")]
     }
     opened, open_file = [], Path.open
-    monkeypatch.setattr(report, "render", lambda chart, style: dict.fromkeys(style.formats, b"a figure"))
+    monkeypatch.setattr(report, "render", lambda chart, style: (dict.fromkeys(style.formats, b"a figure"), set()))
 
     def open_on_a_full_disk(path, mode="r", *arguments, **options):
         file = open_file(path, mode, *arguments, **options)

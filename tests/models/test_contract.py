@@ -16,13 +16,14 @@ ONE_OF_EACH = {
 
 
 def test_every_family_has_a_shipped_experiment():
-    assert {family for family, *_ in ONE_OF_EACH} == set(SECTIONS)
+    assert {family for family, *_ in ONE_OF_EACH if ":" not in family} == set(SECTIONS)
 
 
 @pytest.mark.parametrize("experiment", ONE_OF_EACH.values(), ids=lambda each: each.name)
 def test_a_shipped_model_passes(experiment):
     n, p, *_ = experiment.grid_of(next(iter(experiment.profiles))).cells[0].values()
-    check_model(*experiment.model.build(n, p, np.random.default_rng(0)), replicates=1000)
+    with experiment.user_code().importable():
+        check_model(*experiment.model.build(n, p, np.random.default_rng(0)), replicates=1000)
 
 
 X = np.column_stack([np.ones(40), np.linspace(-1, 1, 40)])
