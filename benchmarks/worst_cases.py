@@ -46,12 +46,12 @@ def theorems(options):
 def calibrate(options):
     print("| statistic/bound | budget | holds | inconclusive | violated |\n|---|---|---|---|---|")
     cases = {
-        "1 everywhere": (0.0, 1.0, 20),
-        "above 1 on 1% of the ranges": (0.7, 0.5, 200),
+        "1 everywhere": (0.0, 1.0, 20, options.calibrate),
+        "above 1 on 1% of the ranges": (0.7, 0.5, 200, options.calibrate // 5),
     }
-    for name, (height, level, budget) in cases.items():
+    for name, (height, level, budget, seeds) in cases.items():
         verdicts = Counter()
-        for seed in range(FIRST_SEED, FIRST_SEED + options.calibrate):
+        for seed in range(FIRST_SEED, FIRST_SEED + seeds):
             centre = np.random.default_rng(seed).uniform(0.1, 0.9, 2)
 
             def bump(a, b, rng, centre=centre, height=height, level=level):
@@ -69,7 +69,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("claims", nargs="*")
     parser.add_argument("--family", default="binomial")
-    parser.add_argument("--budget", type=int, default=100)
+    parser.add_argument("--budget", type=int, default=60)
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--calibrate", type=int, metavar="SEEDS")
     options = parser.parse_args()

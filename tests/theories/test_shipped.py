@@ -18,7 +18,9 @@ SMALLER = {"n": [2**21, 2**27, 2**33], "p": [8, 16], "rows": 1024, "replicates":
 SLOPES = {"fisher": -1, "wilks": -0.5, "gaussian-all-sets": -0.5, "gaussian-symmetric-sets": -1, "posterior-mean": -0.5}
 
 
-@pytest.mark.parametrize("name", [name for name in tc.shipped_experiments() if name not in LARGE])
+@pytest.mark.parametrize(
+    "name", [name for name in tc.shipped_experiments() if name not in LARGE and tc.load_experiment(name).expect]
+)
 def test_a_shipped_experiment_gives_its_verdicts(name):
     experiment = tc.load_experiment(name)
     findings = assert_claim(experiment.replace(claims=list(experiment.expect), expect=experiment.expect))
