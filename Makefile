@@ -1,7 +1,7 @@
 PYTHON ?= python3
 SEED ?= 0
 # The main theorems, which take under a minute. `make run EXPERIMENTS=` runs every shipped experiment.
-EXPERIMENTS ?= logistic unbalanced-3 finite-logistic finite-poisson-smooth gaussian optimizer
+EXPERIMENTS ?= logistic unbalanced-3 finite-logistic gaussian optimizer
 BIN := .venv/bin
 DEV := .[all,dev]
 # Python's own pip, if it has one, spares the seconds of putting another in the environment.

@@ -10,6 +10,27 @@ import theorycheck as tc
 
 PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text("utf-8")
 EXAMPLES = re.findall(r"```\w+\n# (\w+\.\w+)\n(.*?)```", PAGE, re.S)
+# A claim that is no rate, as the docs of 0.2.0 show it.
+CENTRED = r"""import pandas as pd
+
+
+class Centred(tc.Claim):
+    id, title, formula = "centred", "The estimate is centred", "0"
+    statement = "Its first whitened coordinate has a mean within 0.5 of 0."
+
+    def measure(self, sample):
+        return sample.rows(first=sample.whitened_error[:, 0])
+
+    def judge(self, table):
+        points = pd.DataFrame(cell.point("bias", cell.estimate(np.mean, "first")) for cell in tc.cells(table))
+        inside, outside = (points.low > -0.5) & (points.high < 0.5), (points.low > 0.5) | (points.high < -0.5)
+        verdict = tc.Verdict("violated" if outside.any() else "holds" if inside.all() else "inconclusive")
+        return tc.Finding(verdict, f"largest: {points.value.abs().max():.2f}", points=points)
+
+    @classmethod
+    def panels(cls):
+        return (tc.Panel("bias", "mean of the first coordinate", x="n", series="p", log_y=False),)
+"""
 
 
 def written(folder, *changes):
@@ -79,7 +100,7 @@ def test_a_mistake_is_named_before_any_work(tmp_path, old, new, message):
 @pytest.mark.parametrize("drawn", [True, False])
 def test_a_claim_that_is_no_rate_needs_no_figure(small, tmp_path, monkeypatch, drawn):
     monkeypatch.chdir(tmp_path)
-    example = re.search(r"import pandas as pd\n.*?(?=```)", PAGE, re.S)[0]
+    example = CENTRED
     Path("centred.py").write_text(
         "import numpy as np, theorycheck as tc\n"
         + example.replace("def panels", "def panels" if drawn else "def other")
@@ -118,9 +139,7 @@ def test_code_that_exits_fails_its_replicates(tmp_path):
 
 def test_a_panel_may_name_the_column_of_its_reference(small, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    example = re.search(r"import pandas as pd\n.*?(?=```)", PAGE, re.S)[0].replace(
-        '"first"))', '"first"), theory=0.25)'
-    )
+    example = CENTRED.replace('"first"))', '"first"), theory=0.25)')
     Path("centred.py").write_text(
         "import numpy as np, theorycheck as tc\n" + example.replace("log_y", 'reference="theory", log_y')
     )
