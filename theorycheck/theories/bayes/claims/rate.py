@@ -65,10 +65,6 @@ class RateClaim(Claim):
         """More columns for the panels to plot against."""
         return {}
 
-    def remarks(self, points: pd.DataFrame) -> list[str]:
-        """More sentences for the reading."""
-        return []
-
     def details(self, points: pd.DataFrame) -> dict[str, str]:
         """More columns for the appendix."""
         return {}
@@ -147,7 +143,6 @@ class RateClaim(Claim):
             "" if "p_G" in main.exponents else "The cells that are fitted cannot test the dependence on p_G.",
             "Most of p_G counts auxiliary coordinates, which inflates a slope in it unless they grow with p."
             * any(cell.p_G > 2 * cell.p for cell in grid),
-            *self.remarks(points),
         ]
         differing = [f"{name}: {part.verdict}" for name, part in others.items() if part.verdict is not main.verdict]
         return replace(
