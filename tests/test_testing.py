@@ -3,6 +3,7 @@ import pytest
 
 import theorycheck as tc
 from theorycheck.optimizers.weights import weighted_step
+from theorycheck.stats.estimate import from_left_out
 from theorycheck.stats.statistics import quantile
 from theorycheck.testing import assert_claim, assert_rate
 
@@ -71,7 +72,7 @@ def test_values_that_are_not_finite_are_never_dropped():
 
 
 def test_a_statistic_that_is_not_positive_is_named():
-    with pytest.raises(AssertionError, match="needs a positive statistic"):
+    with pytest.raises(AssertionError, match="needs a statistic with the sign of its formula"):
         assert_rate(lambda n, rng: -size_of_that_error(n, rng), SIZES, exponent=-0.5, max_draws=128)
 
 
@@ -96,7 +97,8 @@ def test_on_the_edge_of_the_tolerance_wrong_answers_are_no_more_frequent_than_st
 
 def test_the_medians_error_matches_its_spread():
     estimates = [
-        quantile(values).estimate(np.arange(400)) for values in np.random.default_rng(0).exponential(size=(500, 400))
+        from_left_out(np.median(values), quantile(values, np.arange(400)).left_out)
+        for values in np.random.default_rng(0).exponential(size=(500, 400))
     ]
     assert np.mean([each.stderr for each in estimates]) == pytest.approx(
         np.std([each.value for each in estimates]), rel=0.1
@@ -144,7 +146,7 @@ def test_assert_claim_fails_on_the_wrong_verdict():
 
 def test_an_error_that_has_stopped_falling_fails_though_its_fitted_slope_is_right():
     for seed in range(10):
-        with pytest.raises(AssertionError, match=r"(?s)local slopes: -0\.9.*not a power law on these sizes"):
+        with pytest.raises(AssertionError, match=r"(?s)not a power law.*local slopes: in n: −0\.9"):
             assert_rate(lambda n, rng: abs(rng.normal()) * (10 / n + 0.1), 10 ** np.arange(5), exponent=-0.5, seed=seed)
 
 
@@ -158,7 +160,7 @@ def test_a_rare_error_that_never_falls_is_met():
 
 
 def test_a_slow_term_is_told_from_a_wrong_rate():
-    with pytest.raises(AssertionError, match=r"still drifting.*raise the sizes"):
+    with pytest.raises(AssertionError, match=r"local slopes: in n: −0\.6"):
         assert_rate(lambda n, rng: abs(rng.normal()) * (n**-0.5 + 3 / n), [10, 100, 1000], exponent=-0.5)
     with pytest.raises(AssertionError) as raised:
         assert_rate(lambda n, rng: n**-0.3, [10, 100, 1000], exponent=-0.5)

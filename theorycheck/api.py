@@ -11,17 +11,18 @@ import pandas as pd
 from theorycheck.engine.cells import Value
 from theorycheck.engine.config.experiment import Experiment, ProfileName
 from theorycheck.engine.run.plan import Plan
+from theorycheck.engine.run.pools import start_workers, worker_count
 from theorycheck.engine.run.preflight import check_plans, try_simulators
 from theorycheck.engine.run.replay import replay_failure
 from theorycheck.engine.run.runner import carry_out
-from theorycheck.engine.run.workers import Workers, start_workers, worker_count
+from theorycheck.engine.run.workers import Workers
 from theorycheck.engine.store import comparison
 from theorycheck.engine.store import saving as store
 from theorycheck.engine.store.folder import OutputFolder
 from theorycheck.engine.store.results import Study
 from theorycheck.errors import InputError
 from theorycheck.reporting.style import DEFAULT_WIDTH, make_style
-from theorycheck.theories.loading import load_experiment, parse_experiment
+from theorycheck.theories.loading import chapters_for, load_experiment, parse_experiment
 from theorycheck.theories.shipped import shipped_files
 
 if TYPE_CHECKING:
@@ -150,11 +151,14 @@ def _run_into(
     from theorycheck.reporting import report  # matplotlib is slow to import
 
     style, runs = make_style(), {}
-    names = [*report.file_names([plan.experiment for plan in plans], style), store.INDEX]
+    experiments = [plan.experiment for plan in plans]
+    names = [*report.file_names(experiments, style, chapters_for(experiments)), store.INDEX]
     with folder.locked(names):
         folder.make_way([store.INDEX])
         others, skipped_before = store.other_runs(folder, chosen, parse_experiment)
-        folder.make_way([*names, *report.file_names([each.experiment for each in others.values()], style)])
+        experiments += [each.experiment for each in others.values()]
+        chapters = chapters_for(experiments)
+        folder.make_way([*names, *report.file_names(experiments, style, chapters)])
         with closing(carry_out(plans, workers, folder.root)) as finished:
             for plan, each in zip(plans, finished, strict=True):
                 runs[store.save_run(plan, each, folder)] = each
@@ -162,7 +166,7 @@ def _run_into(
         whole = Study((*others.values(), *runs.values()), skipped_before | skipped)
         with start_workers(jobs) if workers.remote else nullcontext(workers) as drawing:
             # Together, so that an interruption cannot leave the index of one study beside the verdicts of another.
-            report.write(whole, style, folder, drawing, store.index_file([*others, *runs], whole.skipped))
+            report.write(whole, style, chapters, folder, drawing, store.index_file([*others, *runs], whole.skipped))
     return Study(tuple(runs.values()), skipped) if others or skipped_before else whole
 
 
@@ -219,8 +223,10 @@ def write_report(
         if claim is not None:
             folder.write(report.claim_files(loaded, claim, panel, chosen_style, workers))
             return loaded
-        folder.make_way(report.file_names([each.experiment for each in loaded.runs], chosen_style))
-        report.write(loaded, chosen_style, folder, workers)
+        experiments = [each.experiment for each in loaded.runs]
+        chapters = chapters_for(experiments)
+        folder.make_way(report.file_names(experiments, chosen_style, chapters))
+        report.write(loaded, chosen_style, chapters, folder, workers)
     return loaded
 
 

@@ -10,15 +10,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from theorycheck.api import run
-from theorycheck.engine.cases import conclude
 from theorycheck.engine.cells import describe
-from theorycheck.engine.claim import Finding
+from theorycheck.engine.claims.rate import Rate
 from theorycheck.engine.config.experiment import Experiment, ProfileName
 from theorycheck.engine.config.grid import Grid, plain
-from theorycheck.engine.config.section import blaming
+from theorycheck.engine.config.section import under_key
 from theorycheck.engine.config.user_code import arguments_for
-from theorycheck.engine.formulas.rate import Rate
-from theorycheck.engine.functions import SINGLE, ReturnedValues, as_row
+from theorycheck.engine.findings.conclusion import conclude
+from theorycheck.engine.findings.finding import Finding
+from theorycheck.engine.functions import SINGLE, FunctionSimulator, ReturnedValues, as_row
 from theorycheck.errors import InputError
 from theorycheck.stats.estimate import error_rate
 from theorycheck.stats.sequential import looks
@@ -92,7 +92,7 @@ def assert_rate(
         raise InputError("false_alarm must be between 0 and 1, and the draws at least 16")
     first = min(min_draws or max(16, ceil(log(false_alarm) / log(1 - RARE))), max_draws)
     function = simulate if isinstance(sizes, Mapping) else lambda n, rng: simulate(n, rng)
-    with blaming("sizes"):
+    with under_key("sizes"):
         grid = Grid(plain(sizes if isinstance(sizes, Mapping) else {"n": sizes}))
         if len(grid.cells) < 2 or (log_power and min(map(float, next(iter(grid.listed.values())))) <= 1):
             raise InputError("must be two or more different numbers, above 1 if there is a log_power")
@@ -106,12 +106,13 @@ def assert_rate(
         for cell, rng, rows in zip(grid.cells, streams, drawn, strict=True):
             arguments = arguments_for(function, {**cell, "rng": rng})
             rows += [as_row(function(**arguments), cell) for _ in range(count - len(rows))]
-            tables.append(pd.DataFrame({**cell, "block": range(count), **claim.measure(ReturnedValues(cell, rows))}))
+            tables.append(pd.DataFrame({**cell, "block": 0, **claim.measure(ReturnedValues(cell, rows))}))
             if broken := np.count_nonzero(~np.isfinite(tables[-1][column])):
                 raise AssertionError(f"{broken} of {count} values at {describe(cell)} are not finite (seed {seed})")
         table = pd.concat(tables, ignore_index=True)
         with error_rate(alpha):
-            finding = conclude(claim, grid, table, table[[*grid.axes, "block"]])
+            conditions = table[[*grid.axes, "block"]].drop_duplicates()
+            finding = conclude(column, claim, FunctionSimulator(function).evidence(table, conditions, grid))
             negative = "high" in finding.points and (finding.points.high < 0).any()
         # Rare events can leave every draw the same for a while, which would pass for certainty.
         too_soon = count < min(8 * first, max_draws) and any(each[column].nunique() == 1 for each in tables)
@@ -124,8 +125,12 @@ def assert_rate(
     raise AssertionError(
         f"{'The slope is not' if decided else 'The budget ran out before the slope was seen to be'} "
         f"{'at most ' if one_sided else ''}that of {rate}, to within {tolerance:g}.\n"
-        f"  {finding.measured}\n  {finding.reading}\n  {count} draws in each cell, seed {seed}"
+        f"  {finding.measured}\n  {finding.reading}{_details(finding)}\n  {count} draws in each cell, seed {seed}"
     )
+
+
+def _details(finding: Finding) -> str:
+    return "".join(f"\n  {heading}: {text}" for heading, text in finding.details.items())
 
 
 def _as_formula(grid: Grid, exponent: float | Mapping[str, float] | None, formula: str | None, log_power: float) -> str:
@@ -205,7 +210,7 @@ def assert_claim(
         f"{name} is {finding.verdict}, not {wanted[name]}"
         + (f": the budget of {budget} replicates a cell ran out" if name in open_claims else "")
         + "".join(f"\n  {text}" for text in (finding.measured, finding.reading) if text)
-        + "".join(f"\n  {heading}: {text}" for heading, text in finding.details.items())
+        + _details(finding)
         + (f"\n  premises: {finding.premises}" if finding.premises else "")
         for name, finding in findings.items()
         if finding.verdict != wanted[name]

@@ -26,7 +26,6 @@ from threadpoolctl import threadpool_info
 
 import theorycheck as tc
 from mine_sizes import ROWS
-from theorycheck.theories.bayes.claims.estimator.wilks import Wilks
 
 
 def faulty(data, stage):
@@ -56,8 +55,12 @@ def counts(n, p, rng):
     return Counts(design, "poisson", repeats=np.full(ROWS, n // ROWS)), tc.Truth(np.full(p, 0.1))
 
 
-class MyWilks(Wilks):
-    id = "my-wilks"
+class MyWilks(tc.RateClaim):
+    id, title, statement, y_label = "my-wilks", "Wilks", "The excess is the squared score.", "remainder"
+    bound = tc.PowerBound(dimension_power=1, exponent=1 / 2)
+
+    def statistics(self, cell):
+        return {"mean": cell.estimate(lambda gap, scale: np.abs(gap).mean() / scale.mean(), "remainder", "scale")}
 
     def measure(self, sample):
         if gate := os.environ.get("GATE"):
@@ -68,7 +71,7 @@ class MyWilks(Wilks):
         if os.environ.get("EDIT") and sample.index == 3:
             Path(__file__).with_name("mine_sizes.py").write_text("ROWS = 64\\n")
         fail_on(sample.replicates.data, "claim")
-        return super().measure(sample)
+        return sample.rows(remainder=sample.wilks_remainder(), scale=sample.squared_score)
 """
 EXPERIMENT = """
 claims = ["mine:MyWilks", "score-deviation"]

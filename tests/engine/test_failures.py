@@ -11,7 +11,6 @@ from theorycheck.cli import main
 from theorycheck.engine.run.failures import HOPELESS, measure_apart, simulate_apart
 from theorycheck.engine.run.plan import Plan
 from theorycheck.inference.fit.estimators import NewtonEstimator
-from theorycheck.theories.bayes.claims.posterior.gaussian_all_sets import GaussianAllSets
 from theorycheck.theories.zeroth_order.reinforce_variance import ReinforceVariance
 
 
@@ -94,8 +93,8 @@ def test_a_claim_that_measures_one_posterior_a_block_keeps_one_row(small, monkey
         return posterior(estimator, replicate)
 
     monkeypatch.setattr(NewtonEstimator, "posterior", fragile)
-    study = tc.run(small.replace(claims=[GaussianAllSets.id], p=[4], replicates=64), jobs=1)
-    table = study.table(GaussianAllSets.id)
+    study = tc.run(small.replace(claims=["gaussian-all-sets"], p=[4], replicates=64), jobs=1)
+    table = study.table("gaussian-all-sets")
     assert (list(table.replicate), set(table.status)) == ([0] * 16, {"ok", "raised `LinAlgError`"})
 
 
@@ -136,4 +135,4 @@ def test_a_failed_data_set_counts_fully_where_each_has_many_rows(small):
     failed = table[:1].assign(status="raised", score_length=np.nan)
     tables = run.tables | {"score-deviation": pd.concat([failed, *[table[1:]] * 10], ignore_index=True)}
     finding = replace(run, tables=tables).findings["score-deviation"]
-    assert finding.measured == "3% of a cell failed"
+    assert finding.measured == "3.12% failed at n = 1,048,576, p = 4"

@@ -6,9 +6,9 @@ from latex2mathml.converter import convert
 from matplotlib.mathtext import MathTextParser
 
 import theorycheck as tc
+from theorycheck.engine.claims.expressions import Formula
+from theorycheck.engine.claims.typesetting import typeset
 from theorycheck.engine.config.grid import Grid, plain
-from theorycheck.engine.formulas.expressions import Formula
-from theorycheck.engine.formulas.typesetting import typeset
 
 
 def random_formula(rng, depth):

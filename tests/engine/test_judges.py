@@ -7,6 +7,7 @@ from scipy import stats
 
 import theorycheck as tc
 from theorycheck.stats import kolmogorov
+from theorycheck.stats.estimate import from_left_out
 from theorycheck.stats.statistics import mean
 
 
@@ -141,9 +142,9 @@ def test_a_law(column, law, verdict):
 def test_kolmogorovs_distance_is_scipys_and_its_limits_cover_the_truth():
     rng, true_distance, misses = np.random.default_rng(0), 2 * stats.norm.cdf(0.1) - 1, 0
     for values in rng.normal(0.2, size=(200, 300)):
-        found, low, high = kolmogorov.distance(values, *[stats.norm.cdf(values)] * 2)
-        assert found == pytest.approx(stats.kstest(values, "norm").statistic)
-        misses += not low <= true_distance <= high
+        found = kolmogorov.distance(values, *[stats.norm.cdf(values)] * 2)
+        assert found.value == pytest.approx(stats.kstest(values, "norm").statistic)
+        misses += not found.low <= true_distance <= found.high
     assert misses <= 10
 
 
@@ -151,7 +152,11 @@ def test_the_error_of_a_mean_over_clusters_is_statsmodels():
     rng, clusters = np.random.default_rng(0), np.repeat(range(12), np.arange(1, 13))
     values = rng.normal(size=12)[clusters] + rng.normal(size=len(clusters))
     oracle = sm.OLS(values, np.ones(len(values))).fit(cov_type="cluster", cov_kwds={"groups": clusters})
-    assert mean(values).estimate(clusters).stderr == pytest.approx(oracle.bse.item())
+    left_out = [
+        sm.OLS(values[clusters != each], np.ones(np.sum(clusters != each))).fit().params[0] for each in range(12)
+    ]
+    np.testing.assert_allclose(mean(values, clusters).left_out, left_out)
+    assert from_left_out(values.mean(), np.array(left_out)).stderr == pytest.approx(oracle.bse.item(), rel=0.1)
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_the_estimate_is_near_the_measured_peak(small, changes):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert 0.6 < sum(need.size for need in experiment.simulator.memory("quick", GIB)) / peak < 4
+    assert 0.6 < sum(need.size for need in experiment.simulator.memory(experiment.workload("quick"), GIB)) / peak < 4
 
 
 @pytest.mark.parametrize("file", ["job/memory.max", "memory/job/memory.limit_in_bytes"])

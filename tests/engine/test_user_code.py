@@ -71,7 +71,7 @@ def test_a_module_that_it_imports_counts_as_its_source(tmp_path):
 
 def test_a_statistic_lost_in_the_rounding_of_plain_differences_is_not_judged(tmp_path):
     experiment = tc.load_experiment(written(tmp_path)).replace(n=[2**40, 2**46], claims=["wilks"])
-    assert tc.run(experiment, jobs=1).verdicts.measured.item() == "no power law"
+    assert tc.run(experiment, jobs=1).verdicts.measured.item().startswith("lost in numerical error at n = ")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import theorycheck as tc
 from theorycheck.inference.conditions import measure_conditions
 from theorycheck.inference.fit.fitting import fit_from
 from theorycheck.models import designs
-from theorycheck.theories.bayes.premises import Premise
+from theorycheck.theories.bayes.definitions import CONDITIONS, PREMISES
 
 
 def measure(model, truth, precision=0.0, observed=None):
@@ -20,7 +20,7 @@ def measure(model, truth, precision=0.0, observed=None):
 
 
 def state(premise, conditions):
-    return premise.check(pd.DataFrame([asdict(conditions)]))
+    return premise.state(pd.DataFrame([asdict(conditions)]))
 
 
 def test_poisson_groups_in_closed_form():
@@ -36,7 +36,7 @@ def test_poisson_groups_in_closed_form():
     assert found.omega4_low_d == pytest.approx(r**2 / 24 / 4000)
     np.testing.assert_allclose([found.nu0_low, found.nu0_high], np.sqrt(2 * (np.expm1(t) - t)) / t)
     assert found.least_curvature_low == pytest.approx(4000 * np.exp(-r / np.sqrt(5000)) + prior)
-    assert {state(premise, found) for premise in Premise} == {"holds"}
+    assert {state(premise, found) for premise in CONDITIONS} == {"met"}
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -61,21 +61,21 @@ def test_overdispersion_scales_the_score_but_not_the_effective_dimension():
     np.testing.assert_allclose([found.effective_dimension, found.score_trace, found.score_norm], [5, 20, 4])
 
 
-@pytest.mark.parametrize(("count", "expected"), [(5, "violated"), (150, "inconclusive"), (10_000, "holds")])
+@pytest.mark.parametrize(("count", "expected"), [(5, "failed"), (150, "unproven"), (10_000, "met")])
 def test_one_small_group_breaks_smoothness(count, expected):
     found, _ = measure(tc.GLM(np.eye(2), "poisson", repeats=[count, 10**9]), tc.Truth(np.zeros(2)))
-    assert state(Premise.SMOOTHNESS, found) == expected
+    assert state(PREMISES["L0"], found) == expected
 
 
 def test_a_negative_binomial_tail_breaks_the_exponential_moments():
     found, _ = measure(tc.GLM(np.eye(2), "poisson", repeats=5), tc.Truth(np.zeros(2), overdispersion=9))
-    assert state(Premise.EXPONENTIAL_MOMENTS, found) == "violated"
+    assert state(PREMISES["ED0"], found) == "failed"
 
 
 def test_noise_that_is_not_linear_is_seen():
     model, noisy_design = (tc.GLM(np.eye(2) * size, "poisson", repeats=10**4) for size in (1, 1.001))
     found, _ = measure(model, tc.Truth(np.zeros(2)), observed=noisy_design.log_likelihood([10**4, 10**4]))
-    assert state(Premise.LINEAR_NOISE, found) == "violated"
+    assert state(PREMISES["E"], found) == "failed"
 
 
 def test_more_columns_than_rows():
@@ -89,7 +89,7 @@ def test_linear_noise_is_met_even_where_the_local_set_is_enormous():
     model = tc.GLM(designs.gaussian(64, 16, np.random.default_rng(0)), "poisson")
     found, _ = measure(model, tc.Truth(np.eye(16)[0]), 1.0)
     assert found.radius > 100
-    assert state(Premise.LINEAR_NOISE, found) == "holds"
+    assert state(PREMISES["E"], found) == "met"
 
 
 def test_bias_and_variance_of_a_gaussian_sequence():

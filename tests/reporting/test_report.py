@@ -13,7 +13,7 @@ from PIL import Image
 import theorycheck as tc
 from theorycheck.cli import main
 from theorycheck.engine.store.results import Study
-from theorycheck.reporting import markdown
+from theorycheck.theories.bayes.report import chapters
 
 
 class Page(HTMLParser):
@@ -200,7 +200,7 @@ def test_a_character_that_no_font_has_gives_one_warning(tmp_path):
 
 
 def test_a_large_study_is_a_paper_whose_formulas_and_links_all_work(tmp_path, monkeypatch):
-    monkeypatch.setattr(markdown, "MOST_LISTED", 0)
+    monkeypatch.setattr(chapters, "MOST_LISTED", 0)
     changes = {"n": [30, 300], "p": [2, 4], "replicates": 8, "draws": 200}
     study = tc.run(tc.load_experiment("finite-logistic").replace(**changes), jobs=1)
     tc.write_report(study, tmp_path, format="png", jobs=1)

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 import theorycheck as tc
-from theorycheck.engine.latex import as_latex
+from theorycheck.engine.findings.latex import as_latex
 from theorycheck.engine.store.results import Study
 
 ODD = r"é 中 Ж <a|b> ~^\input{x} #$%& λ_1 [y]"

@@ -12,9 +12,6 @@ from theorycheck.models.glm.model import GLM
 from theorycheck.optimizers.weights import weighted_step
 from theorycheck.testing import assert_claim
 from theorycheck.theories.bayes.claims.optimizer import output as optimizer_output
-from theorycheck.theories.bayes.claims.posterior.dimension_law import DISTANCES
-from theorycheck.theories.bayes.claims.posterior.gaussian_all_sets import GaussianAllSets
-from theorycheck.theories.bayes.claims.power_bound import PowerBound
 from theorycheck.theories.bayes.simulator import DataSets
 from theorycheck.theories.zeroth_order import random_search, reinforce_dimension, reinforce_variance
 
@@ -69,14 +66,13 @@ def test_a_prior_a_fifth_as_strong_as_the_data_left_out_of_the_precision(base, m
     assert_claim(strong, verdict="violated")
 
 
-def test_the_symmetric_rate_claimed_for_all_sets(base, monkeypatch):
-    monkeypatch.setattr(GaussianAllSets, "bound", PowerBound(3, 1))
-    assert_violated(base, "gaussian-all-sets")
+def test_the_symmetric_rate_claimed_for_all_sets(base):
+    assert_violated(base, tc.load_claim("gaussian-all-sets").replace(formula="p_G**3 / n"))
 
 
-def test_a_law_sharper_than_the_square(base, monkeypatch):
-    monkeypatch.setattr(type(DISTANCES["all sets"]), "bound", PowerBound(1, 0.5))
-    assert_violated(base, "dimension-law")
+def test_a_law_sharper_than_the_square(base):
+    sharper = tc.load_claim("dimension-law").replace(formula=["sqrt(p_G / n)", "p_G**2 / n"], where="p_G <= n")
+    assert_violated(base, sharper)
 
 
 def test_variance_that_the_bound_does_not_know_of(base, monkeypatch):
@@ -116,7 +112,7 @@ def test_an_optimizer_that_stalls():
     finding = assert_claim(tc.load_experiment("optimizer").replace(options=options), verdict="violated")[
         "optimizer-output"
     ]
-    assert "prevents such stalls" in finding.reading
+    assert finding.details["runs that stalled"] != "0"
 
 
 def test_an_optimizer_whose_error_stops_falling_with_m(monkeypatch):

@@ -1,12 +1,14 @@
 """The theorems apart from their rates, and how verdicts are filed."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import integrate, stats
 
 import theorycheck as tc
 from theorycheck.optimizers import weights
-from theorycheck.theories.bayes.evidence import finite, overall
+from theorycheck.theories.bayes.report import finite, overall
 
 CORE = [
     "score-deviation", "pmle-concentration", "fisher", "wilks", "wilks-local", "posterior-contraction",
@@ -31,7 +33,7 @@ def test_the_theorem_survives_where_its_rate_does_not(groups):
     study = tc.run(groups.replace(claims=["gaussian-symmetric-sets", "gaussian-theorem"]), jobs=1)
     assert list(study.verdicts.verdict) == ["violated", "holds"]
     assert list(study.verdicts.premise_state) == ["failed", "met"]
-    assert study.verdicts.premises[0].startswith("τ√n grows as p_G^")
+    assert study.verdicts.premises[0].startswith("bounded τ√n failed")
     assert study.tally() == {"met": {"holds": 1}, "failed": {"violated": 1}}
     assert overall.violations(study).keys() == {"failed"}
     assert overall.theorem(study).constant.value == study.verdicts.constant[1] < 0.1
@@ -53,15 +55,17 @@ def test_the_constants_of_one_poisson_mean_are_those_of_quadrature(groups):
 def test_cells_beyond_the_bounds_region_are_drawn_but_not_fitted():
     changes = {"claims": ["gaussian-all-sets"], "n": [30, 1000, 4000], "p": [8], "replicates": 8, "draws": 400}
     (finding,) = tc.run(tc.load_experiment("finite-poisson").replace(**changes), jobs=1).runs[0].findings.values()
-    assert list(finding.points.in_region) == [False, True, True]
-    inside = finding.points[1:]
+    points = finding.points.query("statistic == 'mean'")
+    assert list(points.in_region) == [False, True, True]
+    inside = points[1:]
     assert finding.exponents["n"].value == pytest.approx(np.diff(np.log(inside.value)).item() / np.log(4))
 
 
 def test_a_remainder_that_leaves_the_domain_is_a_violation():
     changes = {"claims": ["wilks-local"], "n": [12, 3000], "p": [8], "replicates": 16}
     (finding,) = tc.run(tc.load_experiment("finite-lifetimes").replace(**changes), jobs=1).runs[0].findings.values()
-    assert (finding.verdict, finding.measured) == ("violated", "infinite in 1 of 2 cells")
+    assert (finding.verdict, finding.worst_cell) == ("violated", {"n": 12, "p": 8})
+    assert "infinite in 1 of 2 cells" in finding.lines
 
 
 def test_a_quadratic_model_is_counted_apart():
@@ -72,9 +76,11 @@ def test_a_quadratic_model_is_counted_apart():
 
 def test_an_indefinite_information_is_flagged(groups):
     (run,) = tc.run(groups.replace(claims=["fisher-theorem"], p=[4], replicates=8), jobs=1).runs
-    claim, conditions = run.experiment.claim("fisher-theorem"), run.tables["conditions"]
-    assert not claim.unmet_premises(conditions)
-    assert "indefinite" in "".join(claim.unmet_premises(conditions.assign(least_information=-0.1)))
+    indefinite = replace(
+        run, tables=run.tables | {"conditions": run.tables["conditions"].assign(least_information=-0.1)}
+    )
+    assert run.findings["fisher-theorem"].premises == "met"
+    assert indefinite.findings["fisher-theorem"].premises == "semidefinite F failed in 3 of 3 cells"
 
 
 def test_weights_that_are_tempered_by_mistake_are_not_gaussian(monkeypatch):

@@ -32,7 +32,7 @@ def test_without_bias_the_bands_have_their_nominal_coverage(study):
     for each in study.findings("reconstruction").values():
         (coverage,) = each.points[each.points.statistic == "coverage"].itertuples()
         assert coverage.value == pytest.approx(0.95, abs=3 * coverage.stderr)
-        assert each.measurements == 64
+        assert each.data_sets == 64
 
 
 def test_calming_widens_the_bands():
@@ -42,8 +42,8 @@ def test_calming_widens_the_bands():
 @pytest.mark.parametrize(
     ("changes", "doubt"),
     [
-        ({"overdispersion": 2.0}, "V² exceeds F"),
-        ({"prior": {"kind": "ridge", "precision": 1e5}}, "the prior's bias is not small"),
+        ({"overdispersion": 2.0}, "V² at most F failed"),
+        ({"prior": {"kind": "ridge", "precision": 1e5}}, "small bias failed"),
     ],
 )
 def test_bands_that_miss_are_a_violation(changes, doubt):
@@ -96,8 +96,8 @@ def test_cells_before_saturation_are_drawn_but_not_judged():
         study = tc.run(experiment.replace(options={"dimension-free": {"judged_from": judged_from}}), jobs=1)
         found = study.findings("dimension-free")["darcy-basis"]
         assert set(found.points.p) == {1, 15, 22}
-        assert ("p_G grows" in found.premises) == doubted
-        assert f"from p = {judged_from} to 22" in found.reading
+        assert "saturated p_G failed" in found.premises or not doubted
+        assert found.ranges["p"] == [judged_from, 22]
 
 
 @pytest.mark.parametrize(

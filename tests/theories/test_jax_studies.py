@@ -7,7 +7,7 @@ import pytest
 import theorycheck as tc
 from theorycheck.engine.cells import Cell
 from theorycheck.engine.run.plan import Plan
-from theorycheck.theories.bayes.claims.estimator.score_deviation import ScoreDeviation
+from theorycheck.theories.bayes.claims.score_deviation import ScoreDeviation
 
 MODELS = """
 import jax

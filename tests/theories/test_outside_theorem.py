@@ -64,7 +64,7 @@ def test_differences_of_gradients_stand_in_for_a_derivative(probit, monkeypatch,
 
 
 def test_no_claim_imports_a_particular_model():
-    for path in (Path(tc.__file__).parent / "theories/bayes/claims").rglob("*.py"):
+    for path in (Path(tc.__file__).parent / "theories/bayes").glob("c[lo]*/**/*.py"):
         imported = set(re.findall(r"theorycheck\.models\.(\w+)", path.read_text(encoding="utf-8")))
         assert imported <= {"protocols", "densities", "scores", "priors", "designs"}, path
 
@@ -91,4 +91,4 @@ def test_the_optimizer_starts_inside_the_domain():
 def test_a_single_data_sets_own_radius_does_not_survive_a_random_hessian():
     changes = {"claims": ["pmle-concentration"], "n": [1024], "p": [1], "replicates": 640}
     finding = assert_claim(tc.load_experiment("cox").replace(**changes), verdict="violated")["pmle-concentration"]
-    assert "only the data set's own radius fails" in finding.reading
+    assert finding.details["outside r_G"] == "0"

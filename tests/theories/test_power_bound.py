@@ -1,20 +1,40 @@
-import re
-
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 
+import theorycheck as tc
 from theorycheck.stats.estimate import Estimate
 from theorycheck.stats.exponents import PowerLaw, local_exponents
-from theorycheck.theories.bayes.claims.power_bound import PowerBound
 
 N, P = (grid.ravel() for grid in np.meshgrid(2.0 ** np.arange(20, 30, 3), [16.0, 32, 64, 128]))
-ALL_SETS = PowerBound(dimension_power=3, exponent=0.5)
+ALL_SETS = tc.PowerBound(dimension_power=3, exponent=0.5)
 
 
 def noisy(values, relative_error, rng):
     drawn = values * np.exp(relative_error * rng.standard_normal(len(values)))
     return [Estimate(value, relative_error * value) for value in drawn]
+
+
+def judged(bound, n, p_g, estimates):
+    """By a user's class whose statistic has these estimates."""
+
+    class Own(tc.RateClaim):
+        id = title = statement = y_label = "own"
+
+        def measure(self, sample):
+            raise NotImplementedError
+
+        def statistics(self, cell):
+            return {"mean": estimates[cell.rows.place.item()]}
+
+    Own.bound = bound
+    table = pd.DataFrame({"n": n, "p": p_g, "p_G": p_g, "block": 0, "place": range(len(n)), "status": "ok"})
+    return Own().judge(table.assign(rounding=0.0, remainder_rounding=0.0, mode_error=0.0))
+
+
+def sharpness_of(judgement):
+    return tuple(check.sharpness for check in judgement.checks)
 
 
 def test_exponents_and_contrasts_are_statsmodels():
@@ -36,25 +56,25 @@ def test_exponents_and_contrasts_are_statsmodels():
     ],
 )
 def test_a_bound_is_judged_along_the_edges_of_its_region(a, b, verdict, sharpness):
-    rate = ALL_SETS.judge(N, P, noisy(N**a * P**b, 0.03, np.random.default_rng(1)))
+    rate = judged(ALL_SETS, N, P, noisy(N**a * P**b, 0.03, np.random.default_rng(1)))
     assert rate.verdict == verdict
-    assert tuple(re.split(" in | along ", part)[0] for part in rate.sharpness.split(", ")) == sharpness
+    assert sharpness_of(rate) == sharpness
 
 
 def test_noise_that_hides_the_margin_is_inconclusive():
-    assert ALL_SETS.judge(N, P, [Estimate(value, value) for value in P / np.sqrt(N)]).verdict == "inconclusive"
+    assert judged(ALL_SETS, N, P, [Estimate(value, value) for value in P / np.sqrt(N)]).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize(("extra", "verdict"), [(0.0, "holds"), (0.1, "violated")])
 def test_where_the_dimension_drifts_with_n_the_bound_drifts_too(extra, verdict):
     n = np.unique(N)
-    rate = ALL_SETS.judge(n, n**0.2, noisy(ALL_SETS(n, n**0.2) * n**extra, 0.01, np.random.default_rng(2)))
+    rate = judged(ALL_SETS, n, n**0.2, noisy(ALL_SETS(n, n**0.2) * n**extra, 0.01, np.random.default_rng(2)))
     assert (rate.verdict, list(rate.exponents)) == (verdict, ["n"])
 
 
 def test_a_bend_in_the_effective_dimension_is_not_taken_for_a_second_direction():
     n = np.unique(N)
-    rate = ALL_SETS.judge(n, np.array([4.0, 20, 31, 32]), noisy(n**-0.5, 0.01, np.random.default_rng(3)))
+    rate = judged(ALL_SETS, n, np.array([4.0, 20, 31, 32]), noisy(n**-0.5, 0.01, np.random.default_rng(3)))
     assert list(rate.exponents) == ["n"]
 
 
@@ -64,7 +84,7 @@ def test_local_slopes_show_a_plateau():
 
 
 def test_an_edge_that_the_grid_is_nowhere_near_is_untested():
-    fisher, values = PowerBound(dimension_power=1, exponent=0.5), P**2 / N
-    far = fisher.judge(N, P, noisy(values, 0.01, np.random.default_rng(4)))
-    assert (far.verdict, far.sharpness) == ("holds", "loose in n, untested along n = p_G")
-    assert fisher.judge(N / 2**10, P, noisy(values, 0.01, np.random.default_rng(4))).verdict == "violated"
+    fisher, values = tc.PowerBound(dimension_power=1, exponent=0.5), P**2 / N
+    far = judged(fisher, N, P, noisy(values, 0.01, np.random.default_rng(4)))
+    assert (far.verdict, sharpness_of(far)) == ("holds", ("loose", "untested"))
+    assert judged(fisher, N / 2**10, P, noisy(values, 0.01, np.random.default_rng(4))).verdict == "violated"

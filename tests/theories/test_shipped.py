@@ -4,8 +4,8 @@ import pytest
 
 import theorycheck as tc
 from theorycheck.reporting.figures.charts import claim_chart
-from theorycheck.stats.verdict import all_within
 from theorycheck.testing import assert_claim
+from theorycheck.theories.bayes.report.looseness import looseness
 from theorycheck.theories.catalogue import CLAIMS
 
 # The large grids run whole in the wheel check. Here they are cut down, or left to it.
@@ -33,7 +33,7 @@ def test_the_theorems_hold_with_the_leading_terms_slopes(name):
     findings = assert_claim(tc.load_experiment(name).replace(**SMALLER))
     assert {finding.premises for finding in findings.values()} == {"met"}
     for claim, slope in SLOPES.items():
-        assert all_within([findings[claim].exponents["n"].shifted(-slope)], 0.05) == "holds"
+        assert findings[claim].exponents["n"].interval() == pytest.approx((slope, slope), abs=0.05)
 
 
 def test_without_skew_the_rates_double():
@@ -42,7 +42,7 @@ def test_without_skew_the_rates_double():
         tc.load_experiment("logistic").replace(**SMALLER).replace(truth=0.0, n=[2**12, 2**16, 2**20], claims=claims)
     )
     for claim, finding in assert_claim(experiment).items():
-        assert all_within([finding.exponents["n"].shifted(-2 * SLOPES[claim])], 0.05) == "holds"
+        assert finding.exponents["n"].interval() == pytest.approx((2 * SLOPES[claim],) * 2, abs=0.05)
         assert finding.sharpness.startswith("loose in n")
 
 
@@ -70,7 +70,7 @@ def test_where_a_bound_becomes_informative_agrees_with_a_direct_measurement():
     experiment = tc.load_experiment("poisson").replace(
         design="groups", rows=None, claims=["pmle-concentration"], p=[16]
     )
-    (bound,) = assert_claim(experiment)["pmle-concentration"].looseness
+    (bound,) = looseness(tc.run(experiment, jobs=1))
     for factor, met in (0.9, False), (1.1, True):
         near = tc.run(experiment.replace(n=[int(factor * bound.informative_from)]), jobs=1)
         assert (near.verdicts.premises.item() == "met") == met
@@ -119,10 +119,10 @@ def test_a_statistic_below_the_optimizers_own_error_is_not_a_violation():
 @pytest.mark.parametrize(
     ("name", "changes", "doubt"),
     [
-        ("prior-impact", {"truth": 0.0}, "the truth is at the prior's mean"),
-        ("estimation-rate", {"p": [8]}, "p_G nears p"),
-        ("estimation-rate", {"truth_smoothness": 0.3}, "the truth is rougher than the prior"),
-        ("critical-dimension", {"design": "cosine", "rows": 8, "n": [256, 1024], "c": [0.6]}, "p_G does not follow p"),
+        ("prior-impact", {"truth": 0.0}, "a truth away from the prior's mean failed"),
+        ("estimation-rate", {"p": [8]}, "p_G ≤ p/2 failed"),
+        ("estimation-rate", {"truth_smoothness": 0.3}, "a truth as smooth as the prior failed"),
+        ("critical-dimension", {"design": "cosine", "rows": 8, "n": [256, 1024], "c": [0.6]}, "p_G follows p failed"),
     ],
 )
 def test_where_a_claim_does_not_apply_its_premises_say_so(name, changes, doubt):

@@ -7,8 +7,9 @@ import pytest
 
 import theorycheck as tc
 from theorycheck.inference.fit import low_rank
+from theorycheck.theories.bayes.columns.table import MEASURED_BY
 from theorycheck.theories.bayes.design import _prepare
-from theorycheck.theories.bayes.memory import MATRIX_FREE
+from theorycheck.theories.bayes.memory import needs_square_matrices
 from theorycheck.theories.catalogue import CLAIMS
 
 WIDE = """
@@ -35,9 +36,9 @@ def wide(tmp_path):
 
 def test_remainders_are_the_dense_ones(wide, sample_of, monkeypatch):
     ours = sample_of(wide(600, rows=400), n=10**8, p=600, replicates=4)
-    ours = ours.table(["fisher_remainder", "wilks_remainder", "squared_score"])
+    ours = ours.table(["fisher_remainder", "wilks_remainder", "squared_score"], {})
     monkeypatch.setattr(low_rank, "LARGEST_DENSE", 600)
-    oracle = sample_of(wide(600, rows=400), n=10**8, p=600, replicates=4).table(list(ours)[2:])
+    oracle = sample_of(wide(600, rows=400), n=10**8, p=600, replicates=4).table(list(ours)[2:], {})
     for name in list(ours)[2:]:
         np.testing.assert_allclose(ours[name], oracle[name], rtol=1e-4)
 
@@ -49,13 +50,16 @@ def test_the_listed_claims_stay_within_the_memory_estimate(wide, sample_of, rows
     tracemalloc.start()
     try:
         sample = sample_of(experiment, n=4096, p=p, replicates=experiment.size_of_a_block("quick"))
-        for name in MATRIX_FREE:
-            assert np.all(np.asarray(CLAIMS[name]().measure(sample)["status"]) == "ok")
-        sample.table(sample.column_names)
+        claims = [each() if isinstance(each, type) else each for each in CLAIMS.values()]
+        matrix_free = [each for each in claims if not needs_square_matrices(each)]
+        assert len(matrix_free) == 14
+        for claim in matrix_free:
+            assert np.all(np.asarray(claim.measure(sample)["status"]) == "ok")
+        sample.table([name for name, each in MEASURED_BY.items() if not each.square_matrices], {})
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    estimate = sum(need.size for need in experiment.simulator.memory("quick", 2**30))
+    estimate = sum(need.size for need in experiment.simulator.memory(experiment.workload("quick"), 2**30))
     assert 0.6 < estimate / peak < 4
     assert estimate < 8 * p * p / 2
 

@@ -9,7 +9,7 @@ from theorycheck.arrays import Array
 from theorycheck.auditing.priors import WEAK, describe, weak_penalty
 from theorycheck.auditing.regression import Fitted, Regression
 from theorycheck.errors import InputError
-from theorycheck.inference.fit.fitting import list_columns
+from theorycheck.inference.fit.dense import list_columns
 from theorycheck.metric import Metric
 from theorycheck.models.glm.basis import Basis, gram_root
 from theorycheck.models.priors import GaussianPrior, Penalty, penalty_of

@@ -27,7 +27,7 @@ from theorycheck.auditing.sources.table import Layout, Table
 from theorycheck.auditing.summary import Audit
 from theorycheck.engine.run.progress import Remaining, shown
 from theorycheck.errors import FitError, InputError
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.models.glm.pareto import ParetoTail
 from theorycheck.models.glm.probit import ProbitLogLikelihood
 from theorycheck.models.glm.regression import RowModel

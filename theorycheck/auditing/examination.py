@@ -17,15 +17,17 @@ from theorycheck.auditing.measures.resampling import Resampling, resample, resam
 from theorycheck.auditing.priors import describe
 from theorycheck.auditing.regression import Fitted
 from theorycheck.auditing.summary import Audit
+from theorycheck.engine.findings.wording import STATE_OF_PREMISE
 from theorycheck.inference.conditions import measure_conditions
 from theorycheck.inference.distance.laplace import laplace_error
-from theorycheck.inference.fit.fitting import Fit, fit_expected
+from theorycheck.inference.fit.fitting import fit_expected
 from theorycheck.inference.fit.quantities import Quantities
+from theorycheck.inference.fit.result import Fit
 from theorycheck.models.black_box import BlackBox
 from theorycheck.models.glm.probit import Probit
 from theorycheck.models.glm.unknown_variance import UnknownVariance
 from theorycheck.models.protocols import Truth
-from theorycheck.theories.bayes.premises import STATE_OF_PREMISE, Premise
+from theorycheck.theories.bayes.definitions import PREMISES
 
 FIT, POSTERIOR, SIMULATION = "the fit", "draws from the posterior", "the simulated data sets"
 CONDITIONS, FORECAST = "the theorems' conditions", "the forecast"
@@ -200,13 +202,13 @@ def _conditions(fitted: Fitted, rng: np.random.Generator) -> pd.DataFrame:
     found, _ = measure_conditions(model, truth, target, simulated, DEVIATION, rng)
     table, n = pd.DataFrame([asdict(found)]), model.sample_size
     measured = {
-        Premise.LINEAR_NOISE: f"the noise in the gradient varies by {found.nonlinearity:.1g}",
-        Premise.EXPONENTIAL_MOMENTS: f"ν0 is {found.nu0_low:.3g} to {found.nu0_high:.3g}",
-        Premise.CONCAVITY: f"the curvature is at least {found.least_curvature_low:.2g}",
-        Premise.SMOOTHNESS: f"ω3 is {found.omega3_low:.2g} to {found.omega3_high:.2g}, against 1/6",
-        Premise.UNPENALISED_SMOOTHNESS: f"ω3 is {found.omega3_low_d:.2g} to {found.omega3_high_d:.2g}, against 1/6",
+        "E": f"the noise in the gradient varies by {found.nonlinearity:.1g}",
+        "ED0": f"ν0 is {found.nu0_low:.3g} to {found.nu0_high:.3g}",
+        "L": f"the curvature is at least {found.least_curvature_low:.2g}",
+        "L0": f"ω3 is {found.omega3_low:.2g} to {found.omega3_high:.2g}, against 1/6",
+        "L0-in-D": f"ω3 is {found.omega3_low_d:.2g} to {found.omega3_high_d:.2g}, against 1/6",
     }
-    rows = {str(premise): (STATE_OF_PREMISE[premise.check(table)], text) for premise, text in measured.items()}
+    rows = {PREMISES[key].name: (STATE_OF_PREMISE[PREMISES[key].state(table)], text) for key, text in measured.items()}
     for power, symbol in (2, "²"), (3, "³"):
         ratio = fitted.plug_in.effective_dimension**power / n
         rows[f"p_G{symbol} < n"] = ("met" if ratio < 1 else "failed", f"p_G{symbol}/n is {ratio:.2g}")

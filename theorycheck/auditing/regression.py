@@ -12,9 +12,11 @@ from theorycheck.arrays import Array
 from theorycheck.auditing.arrow import Arrow
 from theorycheck.auditing.measures.variance import LEAST_FREEDOM, Trial, likeliest
 from theorycheck.errors import FitError, InputError
-from theorycheck.inference.fit.fitting import Fit, fit_from, require_finite_maximum
+from theorycheck.inference.fit.dense import require_finite_maximum
+from theorycheck.inference.fit.fitting import fit_from
 from theorycheck.inference.fit.mapped import mapped
 from theorycheck.inference.fit.newton import Ascent
+from theorycheck.inference.fit.result import Fit
 from theorycheck.models.glm.model import GLM
 from theorycheck.models.glm.probit import Probit
 from theorycheck.models.glm.regression import RowModel

@@ -13,8 +13,8 @@ from theorycheck.auditing.measures.forecast import Forecast
 from theorycheck.auditing.measures.resampling import Resampling
 from theorycheck.inference.distance.laplace import LaplaceError
 from theorycheck.inference.distance.search import Search
-from theorycheck.inference.fit.fitting import Fit
 from theorycheck.inference.fit.quantities import Quantities
+from theorycheck.inference.fit.result import Fit
 from theorycheck.stats.estimate import Estimate
 
 FORMAT_VERSION = 1

@@ -21,7 +21,7 @@ from theorycheck.errors import InputError
 from theorycheck.reporting.style import DEFAULT_WIDTH, FORMATS
 
 if TYPE_CHECKING:
-    from theorycheck.engine.store.results import Study
+    from theorycheck.engine.store.results import Run, Study
 
 UNEXPECTED_VERDICT, BAD_INPUT, CRASH, INTERRUPTED = 1, 2, 3, 130
 jobs_option = click.option("--jobs", type=click.IntRange(min=1), help="Worker processes.  [default: one per core]")
@@ -85,10 +85,14 @@ def list_experiments() -> None:
 
 
 @main.command()
-@click.argument("name")
-def show(name: str) -> None:
-    """Print a shipped experiment, to save and edit."""
-    click.echo(tc.experiment_text(name).encode(), nl=False)  # as bytes: TOML is UTF-8 whatever the terminal is
+@click.argument("name", required=False)
+@click.option("--claim", metavar="ID", help="Print this shipped claim instead.")
+def show(name: str | None, claim: str | None) -> None:
+    """Print a shipped experiment or claim, to save and edit."""
+    if (name is None) == (claim is None):
+        raise InputError("give either the name of an experiment or --claim ID")
+    text = tc.claim_text(claim) if claim is not None else tc.experiment_text(name or "")
+    click.echo(text.encode(), nl=False)  # as bytes: TOML is UTF-8 whatever the terminal is
 
 
 @main.command()
@@ -197,31 +201,36 @@ def compare(old: Path, new: Path) -> None:
 
 
 def _conclude(study: "Study", results: Path, out: Path) -> None:
-    classes = study.classes.theorems
-    if len(classes.runs) == 1:
-        columns = ["claim", "verdict", "measured", "premises"]
-        print_table(columns, [[each[key].replace("; ", "\n") for key in columns] for each in classes.records])
-    elif kinds := list(classes.tally()):
+    named = study.named.theorems
+    if len(named.runs) == 1:
+        rows = [
+            [claim, each.verdict, "\n".join(each.lines), "\n".join(each.premise_lines)]
+            for run, claim in named.entries
+            for each in [run.findings[claim]]
+        ]
+        print_table(["claim", "verdict", "measured", "premises"], rows)
+    elif kinds := list(named.tally()):
         click.echo("Verdicts as holds / inconclusive / violated, by the state of their premises:")
-        tallies = {claim: classes.tally(claim) for claim in classes.claims} | {"all": classes.tally()}
+        tallies = {claim: named.tally(claim) for claim in named.claims} | {"all": named.tally()}
         print_table(
             ["claim", *kinds], [[name, *(_counts(each.get(kind)) for kind in kinds)] for name, each in tallies.items()]
         )
-    if formulas := study.formulas.records:
-        columns = ["experiment", "claim", "verdict", "measured"]
-        print_table(columns, [[each[key].replace("; ", "\n") for key in columns] for each in formulas])
-    if controls := study.classes.controls.records:
-        print_table(
-            ["control", "claim", "verdict"], [[each["experiment"], each["claim"], each["verdict"]] for each in controls]
-        )
-    for name, reason in study.skipped.items():
-        click.echo(printable(f"Skipped {name}: {reason}"))
+    if own := [*study.formulas.entries, *study.named.controls.entries]:
+        print_table(["experiment", "claim", "verdict", "measured"], [_row(run, claim) for run, claim in own])
+    for line in study.remarks():
+        click.echo(printable(line))
     _point_to_errors(study, results)
     for record in study.unexpected:
         click.echo("Unexpected: {claim} is {verdict} in {experiment}, which expects {expected}.".format(**record))
     click.echo(f"Report: {out / 'report.html'}")
     if study.unexpected:
         raise click.exceptions.Exit(UNEXPECTED_VERDICT)
+
+
+def _row(run: "Run", claim: str) -> list[str]:
+    finding = run.findings[claim]
+    premises = [f"premises {finding.premise_state}"] if finding.premise_state else []
+    return [run.experiment.name, claim, finding.verdict, "\n".join([*finding.lines, *premises])]
 
 
 def _counts(tally: Counter[str] | None) -> str:

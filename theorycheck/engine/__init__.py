@@ -1,1 +1,1 @@
-"""Checks any statement about any simulation. It knows no model, prior or theorem."""
+"""Checks any statement about any simulation. It knows no model and no theorem."""

@@ -1,19 +1,36 @@
 """From rows of replicates to estimates, and to the points of a figure."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from theorycheck.stats.estimate import Estimate, binomial_interval, jackknife
-from theorycheck.stats.statistics import Statistic
+from theorycheck.arrays import Array
+from theorycheck.stats.estimate import Estimate, jackknife
 
 Value: TypeAlias = int | float | str | bool
 Axes: TypeAlias = Mapping[str, Value]
 POINT_COLUMNS = ("statistic", "value", "stderr", "low", "high", "degrees_of_freedom", "reference")
 SHARED = "shared_replicates"  # a condition that a simulator may report
+
+
+class _Arrays(Mapping[str, Array]):
+    def __init__(self, table: pd.DataFrame) -> None:
+        self._table, self._fetched = table, dict.fromkeys(table.columns.tolist())
+
+    def __getitem__(self, name: str) -> Array:
+        if (found := self._fetched[name]) is None:
+            found = self._fetched[name] = self._table[name].to_numpy()
+        return found
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fetched)
+
+    def __len__(self) -> int:
+        return len(self._fetched)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,39 +39,45 @@ class Cell:
 
     axes: Axes
     rows: pd.DataFrame
+    conditions: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row for each block
 
     def __getattr__(self, name: str) -> Any:
         if name not in vars(self).get("axes", ()):
             raise AttributeError(f"a cell has no axis {name!r}")
         return self.axes[name]
 
+    @cached_property
+    def values(self) -> Mapping[str, Array]:
+        """The columns as arrays, which are much quicker to fetch than Series."""
+        return _Arrays(self.rows)
+
+    @cached_property
+    def shared(self) -> "Cell":
+        """With its conditions as the rows."""
+        return Cell(self.axes, self.conditions)
+
+    @cached_property
+    def blocks(self) -> Array:
+        """The block of each row, numbered from 0."""
+        return np.unique(self.values["block"], return_inverse=True)[1]
+
     def estimate(self, statistic: Callable[..., float], *columns: str) -> Estimate:
         """`statistic` of the named columns. Its error includes whatever the replicates of a block share."""
-        values = (self.rows[name].to_numpy() for name in columns)
-        return self._with_shared_error(jackknife(statistic, *values, blocks=self.rows.block.to_numpy()))
+        values = (self.values[name] for name in columns)
+        return self.with_shared_error(jackknife(statistic, *values, blocks=self.blocks))
 
-    def with_error(self, statistic: Statistic) -> Estimate:
-        """The same for a statistic of these rows that knows its linear approximation."""
-        return self._with_shared_error(statistic.estimate(self.rows.block.to_numpy()))
-
-    def _with_shared_error(self, estimate: Estimate) -> Estimate:
+    def with_shared_error(self, estimate: Estimate) -> Estimate:
         """All rows may be measured from one centre, the mean of R further replicates, whose error no block shows.
 
         To first order, and by the Cauchy-Schwarz inequality, it adds at most the variance of a mean of R rows.
         """
-        shared = self.rows[SHARED].max() if SHARED in self.rows else 0
+        shared = self.values[SHARED].max() if SHARED in self.values else 0
         return (
             replace(estimate, stderr=estimate.stderr * (1 + len(self.rows) / shared) ** 0.5) if shared > 0 else estimate
         )
 
     def point(self, statistic: str, estimate: Estimate, **more: Any) -> dict[str, Any]:
         return point(statistic, estimate) | dict(self.axes) | more
-
-    def share(self, statistic: str, outcomes: "pd.Series[bool]", **more: Any) -> dict[str, Any]:
-        """The point for a proportion, with its exact binomial interval."""
-        low, high = binomial_interval(int(outcomes.sum()), len(outcomes))
-        estimate = Estimate(outcomes.mean(), outcomes.std(ddof=0) / len(outcomes) ** 0.5)
-        return self.point(statistic, estimate, **more) | {"low": low, "high": high}
 
 
 def axes_of(table: pd.DataFrame) -> list[str]:

@@ -12,10 +12,10 @@ from scipy.stats import qmc
 
 from theorycheck.arrays import Array
 from theorycheck.engine.cells import Value
-from theorycheck.engine.claim import Finding
+from theorycheck.engine.claims.rate import Rate
 from theorycheck.engine.config.experiment import Experiment, ProfileName
 from theorycheck.engine.config.ranges import Range, ranges_of
-from theorycheck.engine.formulas.rate import Rate
+from theorycheck.engine.findings.finding import Finding
 from theorycheck.engine.run.plan import Plan
 from theorycheck.engine.run.preflight import check_plans, try_simulators
 from theorycheck.engine.run.runner import carry_out
@@ -174,7 +174,9 @@ class Search:
     def _line(self, cell: tuple[Value, ...]) -> dict[str, list[Value]]:
         """A rate leaves its constant open, so no single cell can refute it. It is judged along its first axis."""
         claim, grid = self.experiment.claim(*self.experiment.claims), self.experiment.grid_of(self.profile)
-        axes = [axis for axis, least in claim.needs.items() if least > 1] or list(grid.listed) * isinstance(claim, Rate)
+        axes = [axis for axis, least in claim.least_values(grid).items() if least > 1] or list(
+            grid.listed
+        ) * isinstance(claim, Rate)
         if not axes or axes[0] not in self.ranges:
             return {}
         own, along = dict(zip(self.ranges, cell, strict=True))[axes[0]], self.ranges[axes[0]]

@@ -1,24 +1,23 @@
 """A plain function as a simulator: it takes the axes by name and a generator, and returns numbers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from reprlib import repr as brief
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from theorycheck.engine.cells import Axes
-from theorycheck.engine.config.section import ConfigError, blaming
+from theorycheck.engine.claims.evidence import Evidence
+from theorycheck.engine.claims.formula import FormulaClaim
+from theorycheck.engine.columns import OK, Column, Columns
+from theorycheck.engine.config.grid import Grid
+from theorycheck.engine.config.section import ConfigError, under_key
 from theorycheck.engine.config.user_code import arguments_for, load
-from theorycheck.engine.formulas.claim import FormulaClaim
-from theorycheck.engine.formulas.expressions import Formula
 from theorycheck.engine.run.failures import attempt
-from theorycheck.engine.simulator import OK, Batch, Columns, Simulation, Simulator
-
-if TYPE_CHECKING:
-    from theorycheck.engine.config.experiment import ProfileName
+from theorycheck.engine.simulator import Batch, Simulation, Simulator, Workload
 
 SINGLE = "value"  # the column of a function that returns one number
 TAKEN = {"block", "replicate", "status", "experiment", ""}
@@ -31,6 +30,9 @@ class ReturnedValues:
     cell: Axes
     rows: list[dict[str, float]]
 
+    columns: ClassVar[Mapping[str, Column]] = {}
+    condition_names: ClassVar[tuple[str, ...]] = ()
+
     @property
     def axis_names(self) -> list[str]:
         return list(self.cell)
@@ -39,7 +41,7 @@ class ReturnedValues:
     def column_names(self) -> list[str]:
         return list(dict.fromkeys(name for row in self.rows for name in row))
 
-    def table(self, needed: list[str]) -> Columns:
+    def table(self, needed: list[str], options: Mapping[str, Any]) -> Columns:
         """Every column, whichever are needed."""
         columns = {name: np.array([row.get(name, np.nan) for row in self.rows]) for name in self.column_names}
         return {"replicate": range(len(self.rows)), "status": OK, **columns}
@@ -53,38 +55,43 @@ class Calls(Simulation):
         return ReturnedValues(self.batch.cell, [self.rows[each] for each in chosen])
 
 
+@dataclass(frozen=True)
 class FunctionSimulator(Simulator):
+    function: Any  # or its reference
+
     key = "simulate"
 
     def simulate(self, batch: Batch) -> Calls:
-        with blaming("simulate"):
-            function = load(self.experiment.simulate)
+        with under_key("simulate"):
+            function = load(self.function)
             arguments = arguments_for(function, {**batch.cell, "rng": batch.stream("data")})
         outcomes = [attempt(lambda: function(**arguments)) for _ in range(batch.count)]
         errors = {replicate: each for replicate, each in enumerate(outcomes) if isinstance(each, Exception)}
         rows = [{} if isinstance(each, Exception) else as_row(each, batch.cell) for each in outcomes]
         return Calls(batch, rows, errors=errors)
 
-    def check(self, profile: "ProfileName", seed: int) -> None:
-        experiment, grid = self.experiment, self.experiment.grid_of(profile)
-        with blaming("simulate"):
-            function = load(experiment.simulate)
+    def check(self, workload: Workload, key: tuple[object, ...]) -> None:
+        grid = workload.grid
+        with under_key("simulate"):
+            function = load(self.function)
             taken = set(arguments_for(function, dict.fromkeys([*grid.axes, "rng"])))
         if "rng" not in taken:
             raise ConfigError("simulate", "must take the generator rng, and draw from nothing else")
-        for claim in experiment.claims.values():
+        for claim in workload.claims.values():
             if isinstance(claim, FormulaClaim):
-                taken |= {*claim.names(), *Formula(claim.where or "1").names}
-                with blaming("claims.distribution"):
+                taken |= claim.mentions()
+                with under_key("claims.distribution"):
                     for each in filter(callable, map(load, claim.functions())):
                         taken |= set(arguments_for(each, dict.fromkeys(grid.axes)))
         # A misspelt axis would leave the function at its default, and the cells alike.
         for axis in set(grid.axes) - grid.inputs(taken):
             raise ConfigError(f"grid.{axis}", "is used neither by the simulator nor by any formula")
 
-    def for_judging(self, table: pd.DataFrame, conditions: pd.DataFrame) -> pd.DataFrame:
+    def evidence(self, table: pd.DataFrame, conditions: pd.DataFrame, grid: Grid) -> Evidence:
         """The calls share nothing, so each counts as a block of its own."""
-        return table.assign(block=np.arange(len(table)))
+        evidence = super().evidence(table, conditions, grid)
+        cells = [replace(cell, rows=cell.rows.assign(block=np.arange(len(cell.rows)))) for cell in evidence.cells]
+        return replace(evidence, cells=cells)
 
 
 def as_row(returned: Any, cell: Axes) -> dict[str, float]:

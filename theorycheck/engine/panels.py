@@ -11,10 +11,10 @@ class Panel:
     statistic: str
     y_label: str
     x: str
-    x_label: str
+    x_label: str = ""
     series: str | tuple[str, ...] | None = None  # the columns whose values each get a line
     slope: float | None = None  # the bound's, drawn as a triangle; a column "slope" gives each line its own
-    reference: str | None = None  # the label for a curve through the column of that name, or else "reference"
+    reference: str | None = None  # the label for a curve through the column of that name, or else `curve`
     reference_per_line: bool = False
     at_largest: str | None = None  # a column, of which only one end is drawn
     at_smallest: str | None = None
@@ -22,6 +22,8 @@ class Panel:
     log_y: bool = True
     band: str | None = None  # the label for the range from minus the column "band" to plus it
     title: str = ""
+    curve: str = "reference"
+    kind: Literal["lines"] = "lines"
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,10 @@ class Scatter:
     statistic: str
     y_label: str
     x: str
-    x_label: str
+    x_label: str = ""
     diagonal: str | None = None  # the label for the line y = x
     log_y: bool = True
+    kind: Literal["scatter"] = "scatter"
 
 
 AnyPanel: TypeAlias = Panel | Scatter | PhaseDiagram | FieldMap

@@ -2,21 +2,20 @@
 
 import hashlib
 import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from theorycheck.engine.cells import Axes
+from theorycheck.engine.cells import Axes, axes_of
+from theorycheck.engine.claims.base import Claim
+from theorycheck.engine.claims.evidence import Evidence
+from theorycheck.engine.columns import Column, MeasuredAxis
+from theorycheck.engine.config.grid import Grid
 
-if TYPE_CHECKING:
-    from theorycheck.engine.config.experiment import Experiment, ProfileName
-
-Columns: TypeAlias = dict[str, ArrayLike]
 Errors: TypeAlias = dict[int, Exception]  # by replicate
-OK = "ok"
 
 
 def keyed_generator(*key: object) -> np.random.Generator:
@@ -63,14 +62,24 @@ class Need:
     cause: str  # with the key that would lower it
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Workload:
+    """What one profile of an experiment asks of its simulator."""
+
+    profile: str
+    grid: Grid
+    claims: Mapping[str, Claim]
+    block_size: int
+    draws: int
+
+
 class Simulator:
     """Turns a cell, a count and random streams into a sample. This plainest one leaves the drawing to each claim."""
 
-    experiment: "Experiment"
-
     key: ClassVar[str | None] = None  # that of an experiment which chooses this simulator
     condition_names: ClassVar[tuple[str, ...]] = ()
+    columns: ClassVar[Mapping[str, Column]] = {}  # what it knows of them
+    measured_axes: ClassVar[Mapping[str, MeasuredAxis]] = {}
 
     def simulate(self, batch: Batch) -> Simulation:
         return Simulation(batch)
@@ -89,22 +98,31 @@ class Simulator:
 
     # Before a run
 
-    def check(self, profile: "ProfileName", seed: int) -> None:
-        """Raise a ConfigError for a fault that shows only once the simulator is tried."""
+    def check(self, workload: Workload, key: tuple[object, ...]) -> None:
+        """Raise a ConfigError for a fault that shows only once it is tried. The run's streams start with `key`."""
 
-    def memory(self, profile: "ProfileName", free: int) -> list[Need]:
+    def memory(self, workload: Workload, free: int) -> list[Need]:
         """For one block of the cell that needs most."""
         return []
 
-    def extra(self) -> tuple[str, str] | None:
+    def extra(self, cells: Iterable[Axes]) -> tuple[str, str] | None:
         """The name of an extra that it needs, and the module that shows it to be installed."""
         return None
 
     # After it
 
-    def for_judging(self, table: pd.DataFrame, conditions: pd.DataFrame) -> pd.DataFrame:
-        """A stored table as the claims see it."""
-        return table
+    def with_measured_axes(self, conditions: pd.DataFrame) -> pd.DataFrame:
+        axes, conditions = axes_of(conditions), conditions.copy()
+        for place, (axis, known) in enumerate(self.measured_axes.items(), start=len(axes)):
+            conditions.insert(place, axis, conditions.groupby(axes)[known.condition].transform("mean"))
+        return conditions
+
+    def evidence(self, table: pd.DataFrame, conditions: pd.DataFrame, grid: Grid) -> Evidence:
+        """A claim's stored table, as the claim sees it."""
+        keys, conditions = [*axes_of(table), "block"], self.with_measured_axes(conditions)
+        rows = table.merge(conditions, on=keys, suffixes=("", "_condition"))
+        rows = rows[[*axes_of(conditions), *rows.columns.drop(axes_of(conditions))]]
+        return Evidence.of(rows, conditions, grid=grid, columns=self.columns, measured_axes=self.measured_axes)
 
     def outside_theorem(self, conditions: pd.DataFrame) -> bool:
         """Whether a condition fails without which nobody has promised any of the conclusions."""
@@ -114,6 +132,10 @@ class Simulator:
         """Whether the case is one in which the theory makes no approximation."""
         return False
 
-    def algorithm(self) -> str | None:
+    def group(self, conditions: pd.DataFrame) -> str | None:
+        """The kind of experiment, for a figure that has too many to name each."""
+        return None
+
+    def algorithm(self, grid: Grid) -> str | None:
         """That which makes the estimates, where it is worth naming."""
         return None

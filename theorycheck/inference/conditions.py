@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from theorycheck.arrays import Array, unit_rows
-from theorycheck.inference.fit.fitting import Fit
 from theorycheck.inference.fit.low_rank import LowRankFit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.inference.smoothness import STARTS_OF_EACH_KIND, Smoothness, least_curvature
 from theorycheck.inference.views import View
 from theorycheck.metric import Metric

@@ -3,7 +3,7 @@
 import numpy as np
 
 from theorycheck.arrays import Array
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.models.densities import Contraction
 
 STEP = 0.5  # posterior sds: the relative truncation error falls as 1/n, while rounding grows with n

@@ -8,9 +8,9 @@ import numpy as np
 
 from theorycheck.arrays import Array, row_dot
 from theorycheck.inference.derivatives import higher_derivative
-from theorycheck.inference.fit.fitting import Fit
 from theorycheck.inference.fit.low_rank import LowRankFit
 from theorycheck.inference.fit.low_rank_metric import LowRankMetric
+from theorycheck.inference.fit.result import Fit
 from theorycheck.inference.sphere import climb
 from theorycheck.metric import Metric
 from theorycheck.models.glm.sums import row_lengths

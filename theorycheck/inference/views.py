@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from theorycheck.arrays import Array
-from theorycheck.inference.fit.fitting import Fit
 from theorycheck.inference.fit.low_rank import LowRankFit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.inference.fit.subspace import weighted_squares
 from theorycheck.metric import Metric
 from theorycheck.models.glm.responses import RowTotals

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 
-from jinja2 import Environment
+from jinja2 import Environment, FileSystemLoader
 from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -63,7 +63,7 @@ def _embed(token: Token, files: Mapping[str, bytes]) -> None:
 
 def page(title: str, body: str, contents: list[Any] | None = None) -> str:
     """`body` is HTML already, as are the titles in `contents`, each between its anchor and its tag."""
-    template = Environment(loader=TEMPLATES, autoescape=True).get_template("page.html.jinja")
+    template = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True).get_template("page.html.jinja")
     return template.render(title=title, body=body, contents=contents)
 
 

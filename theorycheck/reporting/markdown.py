@@ -9,24 +9,20 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from theorycheck.engine.claim import Finding, Looseness
-from theorycheck.engine.judges import DIMENSION_MARGIN, MARGIN
+from theorycheck.engine.findings.finding import Finding
 from theorycheck.engine.store.results import Run, Study
+from theorycheck.reporting.chapters import Chapters
 from theorycheck.reporting.figures.captions import caption
-from theorycheck.reporting.figures.charts import CONSTANTS, MODEL_FIGURES, UNBALANCED, Chart, figure_name
-from theorycheck.reporting.model_table import ModelTable, condition_rows
-from theorycheck.reporting.text import as_text, label_as_text, rough, with_symbols
-from theorycheck.theories.bayes.evidence import finite, overall
-from theorycheck.theories.bayes.observed import OBSERVED
+from theorycheck.reporting.figures.charts import Chart, figure_name
+from theorycheck.reporting.text import as_plain, as_text, label_as_text, rough, with_symbols
 
-TEMPLATES = FileSystemLoader(Path(__file__).with_name("templates"))
-MOST_LISTED = 30  # verdicts, for each to get a sentence of its own
+TEMPLATES = Path(__file__).with_name("templates")
 KINDS = {
     "met": "premises met",
     "unproven": "premises unproven",
     "failed": "premises failed",
     "none": "no premises",
-    "exact": "quadratic models",
+    "exact": "exact cases",
     "control": "planted faults",
 }
 
@@ -57,42 +53,35 @@ class Figures:
         return f"{self.prefix}{self.order.index(name) + 1}"
 
 
-def documents(study: Study, charts: Iterable[Chart]) -> tuple[str, str]:
+def documents(study: Study, charts: Iterable[Chart], chapters: Chapters) -> tuple[str, str]:
     """The report and its appendix."""
     environment = Environment(
-        loader=TEMPLATES, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
+        loader=FileSystemLoader([TEMPLATES, *chapters.templates]),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
     )
-    environment.filters |= {"text": as_text, "symbols": with_symbols, "count": "{:,}".format, "rough": rough}
-    environment.globals |= _context(study)
+    environment.filters |= {"text": as_text, "plain": as_plain, "symbols": with_symbols}
+    environment.filters |= {"count": "{:,}".format, "rough": rough}
+    environment.globals |= _context(study) | chapters.context(study)
     by_name = {chart.name: chart for chart in charts}
 
     def rendered(name: str, prefix: str, passes: int) -> str:
-        template, figures = environment.get_template(f"{name}/main.md.jinja"), Figures(by_name, prefix)
+        template, figures = environment.get_template(name), Figures(by_name, prefix)
         *_, text = (template.render(figures=figures) for _ in range(passes))
-        return re.sub(r"\n{3,}", "\n\n", text)
+        return re.sub(r"\n{3,}", "\n\n", re.sub(r" +\n", "\n", text)).rstrip() + "\n"
 
-    return rendered("report", "", passes=2), rendered("appendix", "A", passes=1)
+    return rendered(chapters.report, "", passes=2), rendered(chapters.appendix, "A", passes=1)
 
 
 def _context(whole: Study) -> dict[str, Any]:
-    study = whole.classes
-    has_models = any(run.experiment.simulator.key == "model" for run in whole.runs)
     return {
         "whole": whole,
-        "study": study,
+        "study": whole.named,
         "runs": {run.experiment.name: run for run in whole.runs},
-        "is_small": len(whole.records) <= MOST_LISTED,
-        "has_models": has_models,
         "kinds": KINDS,
-        "margins": (MARGIN, DIMENSION_MARGIN),
-        "overall": overall,
-        "finite_samples": finite,
         "figure_name": figure_name,
-        "figure_names": {"constants": CONSTANTS, "unbalanced": UNBALANCED, "models": list(MODEL_FIGURES)},
-        "models": ModelTable.of(study),
-        "looseness": _looseness(study.theorems),
-        "observed": [(run, run.tables[OBSERVED].iloc[0]) for run in whole.runs if OBSERVED in run.tables],
-        "condition_rows": condition_rows,
         "grid_rows": _grid_rows,
         "notes_of": _notes,
     }
@@ -100,7 +89,7 @@ def _context(whole: Study) -> dict[str, Any]:
 
 def _notes(findings: dict[str, Finding]) -> tuple[dict[str, str], list[str]]:
     """What each finding says, and the numbered notes that stand for sentences that several of them share."""
-    sentences = {name: re.split(r"(?<=\.) (?=[A-Z])", each.reading.strip()) for name, each in findings.items()}
+    sentences = {name: each.sentences for name, each in findings.items()}
     counts = Counter(sentence for each in sentences.values() for sentence in dict.fromkeys(each) if sentence)
     shared = [sentence for sentence, count in counts.items() if count > 1]
     return {
@@ -113,12 +102,3 @@ def _grid_rows(run: Run) -> list[tuple[str, str]]:
     grid = run.experiment.grid_of(run.profile)
     listed = {axis: ", ".join(map(str, values)) for axis, values in grid.listed.items()}
     return [(axis, listed.get(axis) or grid.derived[axis].text) for axis in grid.axes]
-
-
-def _looseness(study: Study) -> list[tuple[str, str, Looseness]]:
-    """(claim, experiment, bound), from the first two experiments that have any."""
-    rows = []
-    for claim in study.claims:
-        explicit = [(name, finding) for name, finding in study.findings(claim).items() if finding.looseness]
-        rows += [(claim, name, bound) for name, finding in explicit[:2] for bound in finding.looseness]
-    return rows

@@ -13,14 +13,8 @@ from theorycheck.engine.store.saving import VERDICTS
 from theorycheck.engine.store.tables import to_csv
 from theorycheck.errors import InputError
 from theorycheck.reporting import tex
-from theorycheck.reporting.figures.charts import (
-    CONSTANTS,
-    MODEL_FIGURES,
-    UNBALANCED,
-    Chart,
-    all_charts,
-    figure_name,
-)
+from theorycheck.reporting.chapters import Chapters
+from theorycheck.reporting.figures.charts import Chart, all_charts, figure_name
 from theorycheck.reporting.figures.composition import render
 from theorycheck.reporting.figures.fonts import warn_of
 from theorycheck.reporting.html import report_html
@@ -31,18 +25,23 @@ from theorycheck.reporting.text import for_github
 FIGURES, MARKDOWN, APPENDIX, HTML = "figures", "report.md", "appendix.md", "report.html"
 
 
-def file_names(experiments: Iterable[Experiment], style: Style) -> list[str]:
+def file_names(experiments: Iterable[Experiment], style: Style, chapters: Chapters) -> list[str]:
     """What `report_files` may return, known before there are any results; but for TeX, which no run writes."""
     names = {figure_name(each, claim) for each in experiments for claim in each.claims}
-    names |= {*MODEL_FIGURES, CONSTANTS, UNBALANCED}
+    names |= set(chapters.figure_names)
     figures = [f"{FIGURES}/{name}.{suffix}" for name in names for suffix in (*style.formats, "csv")]
     return [MARKDOWN, APPENDIX, HTML, VERDICTS, *sorted(figures)]
 
 
 def write(
-    study: Study, style: Style, folder: OutputFolder, workers: Workers, also: dict[str, bytes] | None = None
+    study: Study,
+    style: Style,
+    chapters: Chapters,
+    folder: OutputFolder,
+    workers: Workers,
+    also: dict[str, bytes] | None = None,
 ) -> None:
-    files, verdicts = report_files(study, style, workers), folder.root / VERDICTS
+    files, verdicts = report_files(study, style, chapters, workers), folder.root / VERDICTS
     same_study = verdicts.exists() and verdicts.read_bytes() == files[VERDICTS]
     folder.write(files | (also or {}))
     if not same_study:  # another study's figures and tables would pass for this one's
@@ -50,14 +49,14 @@ def write(
             folder.prune(place, keep=files)
 
 
-def report_files(study: Study, style: Style, workers: Workers) -> dict[str, bytes]:
+def report_files(study: Study, style: Style, chapters: Chapters, workers: Workers) -> dict[str, bytes]:
     """The contents of each file, by its path in the output folder."""
-    charts = all_charts(study)
+    charts = all_charts(study, chapters.charts)
     files = _figure_files(charts, style, workers)
     if style.with_tex:
         files = tex.table_environments(study) | files
         files[tex.DOCUMENT] = tex.document([name for name in files if name.endswith(".tex")])
-    report, appendix = documents(study, charts)
+    report, appendix = documents(study, charts, chapters)
     return {
         **files,
         MARKDOWN: for_github(report).encode(),
@@ -71,7 +70,7 @@ def claim_files(study: Study, claim: str, panel: int | None, style: Style, worke
     """The figures of one claim alone. A single panel has its number in its name."""
     study.findings(claim)
     names = {figure_name(run.experiment, claim) for run in study.runs if claim in run.experiment.claims}
-    charts = [chart for chart in all_charts(study) if chart.name in names and chart.claim == claim]
+    charts = [chart for chart in all_charts(study, Chapters().charts) if chart.name in names and chart.claim == claim]
     if not charts:
         raise InputError(f"the claim {claim!r} has no figure")
     if panel is not None:

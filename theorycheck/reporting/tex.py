@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from theorycheck.engine.latex import as_latex, label_as_latex
+from theorycheck.engine.findings.latex import as_latex, label_as_latex
 from theorycheck.engine.store.results import Study
 from theorycheck.reporting.figures.captions import caption
 from theorycheck.reporting.figures.charts import Chart

@@ -22,14 +22,21 @@ def as_text(text: str) -> str:
 
 
 def with_symbols(text: str) -> str:
-    """Our own plain text, with subscripts and exponents set as such. What is quoted as code stays as it is."""
+    """Our own Markdown, with subscripts and exponents set as such. What is quoted as code stays as it is."""
 
     def set_as_such(found: re.Match[str]) -> str:
         if found["fence"]:
             return found[0]
         return f"<sup>{found[0][1:]}</sup>" if found[0][0] == "^" else f"{found[0][0]}<sub>{found[0][-1]}</sub>"
 
-    return re.sub(r"(?P<fence>`+).+?(?P=fence)|\b[prD]_G|ν0|\^−?[\d.]*\d", set_as_such, text)
+    return re.sub(
+        r"(?P<fence>(?<!\\)`+).+?(?P=fence)|\b[a-zA-Z]\\?_[A-Z](?![a-zA-Z])|[α-ω]\d|\^−?[\d.]*\d", set_as_such, text
+    )
+
+
+def as_plain(text: str) -> str:
+    """A line of measurements, which may hold a user's text. Brackets around numbers are no link, and stay."""
+    return with_symbols(re.sub(r"\\\[([^\\\[\]]*)\\\](?![(:])", r"[\1]", as_text(text)))
 
 
 def label_as_text(label: str) -> str:

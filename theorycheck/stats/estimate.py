@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from theorycheck.arrays import Array
@@ -66,14 +69,55 @@ class Estimate:
     def scaled(self, factor: float) -> "Estimate":
         return Estimate(float(factor * self.value), float(abs(factor) * self.stderr), self.degrees_of_freedom)
 
-    def shifted(self, amount: float) -> "Estimate":
-        return Estimate(float(self.value + amount), self.stderr, self.degrees_of_freedom)
+    def shifted(self, amount: float) -> Self:
+        return replace(self, value=float(self.value + amount))
 
     def __str__(self) -> str:
         """With the digits that the error leaves meaningful."""
         known = 0 < self.stderr < np.inf and 0 < abs(self.value) < np.inf
         digits = np.floor(np.log10(abs(self.value))) - np.floor(np.log10(self.stderr)) + 2 if known else 4
         return f"{self.value:.{int(np.clip(digits, 1, 9))}g} ± {self.stderr:.2g}"
+
+
+@dataclass(frozen=True)
+class AsymmetricEstimate(Estimate):
+    """An estimate whose interval is not Student's.
+
+    `offsets(alpha)` gives the limits less the value, for an interval that misses with probability `alpha`.
+    """
+
+    offsets: Callable[[float], tuple[float, float]] = field(kw_only=True, repr=False, compare=False)
+
+    def interval(self, among: int = 1) -> tuple[float, float]:
+        below, above = self.offsets(_ERROR_RATE.get() / among)
+        return self.value + below, self.value + above
+
+    def scaled(self, factor: float) -> "AsymmetricEstimate":
+        def offsets(alpha: float) -> tuple[float, float]:
+            below, above = sorted(factor * each for each in self.offsets(alpha))
+            return below, above
+
+        return replace(self, value=float(factor * self.value), stderr=float(abs(factor) * self.stderr), offsets=offsets)
+
+
+def with_limits(estimate: Estimate, limits: Callable[[], tuple[float, float]]) -> AsymmetricEstimate:
+    """The estimate with the interval that `limits` gives, at whatever error rate is in force when it is called."""
+
+    @cache
+    def offsets(alpha: float) -> tuple[float, float]:
+        with error_rate(alpha):
+            low, high = limits()
+        return low - estimate.value, high - estimate.value
+
+    return AsymmetricEstimate(estimate.value, estimate.stderr, estimate.degrees_of_freedom, offsets=offsets)
+
+
+def proportion(outcomes: ArrayLike) -> Estimate:
+    """The share of these that are true, with its exact binomial interval."""
+    successes, trials = int(np.sum(outcomes)), np.size(outcomes)
+    share = successes / trials
+    estimate = Estimate(share, float(np.sqrt(share * (1 - share) / trials)))
+    return with_limits(estimate, lambda: binomial_interval(successes, trials))
 
 
 def with_influence(value: float, influence: Array) -> Estimate:
@@ -108,7 +152,13 @@ def jackknife(statistic: Callable[..., float], *columns: Array, blocks: Array) -
     if len(labels) < 2:
         return Estimate(float(statistic(*columns)) if len(labels) else np.nan, np.nan)
     left_out = np.array([statistic(*(column[blocks != label] for column in columns)) for label in labels])
-    return Estimate(float(statistic(*columns)), float(left_out.std() * np.sqrt(len(labels) - 1)), len(labels) - 1)
+    return from_left_out(statistic(*columns), left_out)
+
+
+def from_left_out(value: float, left_out: Array) -> Estimate:
+    """The jackknife's estimate, from the values that a statistic takes without each block in turn."""
+    freedom = len(left_out) - 1
+    return Estimate(float(value), float(np.std(left_out - left_out[0]) * np.sqrt(freedom)), freedom)
 
 
 def ratio_of_means(numerator: Array, denominator: Array) -> float:

@@ -1,6 +1,6 @@
 """Power laws fitted to estimates: log statistic = c + Σ exponent × log size."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -37,14 +37,10 @@ def logarithm(estimate: Estimate) -> Estimate:
     return Estimate(np.log(estimate.value), estimate.stderr / estimate.value, estimate.degrees_of_freedom)
 
 
-def identifiable(sizes: Mapping[str, Array]) -> dict[str, Array]:
-    """Those that vary apart from the ones before them."""
-    kept: dict[str, Array] = {}
-    for name, values in sizes.items():
-        logs = np.log([*kept.values(), values])
-        if np.linalg.matrix_rank(logs - logs[:, :1], tol=1e-9) > len(kept):
-            kept[name] = values
-    return kept
+def spread_within(values: Array, others: Iterable[Array]) -> float:
+    """The mean standard deviation of the logarithms of `values`, among cells that agree in all the other sizes."""
+    groups = np.unique(np.column_stack([np.zeros(len(values)), *others]), axis=0, return_inverse=True)[1].ravel()
+    return float(np.mean([np.std(np.log(values[groups == group])) for group in range(groups.max() + 1)]))
 
 
 def local_exponents(axis: str, sizes: Mapping[str, Array], estimates: Sequence[Estimate]) -> list[list[Estimate]]:

@@ -1,4 +1,7 @@
-"""Statistics of a sample, each with its linear approximation, from which the error of any combination follows."""
+"""Statistics of a sample, each with the values that it takes when one block is left out.
+
+Any function of several statistics can then be jackknifed, by applying it to those values.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,53 +11,68 @@ import numpy as np
 from scipy import special
 
 from theorycheck.arrays import Array
-from theorycheck.stats.estimate import Estimate
 
 StatisticName: TypeAlias = Literal["mean", "rms", "median"]
 
 
 @dataclass(frozen=True, eq=False)
 class Statistic:
-    """To first order, its error is the mean of the `influence` of the observations."""
-
     value: float
-    influence: Array
-    degrees_of_freedom: float = np.inf  # if the influence is itself estimated from fewer observations
+    left_out: Array  # one value for each block
+    degrees_of_freedom: float = np.inf  # if its error rests on fewer observations than there are blocks
 
-    def __sub__(self, other: "Statistic") -> "Statistic":
-        return Statistic(self.value - other.value, self.influence - other.influence, self.degrees_of_freedom)
-
-    def __truediv__(self, other: "Statistic") -> "Statistic":
-        ratio = float(np.divide(self.value, other.value))
-        return Statistic(ratio, (self.influence - ratio * other.influence) / other.value, self.degrees_of_freedom)
-
-    def estimate(self, clusters: Array) -> Estimate:
-        """Observations with the same label in `clusters` may be dependent."""
-        totals = np.bincount(np.unique(clusters, return_inverse=True)[1], self.influence - self.influence.mean())
-        stderr = np.sqrt(totals.var(ddof=1) * len(totals)) / len(clusters)
-        return Estimate(float(self.value), float(stderr), min(len(totals) - 1, self.degrees_of_freedom))
+    def mapped(self, function: Callable[[Array], Array]) -> "Statistic":
+        return Statistic(float(function(np.asarray(self.value))), function(self.left_out), self.degrees_of_freedom)
 
 
-def mean(values: Array) -> Statistic:
-    return Statistic(values.mean(), values - values[0])  # a constant has no error, not even of rounding
+def mean(values: Array, blocks: Array) -> Statistic:
+    """`blocks` numbers the block of each value from 0. Values in one block may be dependent."""
+    # Taken from the first value, a constant has no error, not even of rounding.
+    value = values[0] + np.mean(values - values[0]) if np.isfinite(values[0]) else values.mean()
+    return Statistic(value, _linearised(value, values - value, blocks))
 
 
-def root_mean_square(values: Array) -> Statistic:
-    root = np.sqrt(np.mean(values**2))
-    return Statistic(root, (values**2 - values[0] ** 2) / (2 * root or 1))
+def root_mean_square(values: Array, blocks: Array) -> Statistic:
+    return mean(values**2, blocks).mapped(_root)
 
 
-def quantile(values: Array, level: float = 0.5) -> Statistic:
-    """The density there is read from the order statistics that bound a 99% interval."""
+def variance(values: Array, blocks: Array) -> Statistic:
+    return mean((values - values.mean()) ** 2 * len(values) / (len(values) - 1), blocks)
+
+
+def standard_deviation(values: Array, blocks: Array) -> Statistic:
+    return variance(values, blocks).mapped(_root)
+
+
+def quantile(values: Array, blocks: Array, level: float = 0.5) -> Statistic:
+    """The jackknife of a quantile is inconsistent, so that of its linear approximation stands in.
+
+    The density at the quantile is read from the order statistics that bound a 99% interval.
+    """
+    if blocks.max() + 1 < len(values):  # but it serves where whole blocks are left out
+        left_out = [np.quantile(values[blocks != block], level) for block in range(blocks.max() + 1)]
+        return Statistic(float(np.quantile(values, level)), np.array(left_out))
     reach = special.ndtri(0.995) * np.sqrt(level * (1 - level) / len(values))
     levels = np.clip([level - reach, level, level + reach], 0, 1)
-    low, middle, high = np.quantile(values, levels, method="averaged_inverted_cdf")
-    sparsity = (high - low) / (levels[2] - levels[0])
-    return Statistic(middle, sparsity * ((values > middle) + (values == middle) / 2), np.sqrt(len(values)))
+    low, middle, high = np.quantile(values, levels)
+    influence = (high - low) / (levels[2] - levels[0]) * ((values > middle) + (values == middle) / 2)
+    return Statistic(middle, _linearised(middle, influence - influence.mean(), blocks), np.sqrt(len(values)))
 
 
-STATISTICS: dict[StatisticName, Callable[[Array], Statistic]] = {
+def _linearised(value: float, influence: Array, blocks: Array) -> Array:
+    """The values without each block, of a statistic whose error is the mean of these centred terms."""
+    return value - np.bincount(blocks, influence) / (len(blocks) - np.bincount(blocks))
+
+
+def _root(squares: Array) -> Array:
+    return np.sqrt(np.maximum(squares, 0))
+
+
+STATISTICS: dict[str, Callable[..., Statistic]] = {
     "mean": mean,
     "rms": root_mean_square,
     "median": quantile,
+    "var": variance,
+    "sd": standard_deviation,
+    "quantile": quantile,
 }

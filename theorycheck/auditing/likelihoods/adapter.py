@@ -20,7 +20,7 @@ from theorycheck.arrays import Array
 from theorycheck.auditing.likelihoods.fitted import Likelihood, maximum
 from theorycheck.auditing.sources.from_statsmodels import link_name
 from theorycheck.errors import FitError
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.models.black_box import BlackBox
 from theorycheck.models.cox.risk_sets import EfronLikelihood, PartialLikelihood
 from theorycheck.models.cox.strata import StratifiedLikelihood

@@ -10,9 +10,9 @@ import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.errors import FitError
-from theorycheck.inference.fit.fitting import Fit
 from theorycheck.inference.fit.mapped import mapped
 from theorycheck.inference.fit.newton import newton_ascent
+from theorycheck.inference.fit.result import Fit
 from theorycheck.models.densities import SmoothLogDensity
 from theorycheck.models.priors import Penalty
 

@@ -24,7 +24,7 @@ from theorycheck.auditing.likelihoods.glm import described, weak_for_link
 from theorycheck.auditing.priors import WEAK, describe, weak_on_predictor, with_flat
 from theorycheck.auditing.sources.from_statsmodels import by_scoring, known_dispersion, require_agreement
 from theorycheck.errors import FitError, InputError
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.metric import Metric
 from theorycheck.models.black_box import BlackBox
 from theorycheck.models.priors import GaussianPrior, Penalty, penalty_of

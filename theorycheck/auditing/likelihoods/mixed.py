@@ -9,7 +9,7 @@ from theorycheck.arrays import Array
 from theorycheck.auditing.likelihoods.fitted import FittedLikelihood, Likelihood, maximum
 from theorycheck.auditing.regression import Regression
 from theorycheck.errors import FitError, InputError
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.models.glm.model import GLM
 from theorycheck.models.mixed.intercept import RandomIntercept
 from theorycheck.models.priors import Penalty

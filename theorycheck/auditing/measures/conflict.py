@@ -9,7 +9,7 @@ from scipy import special
 
 from theorycheck.arrays import Array
 from theorycheck.auditing.regression import Fitted
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.metric import Metric
 from theorycheck.models.glm.basis import gram_root
 

@@ -8,7 +8,7 @@ from scipy import special
 
 from theorycheck.arrays import Array, row_dot, unit_rows
 from theorycheck.auditing.regression import Fitted
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.models.glm.sums import gram, row_lengths
 from theorycheck.stats.estimate import Estimate
 

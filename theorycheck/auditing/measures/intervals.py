@@ -11,8 +11,8 @@ from scipy import special
 from theorycheck.arrays import Array, row_dot, unit_rows
 from theorycheck.errors import InputError
 from theorycheck.inference.distance.weighted import WeightedPoints, mean, quantiles
-from theorycheck.inference.fit.fitting import Fit
 from theorycheck.inference.fit.quantities import Quantities
+from theorycheck.inference.fit.result import Fit
 from theorycheck.stats.estimate import Estimate
 
 CONFIDENCE = 0.95

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from theorycheck.errors import FitError
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 
 LEAST_FREEDOM = 3  # below it, Student's law has no variance
 NEGLIGIBLE_LOG_ODDS = 9.0

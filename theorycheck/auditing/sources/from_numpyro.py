@@ -8,9 +8,9 @@ import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.errors import InputError
-from theorycheck.inference.fit.fitting import Fit
 from theorycheck.inference.fit.multistart import fit_from_starts
 from theorycheck.inference.fit.quantities import Quantities
+from theorycheck.inference.fit.result import Fit
 
 if TYPE_CHECKING or find_spec("numpyro"):  # the public name exists without the extra
     import jax

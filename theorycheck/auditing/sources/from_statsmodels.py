@@ -9,7 +9,8 @@ import numpy as np
 from theorycheck.arrays import Array
 from theorycheck.auditing.regression import CONTINUOUS, SUCCESSES, Fitted, Regression
 from theorycheck.errors import InputError
-from theorycheck.inference.fit.fitting import Fit, list_columns
+from theorycheck.inference.fit.dense import list_columns
+from theorycheck.inference.fit.result import Fit
 from theorycheck.models.glm.probit import Probit
 from theorycheck.models.priors import GaussianPrior
 

@@ -1,20 +1,21 @@
 """The claims of an experiment, each under its id: shipped ones, a user's own classes, and formulas."""
 
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass, field
 from inspect import isfunction, signature
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from theorycheck.engine.claim import NamedClaim
-from theorycheck.engine.config.section import ConfigError, blaming
+from theorycheck.engine.claims.base import NamedClaim
+from theorycheck.engine.claims.bound import Bound
+from theorycheck.engine.claims.formula import FormulaClaim, as_tuple
+from theorycheck.engine.claims.law import Law
+from theorycheck.engine.claims.limit import Limit
+from theorycheck.engine.claims.rate import Rate
+from theorycheck.engine.config.section import ConfigError, constructed, under_key
 from theorycheck.engine.config.user_code import UserCode, is_reference, load
-from theorycheck.engine.formulas.bound import Bound
-from theorycheck.engine.formulas.claim import FormulaClaim
-from theorycheck.engine.formulas.law import Law
-from theorycheck.engine.formulas.limit import Limit
-from theorycheck.engine.formulas.rate import Rate
 from theorycheck.errors import InputError, unknown
 
 Definition: TypeAlias = str | FormulaClaim  # a text is a shipped claim's id, or a reference
@@ -22,26 +23,41 @@ KINDS: dict[str, type[FormulaClaim]] = {"rate": Rate, "bound": Bound, "limit": L
 RESERVED = re.compile(r"conditions|observed|models(-.*)?|control-.*")  # the names of other tables and figures
 
 
-def definitions(given: Any, folder: Path, shipped: Mapping[str, Any]) -> tuple[dict[str, Definition], dict[str, Any]]:
+@dataclass(frozen=True)
+class Catalogue:
+    """The shipped claims by id, in the order of the report, and the sets of them that a file may name."""
+
+    claims: Mapping[str, type[NamedClaim] | FormulaClaim] = field(default_factory=dict)
+    sets: Mapping[str, list[str]] = field(default_factory=dict)
+
+    def expanded(self, entries: Iterable[Any]) -> list[Any]:
+        return [
+            each for entry in entries for each in (self.sets.get(entry, [entry]) if isinstance(entry, str) else [entry])
+        ]
+
+
+def definitions(given: Any, folder: Path, shipped: Catalogue) -> tuple[dict[str, Definition], dict[str, Any]]:
     """From a list of claims or a table of them by id. Also returns the verdicts that their own tables expect."""
     if not isinstance(given, Mapping | list | tuple):
         raise InputError("must be a list of claims, or a table of them by name")
+    entries = list(given.items()) if isinstance(given, Mapping) else [("", each) for each in shipped.expanded(given)]
+    ids = {entry for _, entry in entries if isinstance(entry, str)}
     claims: dict[str, Definition] = {}
     expected = {}
-    for key, entry in given.items() if isinstance(given, Mapping) else [("", each) for each in given]:
-        with blaming(key):
-            claim = _from_table(entry) if isinstance(entry, Mapping) else entry
+    for key, entry in entries:
+        with under_key(key):
+            claim = claim_from(entry) if isinstance(entry, Mapping) else entry
             if isinstance(claim, FormulaClaim):
-                name = key or claim.name or _free_name(claim.column, {*map(str.casefold, claims), *shipped})
-                if name in shipped or RESERVED.fullmatch(name) or not re.fullmatch(r"[^\W_][\w-]{0,63}", name):
+                name = key or _name_for(claim, {*map(str.casefold, claims), *ids}, shipped.claims)
+                if RESERVED.fullmatch(name) or not re.fullmatch(r"[^\W_][\w-]{0,63}", name):
                     raise InputError(f"{name!r} cannot be a claim's name")
             elif is_reference(claim):
                 with UserCode.of([claim], folder).importable():
-                    name = user_claim(claim, shipped).id
-            elif isinstance(claim, str) and claim in shipped:
+                    name = user_claim(claim, shipped.claims).id
+            elif isinstance(claim, str) and claim in shipped.claims:
                 name = claim
-            elif isinstance(claim, str) and shipped:
-                raise InputError(unknown("claim", claim, list(shipped)))
+            elif isinstance(claim, str) and shipped.claims:
+                raise InputError(unknown("claim", claim, [*shipped.claims, *shipped.sets]))
             else:
                 raise InputError(f"{claim!r} must be a Rate, a Bound, a Limit or a Law")
         if name.casefold() in map(str.casefold, claims):
@@ -67,21 +83,17 @@ def user_claim(reference: str, shipped: Container[str]) -> type[NamedClaim]:
     return statement
 
 
-def _from_table(table: Mapping[str, Any]) -> FormulaClaim:
+def claim_from(table: Mapping[str, Any]) -> FormulaClaim:
     if not isinstance(kind := table.get("kind"), str) or kind not in KINDS:
         raise ConfigError("kind", f"must be one of {', '.join(KINDS)}")
-    fields = {key: value for key, value in table.items() if key not in {"kind", "expect"}}
-    parameters = signature(KINDS[kind].__init__).parameters
-    for key in fields.keys() - (parameters.keys() - {"self"}):
-        raise ConfigError(key, "unknown key")
-    for key, parameter in parameters.items():
-        if parameter.default is parameter.empty and key not in {*fields, "self"}:
-            raise ConfigError(key, "is required")
-    return KINDS[kind](**fields)
+    return constructed(KINDS[kind], {key: value for key, value in table.items() if key not in {"kind", "expect"}})
 
 
-def _free_name(column: str, taken: Container[str]) -> str:
-    stem = re.sub(r"[^\w-]+", "-", column)[:50].strip("-_") or "claim"
+def _name_for(claim: FormulaClaim, taken: Container[str], shipped: Container[str]) -> str:
+    """A copy of a shipped claim keeps its id, unless the experiment has that claim too."""
+    if claim.name and not (claim.name in shipped and claim.name in taken):
+        return claim.name
+    stem = claim.name or re.sub(r"[^\w-]+", "-", as_tuple(claim.column)[0])[:50].strip("-_") or "claim"
     stem = f"of-{stem}" if RESERVED.fullmatch(stem) else stem
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    return next(name for name in names if name.casefold() not in taken)
+    return next(name for name in names if name.casefold() not in taken and name not in shipped)

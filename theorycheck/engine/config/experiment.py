@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,14 +18,14 @@ from pydantic import (
 )
 
 from theorycheck.engine.cells import Value
-from theorycheck.engine.claim import Claim, NamedClaim
-from theorycheck.engine.config.claims import Definition, definitions, user_claim
+from theorycheck.engine.claims.base import Claim, NamedClaim
+from theorycheck.engine.claims.formula import FormulaClaim
+from theorycheck.engine.config.claims import Catalogue, Definition, definitions, user_claim
 from theorycheck.engine.config.grid import WHERE, Grid, plain
-from theorycheck.engine.config.section import ConfigError, Section, blaming
+from theorycheck.engine.config.section import ConfigError, Section, under_key
 from theorycheck.engine.config.user_code import UserCode, is_reference, reference_to
-from theorycheck.engine.formulas.claim import FormulaClaim
 from theorycheck.engine.functions import FunctionSimulator
-from theorycheck.engine.simulator import Simulator
+from theorycheck.engine.simulator import Simulator, Workload
 from theorycheck.errors import InputError, unknown
 from theorycheck.stats.verdict import Verdict
 
@@ -52,7 +51,7 @@ class Experiment(Section):
     grid : dict
         For each axis, a list of numbers or of labels, or a formula in the other axes. These names belong to other
         columns: block, replicate, status, experiment, claim, case, statistic, value, stderr, low, high,
-        degrees_of_freedom, reference, formula, probability and band.
+        degrees_of_freedom, reference, formula, probability, band and in_region.
     claims : list
         Of `Rate`, `Bound`, `Limit` and `Law`.
     replicates : int
@@ -86,7 +85,7 @@ class Experiment(Section):
     source: str = Field("", exclude=True, repr=False)  # the file, for error messages
     folder: Path = Field(exclude=True, repr=False)  # the file's, where a user's modules are looked for first
     judged: bool = Field(True, exclude=True, repr=False)  # False for a cell of a search, which needs no slope
-    shipped_claims: dict[str, type[NamedClaim]] = Field(default_factory=dict, exclude=True, repr=False)
+    shipped: InstanceOf[Catalogue] = Field(Catalogue(), exclude=True, repr=False)
 
     if TYPE_CHECKING:
 
@@ -104,7 +103,7 @@ class Experiment(Section):
     else:
 
         def __init__(self, /, **content: Any) -> None:
-            with blaming("", content):
+            with under_key("", content):
                 super().__init__(**_spelt_out(content))
 
     @classmethod
@@ -123,7 +122,8 @@ class Experiment(Section):
         Parameters
         ----------
         **changes
-            The file's top-level keys, and by their own names those of its grid, model and profiles. Give a prior whole.
+            The file's top-level keys, and by their own names those of its grid, model and profiles. Give any other
+            table whole.
 
         Returns
         -------
@@ -132,12 +132,13 @@ class Experiment(Section):
 
         Examples
         --------
-        >>> tc.load_experiment("poisson").replace(p=[4, 8], replicates=64, prior={"kind": "flat"}).grid["p"]
+        >>> tc.load_experiment("poisson").replace(p=[4, 8], replicates=64, rows=256).grid["p"]
         [4, 8]
         """
         content = self.model_dump(exclude={"expect", "breaks", "claims", "simulate"}, exclude_none=True)
         content |= {"claims": self.claims, "simulate": self.simulate}
         if isinstance(claims := changes.get("claims"), list | tuple):
+            claims = self.shipped.expanded(claims)
             changes["claims"] = [self._definition(each) if isinstance(each, str) else each for each in claims]
         for key, value in changes.items():
             for table in self._tables_with(key, content):
@@ -147,7 +148,7 @@ class Experiment(Section):
                 profile.pop("grid", None)
         if isinstance(claims, list | tuple) and "options" not in changes:
             content["options"] = {claim: given for claim, given in self.options.items() if claim in claims}
-        origin = {"source": self.source, "folder": self.folder, "shipped_claims": self.shipped_claims}
+        origin = {"source": self.source, "folder": self.folder, "shipped": self.shipped}
         return self.parse(content, **origin)
 
     def _definition(self, claim_id: str) -> Definition:
@@ -166,7 +167,7 @@ class Experiment(Section):
 
     @property
     def simulator(self) -> Simulator:
-        return Simulator(self) if self.simulate is None else FunctionSimulator(self)
+        return Simulator() if self.simulate is None else FunctionSimulator(self.simulate)
 
     @property
     def slug(self) -> str:
@@ -178,7 +179,7 @@ class Experiment(Section):
 
     @cached_property
     def _grids(self) -> dict[ProfileName, Grid]:
-        with blaming("grid"):
+        with under_key("grid"):
             common = self._make_grid(self.grid)
             return {name: self._make_grid(each.grid) if each.grid else common for name, each in self.profiles.items()}
 
@@ -186,11 +187,24 @@ class Experiment(Section):
         return Grid(table)
 
     def claim(self, claim_id: str) -> Claim:
-        if not isinstance(found := self.claims[claim_id], str):
-            return found
-        with self.user_code().importable() if is_reference(found) else nullcontext():
-            kind = user_claim(found, self.shipped_claims) if is_reference(found) else self.shipped_claims[found]
-        return kind.model_validate(self.options.get(claim_id, {}))
+        found: Any = self.claims[claim_id]
+        if is_reference(found):
+            with self.user_code().importable():
+                found = user_claim(found, self.shipped.claims)
+        elif isinstance(found, str):
+            found = self.shipped.claims[found]
+        options = self.options.get(claim_id, {})
+        claim: Claim = found.with_options(options) if isinstance(found, FormulaClaim) else found.model_validate(options)
+        return claim
+
+    def workload(self, profile: ProfileName) -> Workload:
+        claims = {name: self.claim(name) for name in self.claims}
+        sizes = {"block_size": self.size_of_a_block(profile), "draws": self.profiles[profile].draws}
+        return Workload(profile=profile, grid=self.grid_of(profile), claims=claims, **sizes)
+
+    def extra(self) -> tuple[str, str] | None:
+        """The name of an extra that it needs, and the module that shows it to be installed."""
+        return self.simulator.extra(cell for grid in self._grids.values() for cell in grid.cells)
 
     def _users_own(self) -> list[Any]:
         """Functions and references."""
@@ -213,7 +227,7 @@ class Experiment(Section):
 
     def claim_id(self, name: str) -> str:
         """Raises unless `replace` would know this claim."""
-        if name not in self.claims and name not in self.shipped_claims and not is_reference(name):
+        if name not in self.claims and name not in self.shipped.claims and not is_reference(name):
             raise InputError(unknown("claim", name, list(self.claims)))
         return name
 
@@ -225,7 +239,7 @@ class Experiment(Section):
 
     def missing_extra(self) -> str | None:
         """What to install, if the experiment cannot run without it."""
-        extra = self.simulator.extra()
+        extra = self.extra()
         if extra is None or find_spec(extra[1]):
             return None
         return f"It needs the extra {extra[0]!r}; in theorycheck's folder: pip install '.[{extra[0]}]'"
@@ -262,16 +276,18 @@ class Experiment(Section):
     @model_validator(mode="after")
     def _check_claims(self) -> Self:
         for name in self.claims:
-            with blaming(f"options.{name}", self.options.get(name)):
+            with under_key(f"options.{name}", self.options.get(name)):
                 claim = self.claim(name)
-            if (given := self.simulator.key) not in claim.simulators:
+            given = self.simulator.key
+            wanted = claim.simulator if isinstance(claim, NamedClaim) else given or FunctionSimulator.key
+            if given != wanted:
                 fault = "has no meaning" if given else "is required"
-                raise ConfigError(given or claim.simulators[0] or "", f"{fault} for the claim {name!r}")
+                raise ConfigError(given or wanted or "", f"{fault} for the claim {name!r}")
             for grid in self._grids.values():
                 if isinstance(claim, FormulaClaim):
-                    with blaming(f"claims.{name}"):
-                        claim.check_grid(grid)
-                for axis, least in claim.needs.items() if self.judged else ():
+                    with under_key(f"claims.{name}"):
+                        claim.check_grid(grid, self.simulator.measured_axes)
+                for axis, least in claim.least_values(grid).items() if self.judged else ():
                     if len(grid.values(axis)) < least:
                         raise ConfigError(f"grid.{axis}", f"needs {least} or more values for the claim {name!r}")
         for table in ("expect", "options"):
@@ -291,13 +307,13 @@ def _spelt_out(content: dict[str, Any]) -> dict[str, Any]:
     if "replicates" in content:
         if "profiles" in content:
             raise ConfigError("replicates", "has no meaning beside profiles, which have their own")
-        with blaming("", size := {"replicates": content.pop("replicates")}):
+        with under_key("", size := {"replicates": content.pop("replicates")}):
             content["profiles"] = dict.fromkeys(get_args(ProfileName), Profile(**size))
     elif "profiles" not in content and "simulate" in content:
         raise ConfigError("replicates", "is required")
     if "claims" in content:
-        with blaming("claims"):
-            claims, expected = definitions(content["claims"], content["folder"], content.get("shipped_claims", {}))
+        with under_key("claims"):
+            claims, expected = definitions(content["claims"], content["folder"], content.get("shipped", Catalogue()))
         common = content.get("expect", {})
         common = dict.fromkeys(claims, common) if isinstance(common, str) else common
         content |= {"claims": claims, "expect": common | expected if isinstance(common, dict) else common}

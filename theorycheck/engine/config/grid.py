@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from theorycheck.engine.cells import POINT_COLUMNS, Axes, Value, describe
-from theorycheck.engine.config.section import ConfigError, blaming
-from theorycheck.engine.formulas.expressions import Formula
+from theorycheck.engine.claims.expressions import Formula
+from theorycheck.engine.config.section import ConfigError, under_key
 from theorycheck.errors import InputError
 
 WHERE = "where"  # the key of a condition that the cells must meet
@@ -27,6 +27,7 @@ RESERVED = {
     "formula",
     "probability",
     "band",
+    "in_region",
     *POINT_COLUMNS,
 }
 
@@ -39,7 +40,7 @@ class Grid:
         self.listed: dict[str, list[Value]] = {}
         self.derived: dict[str, Formula] = {}
         for name in self.axes:
-            with blaming(name):
+            with under_key(name):
                 if name in RESERVED or not name.replace(".", "_").replace("-", "_").isidentifier():
                     raise InputError("is the name of another column" if name in RESERVED else "is not a plain name")
                 if isinstance(table[name], str):
@@ -59,6 +60,9 @@ class Grid:
     def values(self, axis: str) -> list[Value]:
         return list(dict.fromkeys(cell[axis] for cell in self.cells if axis in cell))
 
+    def is_numeric(self, axis: str) -> bool:
+        return type(self.cells[0][axis]) in {int, float}
+
     def _used_by(self, name: str) -> tuple[str, ...]:
         return self.derived[name].names if name in self.derived else ()
 
@@ -70,9 +74,9 @@ class Grid:
         except CycleError as error:
             raise ConfigError(error.args[1][0], "is computed from itself") from None
         for name in filter(self.derived.__contains__, order):
-            with blaming(name):
+            with under_key(name):
                 columns[name] = _whole_if_possible(np.broadcast_to(self.derived[name](columns), count))
-        with blaming(WHERE):
+        with under_key(WHERE):
             kept = selection(where, columns, count)
         cells: list[Axes] = [{name: columns[name][row] for name in self.axes} for row in np.flatnonzero(kept)]
         for cell, name in product(cells, self.derived):
@@ -93,7 +97,7 @@ def selection(where: Any, columns: Mapping[str, Any], count: int) -> np.ndarray[
 
 
 def plain(table: Any, prefix: str = "") -> dict[str, Any]:
-    """A grid as JSON can hold it. TOML reads the bare key prior.precision as a table within the table."""
+    """A grid as JSON can hold it. TOML reads a bare key with a dot as a table within the table."""
     if not isinstance(table, Mapping):
         raise ValueError("must be a table of axes")
     axes: dict[str, Any] = {}

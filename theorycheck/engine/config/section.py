@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from inspect import signature
 from reprlib import repr as brief
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from theorycheck.errors import InputError
+
+Kind = TypeVar("Kind")
 
 
 class ConfigError(InputError):
@@ -22,7 +25,7 @@ class ConfigError(InputError):
 
 
 @contextmanager
-def blaming(key: str, given: Any = None) -> Iterator[None]:
+def under_key(key: str, given: Any = None) -> Iterator[None]:
     """Bad input within this context is the fault of `key`. `given` is its table, where pydantic checks one."""
     try:
         yield
@@ -52,6 +55,17 @@ class Section(BaseModel):
             raise ConfigError(key, f"has no meaning for {context}")
         if applies and required and not given:
             raise ConfigError(key, f"is required for {context}")
+
+
+def constructed(kind: type[Kind], table: Mapping[str, Any]) -> Kind:
+    """From a table whose keys are the constructor's arguments."""
+    _, *parameters = signature(kind.__init__).parameters.values()
+    for key in table.keys() - getattr(kind, "model_fields", {}).keys():
+        raise ConfigError(key, "unknown key")
+    for each in parameters:
+        if each.default is each.empty and each.kind != each.VAR_KEYWORD and each.name not in table:
+            raise ConfigError(each.name, "is required")
+    return kind(**table)
 
 
 def _first_error(error: ValidationError, content: Any) -> ConfigError:

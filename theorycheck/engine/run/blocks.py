@@ -11,7 +11,8 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from theorycheck.engine.cells import Axes, describe
-from theorycheck.engine.claim import Claim
+from theorycheck.engine.claims.base import Claim
+from theorycheck.engine.columns import CONDITIONS
 from theorycheck.engine.config.experiment import Experiment
 from theorycheck.engine.config.section import ConfigError
 from theorycheck.engine.run.failures import Measured, all_failed, attempt, measure_apart
@@ -19,7 +20,6 @@ from theorycheck.engine.simulator import Batch, Simulation, keyed_generator
 from theorycheck.engine.store.records import Table
 from theorycheck.errors import FitError
 
-CONDITIONS = "conditions"
 _ONE_AT_A_TIME = RLock()
 
 
@@ -79,7 +79,7 @@ class Block:
 
     def measure(self, experiment: Experiment) -> tuple[dict[str, float], dict[str, Measured]]:
         """The conditions, and what each claim measured or raised."""
-        claims = {name: experiment.claim(name).at(self.cell) for name in experiment.claims}
+        claims = {name: experiment.claim(name).at(name, self.cell) for name in experiment.claims}
 
         def measure_all() -> tuple[dict[str, float], dict[str, Measured]]:
             simulation = experiment.simulator.simulate(self.batch(experiment))

@@ -50,8 +50,8 @@ def _ask(plan: Plan, question: Callable[[Experiment], Any], workers: Workers) ->
 
 
 def _memory(profile: ProfileName, free: int, experiment: Experiment) -> Any:
-    return experiment.simulator.memory(profile, free)
+    return experiment.simulator.memory(experiment.workload(profile), free)
 
 
 def _check(profile: ProfileName, seed: int, experiment: Experiment) -> None:
-    experiment.simulator.check(profile, seed)
+    experiment.simulator.check(experiment.workload(profile), (seed, experiment.name))

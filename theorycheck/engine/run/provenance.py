@@ -34,7 +34,7 @@ def software() -> dict[str, str]:
 
 def software_for(experiment: Experiment) -> dict[str, str]:
     """What this process would run it with."""
-    extra = experiment.simulator.extra()
+    extra = experiment.extra()
     return software() | ({extra[1]: version_of(extra[1])} if extra else {})
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from theorycheck.engine.run.blocks import CONDITIONS
+from theorycheck.engine.columns import CONDITIONS
 
 Manifest: TypeAlias = dict[str, Any]
 Tables: TypeAlias = dict[str, pd.DataFrame]

@@ -3,21 +3,22 @@
 from collections import Counter
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from theorycheck.engine.cases import conclude
 from theorycheck.engine.cells import axes_of
-from theorycheck.engine.claim import Claim, Finding
+from theorycheck.engine.claims.base import Claim
+from theorycheck.engine.claims.evidence import Evidence
+from theorycheck.engine.claims.formula import FormulaClaim
+from theorycheck.engine.columns import CONDITIONS, OK
 from theorycheck.engine.config.experiment import Experiment, ProfileName
 from theorycheck.engine.config.user_code import is_reference
-from theorycheck.engine.formulas.claim import FormulaClaim
-from theorycheck.engine.latex import verdict_table
-from theorycheck.engine.run.blocks import CONDITIONS
+from theorycheck.engine.findings.conclusion import conclude
+from theorycheck.engine.findings.finding import Finding
+from theorycheck.engine.findings.latex import verdict_table
 from theorycheck.engine.run.failures import RAISED
-from theorycheck.engine.simulator import OK
 from theorycheck.engine.store.verdicts import finding_record
 from theorycheck.errors import InputError, unknown
 
@@ -42,13 +43,19 @@ class Run:
 
     @cached_property
     def findings(self) -> dict[str, Finding]:
-        experiment, grid = self.experiment, self.experiment.grid_of(self.profile)
-        prepared = partial(experiment.simulator.for_judging, conditions=self.tables[CONDITIONS])
-        conditions, findings = prepared(self.tables[CONDITIONS]), {}
+        experiment, findings = self.experiment, {}
         for name, definition in experiment.claims.items():
             with experiment.user_code().importable() if is_reference(definition) else nullcontext():
-                findings[name] = conclude(experiment.claim(name), grid, prepared(self.tables[name]), conditions)
+                findings[name] = conclude(name, experiment.claim(name), self.evidence(name))
         return findings
+
+    def evidence(self, claim: str) -> Evidence:
+        grid = self.experiment.grid_of(self.profile)
+        return self.experiment.simulator.evidence(self.tables[claim], self.tables[CONDITIONS], grid)
+
+    @cached_property
+    def group(self) -> str | None:
+        return self.experiment.simulator.group(self.tables[CONDITIONS])
 
     def role(self, claim: str) -> str:
         if self.breaks(claim):
@@ -56,8 +63,11 @@ class Run:
         return "exact" if self.experiment.simulator.is_exact(self.tables[CONDITIONS]) else "evidence"
 
     def algorithm(self, claim: str) -> str | None:
-        shipped = self.experiment.shipped_claims.get(claim)
-        return (shipped and shipped.algorithm) or self.experiment.simulator.algorithm()
+        definition = self.experiment.claims[claim]
+        stated = self.experiment.shipped.claims.get(definition) if isinstance(definition, str) else definition
+        return (stated and stated.algorithm) or self.experiment.simulator.algorithm(
+            self.experiment.grid_of(self.profile)
+        )
 
     def breaks(self, claim: str) -> str | None:
         """The fault that was planted, in the experiment or in this claim."""
@@ -92,7 +102,16 @@ class Study:
 
     def __repr__(self) -> str:
         table = [self.verdicts[SUMMARY].to_string(index=False)] if self.runs else []
-        return "\n".join([*table, *(f"Skipped {name}: {reason}" for name, reason in self.skipped.items())])
+        return "\n".join([*table, *self.remarks()])
+
+    def remarks(self) -> list[str]:
+        """Why each inconclusive verdict is so, and why each skipped experiment was skipped."""
+        doubts = [
+            f"{claim} is inconclusive in {run.experiment.name}. {run.findings[claim].reason}"
+            for run, claim in self.entries
+            if run.findings[claim].reason
+        ]
+        return [*doubts, *(f"Skipped {name}: {reason}" for name, reason in self.skipped.items())]
 
     @cached_property
     def theorems(self) -> "Study":
@@ -104,18 +123,18 @@ class Study:
         return Study(tuple(run for run in self.runs if run.experiment.breaks))
 
     @cached_property
-    def classes(self) -> "Study":
-        """Of the claims that are classes. Each is the same statement in every experiment."""
+    def named(self) -> "Study":
+        """Of the claims that go by an id. Each is the same statement in every experiment."""
         return Study(tuple(part for run in self.runs if (part := run.with_claims_of(str)).experiment.claims))
 
     @cached_property
     def formulas(self) -> "Study":
-        """Of the claims that are formulas. Each belongs to its own experiment."""
+        """Of the claims that an experiment writes out, and that belong to it alone."""
         return Study(tuple(part for run in self.runs if (part := run.with_claims_of(FormulaClaim)).experiment.claims))
 
     @property
     def claims(self) -> list[str]:
-        shipped = [claim for run in self.runs for claim in run.experiment.shipped_claims]
+        shipped = [claim for run in self.runs for claim in run.experiment.shipped.claims]
         checked = [claim for run in self.runs for claim in run.experiment.claims]
         return [claim for claim in dict.fromkeys([*shipped, *checked]) if claim in checked]
 
@@ -206,17 +225,24 @@ class Study:
         return self.failures[self.failures.status.str.startswith(RAISED, na=False)]
 
     @cached_property
+    def entries(self) -> list[tuple[Run, str]]:
+        """Each run with each of its claims, in the order of the report."""
+        named = [
+            (run, claim) for claim in self.named.claims for run in self.named.runs if claim in run.experiment.claims
+        ]
+        return named + [(run, claim) for run in self.formulas.runs for claim in run.experiment.claims]
+
+    @cached_property
     def records(self) -> list[dict[str, Any]]:
         """The verdicts as plain data."""
-        classes = self.classes
-        pairs = [(run, claim) for claim in classes.claims for run in classes.runs if claim in run.experiment.claims]
-        pairs += [(run, claim) for run in self.formulas.runs for claim in run.experiment.claims]
-        return [_record(run, claim) for run, claim in pairs]
+        return [_record(run, claim) for run, claim in self.entries]
 
     @property
     def verdicts(self) -> pd.DataFrame:
         """One row per claim and experiment. Exponents are in columns such as `n_estimate`, `n_low` and `n_high`."""
-        records = [{key: value for key, value in each.items() if key != "levels"} for each in self.records]
+        records = [
+            {key: value for key, value in each.items() if key not in {"levels", "worst_cell"}} for each in self.records
+        ]
         table = pd.json_normalize(records, sep="_") if self.runs else pd.DataFrame(columns=[*SUMMARY, "expected"])
         return table.rename(columns=lambda column: column.removeprefix("exponents_"))
 
@@ -240,13 +266,14 @@ class Study:
         """
         if claim not in {None, *self.claims}:
             raise InputError(unknown("claim", str(claim), self.claims))
-        return verdict_table([record for record in self.records if claim in {None, record["claim"]}])
+        chosen = [(run, name) for run, name in self.entries if claim in {None, name}]
+        return verdict_table([(name, run.experiment.name, run.findings[name]) for run, name in chosen])
 
-    def tally(self, claim: str | None = None) -> dict[str, Counter[str]]:
-        """The verdicts of one claim or of all, by the state of their premises, or by their role if not evidence."""
+    def tally(self, *claims: str) -> dict[str, Counter[str]]:
+        """The verdicts of these claims or of all, by the state of their premises, or by their role if not evidence."""
         counts: dict[str, Counter[str]] = {kind: Counter() for kind in KINDS_OF_VERDICT}
         for record in self.records:
-            if claim in {None, record["claim"]}:
+            if not claims or record["claim"] in claims:
                 kind = record["role"] if record["role"] != "evidence" else record["premise_state"] or "none"
                 counts[kind][record["verdict"]] += 1
         return {kind: counter for kind, counter in counts.items() if counter}

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from theorycheck.engine.cells import describe
-from theorycheck.engine.claim import Finding
+from theorycheck.engine.findings.finding import Finding
 from theorycheck.stats.estimate import Estimate
 
 MOST_FREEDOM = 1e6  # JSON has no infinity
@@ -18,6 +18,8 @@ def finding_record(finding: Finding, axes: list[str]) -> dict[str, Any]:
         "premise_state": finding.premise_state,
         "sharpness": finding.sharpness,
         "measured": finding.measured,
+        "reason": finding.reason,
+        "worst_cell": dict(finding.worst_cell),
         "measurements": finding.measurements,
         "failures": finding.failures,
         "ranges": finding.ranges,

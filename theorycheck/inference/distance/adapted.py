@@ -5,7 +5,7 @@ import numpy as np
 from theorycheck.inference.distance.draws import LARGEST_WEIGHT, PosteriorDraws
 from theorycheck.inference.distance.mixture import Component, Mixture
 from theorycheck.inference.distance.weighted import WeightedPoints
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 
 PILOT_DRAWS = 8000
 LEAST_WORTH = 10  # draws for each dimension, to learn from

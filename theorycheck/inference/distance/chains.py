@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from theorycheck.arrays import Array, row_dot
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.metric import Metric
 
 LEAST_ROUNDS, MOST_ROUNDS = 2, 12  # of the warm-up, which goes on while the chains drift

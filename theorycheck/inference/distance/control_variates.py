@@ -13,7 +13,7 @@ import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.inference.distance.draws import PosteriorDraws
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.stats.estimate import Estimate, with_influence
 
 LEAST_PAIRS = 500  # with fewer, fitting the coefficients makes the standard errors too small

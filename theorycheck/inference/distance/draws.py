@@ -10,8 +10,8 @@ import numpy as np
 from theorycheck.arrays import Array, row_dot
 from theorycheck.inference.distance.mixture import Mixture
 from theorycheck.inference.distance.student import Student, StudentPoints
-from theorycheck.inference.fit.fitting import Fit
 from theorycheck.inference.fit.low_rank import LowRankFit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.stats.estimate import Estimate, with_influence
 
 LARGEST_SHARE = 0.0025  # of all the weight, on one pair

@@ -26,8 +26,8 @@ from theorycheck.inference.distance.control_variates import ControlVariates
 from theorycheck.inference.distance.draws import PosteriorDraws, excess_mass, is_covered
 from theorycheck.inference.distance.search import Search, look_beyond
 from theorycheck.inference.distance.weighted import WeightedPoints
-from theorycheck.inference.fit.fitting import Fit
 from theorycheck.inference.fit.low_rank import LowRankFit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.models.black_box import BlackBox
 from theorycheck.stats.estimate import Estimate, square_root
 

@@ -8,7 +8,7 @@ from scipy import special
 from theorycheck.arrays import Array, row_dot
 from theorycheck.inference.derivatives import higher_derivative
 from theorycheck.inference.distance.draws import PosteriorDraws
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 
 
 @dataclass(frozen=True, eq=False)

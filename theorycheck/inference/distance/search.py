@@ -13,7 +13,7 @@ from theorycheck.arrays import Array, row_dot, unit_rows
 from theorycheck.inference.climbing import climb
 from theorycheck.inference.distance.draws import LARGEST_WEIGHT, PosteriorDraws
 from theorycheck.inference.distance.mixture import Component, Mixture
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.metric import Metric
 
 LEAST_REACH, MOST_REACH = 100.0, 1e6  # in sds; beyond the latter a log-ratio is lost in rounding

@@ -9,8 +9,10 @@ from scipy import sparse
 
 from theorycheck.arrays import Array
 from theorycheck.errors import FitError, InputError
-from theorycheck.inference.fit.fitting import Fit, NotIdentifiedError, fit, fit_from
+from theorycheck.inference.fit.dense import NotIdentifiedError
+from theorycheck.inference.fit.fitting import fit, fit_from
 from theorycheck.inference.fit.low_rank import LowRankFit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.inference.fit.secant import MOST_DISTORTION, Searches, secant_ascent
 from theorycheck.metric import Metric
 from theorycheck.models.glm.cumulant import RowSum

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from theorycheck.arrays import Array, Seed, finite_array
 from theorycheck.errors import FitError, InputError
-from theorycheck.inference.fit.fitting import Fit
 from theorycheck.inference.fit.newton import newton_ascent
+from theorycheck.inference.fit.result import Fit
 from theorycheck.metric import Metric
 from theorycheck.models.black_box import BlackBox
 from theorycheck.models.densities import SmoothLogDensity

@@ -10,7 +10,8 @@ import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.inference.fit.batch import Fits, fit_around
-from theorycheck.inference.fit.fitting import Fit, fit_from
+from theorycheck.inference.fit.fitting import fit_from
+from theorycheck.inference.fit.result import Fit
 from theorycheck.models.priors import Penalty
 from theorycheck.models.protocols import Replicates
 from theorycheck.optimizers.maximization import maximize

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from theorycheck.arrays import Array
-from theorycheck.inference.fit.fitting import Fit, fit_from
+from theorycheck.inference.fit.dense import fit_dense
 from theorycheck.inference.fit.low_rank_metric import LowRankMetric
 from theorycheck.inference.fit.newton import Ascent, concave_ascent
+from theorycheck.inference.fit.result import Fit
 from theorycheck.inference.fit.subspace import BLOCK, MOST_SHARE, Subspace
 from theorycheck.models.densities import SmoothLogDensity
 from theorycheck.models.glm.model import GLM
@@ -108,7 +109,7 @@ def fit_low_rank(
         return None
 
     narrow, restricted, prior = _restricted(log_likelihood, penalty, first, origin)
-    near = fit_from(narrow, restricted, prior, np.zeros(first.rank) if data is None else narrow.initial_guess(data))
+    near = fit_dense(narrow, restricted, prior, np.zeros(first.rank) if data is None else narrow.initial_guess(data))
 
     def newton_step(point: Array, gradient: Array) -> tuple[Array, float]:
         metric = LowRankMetric(model.X, model.row_curvatures(model.predictor(point)), first)
@@ -133,6 +134,5 @@ def _restricted(
     narrow = model.with_design(subspace.design, names).with_offset(model.predictor(origin))
     statistic = subspace.coordinates(log_likelihood.statistic * subspace.scales)
     centre = subspace.coordinates((penalty.centre - origin) / subspace.scales)
-    # As a matrix, the prior is not reduced again.
     prior = Penalty(np.diag(subspace.prior_precision), centre)
     return narrow, LinearLogLikelihood(narrow, statistic, log_likelihood.data), prior

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from theorycheck.arrays import Array
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.metric import Metric
 from theorycheck.models.densities import Remainder, SmoothLogDensity
 from theorycheck.models.priors import Penalty

@@ -8,7 +8,7 @@ from theorycheck.arrays import Array
 from theorycheck.errors import FitError
 from theorycheck.inference.climbing import Summits, climb
 from theorycheck.inference.fit.density import by_newton, is_quadratic_nearby
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.models.densities import SmoothLogDensity
 from theorycheck.models.priors import penalty_of
 

@@ -8,7 +8,7 @@ from scipy import special
 
 from theorycheck.arrays import Array, row_dot
 from theorycheck.inference.distance.student import Student
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.inference.tails.rays import Rays
 
 OVERSHOOT_SHAPE = 2.0  # the Pareto tail of the distance beyond the boundary

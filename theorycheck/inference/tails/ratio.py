@@ -11,7 +11,7 @@ import numpy as np
 
 from theorycheck.arrays import Array, Seed
 from theorycheck.errors import InputError
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.inference.tails.cones import Survey
 from theorycheck.inference.tails.mass import Mass, Side
 from theorycheck.inference.tails.tempering import log_mean_exp

@@ -1,6 +1,6 @@
 """What a figure shows, in words. As in a figure's labels, formulas stand between dollar signs."""
 
-from theorycheck.engine.formulas.typesetting import label_of
+from theorycheck.engine.claims.typesetting import label_of
 from theorycheck.engine.panels import AnyPanel, FieldMap, Panel, PhaseDiagram, Scatter
 from theorycheck.reporting.figures.charts import Chart, left_out
 from theorycheck.reporting.figures.guides import is_bound

@@ -1,30 +1,19 @@
 """Which figures a study has, and the points in each."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from theorycheck.engine.columns import CONDITIONS
 from theorycheck.engine.config.experiment import Experiment
 from theorycheck.engine.panels import AnyPanel, Panel, PhaseDiagram, Scatter
-from theorycheck.engine.run.blocks import CONDITIONS
-from theorycheck.engine.store.results import Run, Study
+from theorycheck.engine.store.results import Study
 from theorycheck.errors import InputError, unknown
-from theorycheck.theories.bayes.claims.base import SIZE_LABEL
-from theorycheck.theories.bayes.claims.rate import MEAN
-from theorycheck.theories.bayes.evidence.finite import ORDERS, constants, is_finite, scaled_errors
-from theorycheck.theories.bayes.evidence.overall import SYMMETRIC, unbalanced
-from theorycheck.theories.catalogue import CLAIMS
 
 FIRST_COLUMNS = ["experiment", "statistic"]
 MOST_LINES = 7  # of experiments, in one of the report's figures
 COLOURS = 8  # in the paper style
-MODEL_FIGURES = {
-    "models": "The core rates in large samples, with (E)",
-    "models-outside": "The core rates in large samples, without (E)",
-    "models-finite": "The core rates in finite samples",
-}
-CONSTANTS, UNBALANCED = "models-constants", "models-unbalanced"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -66,9 +55,10 @@ def claim_chart(study: Study, claim: str, experiment: str | None = None) -> Char
     statement = runs[0].experiment.claim(claim)
     panels = next((each.panels for each in findings.values() if each.panels), statement.panels())
     if len(runs) > MOST_LINES and any(isinstance(panel, Scatter) for panel in panels):
-        groups = {run.experiment.name: _group(run) for run in runs}
+        groups = {run.experiment.name: run.group or run.experiment.name for run in runs}
         tables = [table.assign(group=table.experiment.map(groups)) for table in tables]
-    shows_one = statement.side_by_side or any(isinstance(panel, PhaseDiagram) for panel in panels)
+    side_by_side = getattr(statement, "side_by_side", False)
+    shows_one = side_by_side or any(isinstance(panel, PhaseDiagram) for panel in panels)
     points = pd.concat([pd.DataFrame(), *tables[: 1 if shows_one else None]], ignore_index=True)
     axes = Study(tuple(runs)).axes
     points = points.reindex(columns=list(dict.fromkeys([*FIRST_COLUMNS, *axes, *points])))
@@ -80,7 +70,7 @@ def claim_chart(study: Study, claim: str, experiment: str | None = None) -> Char
     # Experiments that ever share a figure keep their colours from one figure to the next.
     neighbours = {each for run in study.runs if run.experiment.name in findings for each in run.experiment.claims}
     order = [run.experiment.name for run in study.theorems.runs if neighbours & set(run.experiment.claims)]
-    title = getattr(statement, "title", f"The claim {claim}")
+    title = getattr(statement, "title", "") or f"The claim {claim}"
     note = "measured: " + ", ".join(sorted({finding.measured for finding in findings.values()}))
     return Chart(
         name=claim,
@@ -90,7 +80,7 @@ def claim_chart(study: Study, claim: str, experiment: str | None = None) -> Char
         points=points,
         experiments=tuple(dict.fromkeys([*order, *findings])),
         note=note,
-        side_by_side=statement.side_by_side,
+        side_by_side=side_by_side,
         axes=tuple(dict.fromkeys(axis for run in runs for axis in run.experiment.grid_of(run.profile).listed)),
     )
 
@@ -101,13 +91,12 @@ def figure_name(experiment: Experiment, claim: str) -> str:
     return f"control-{experiment.slug}".replace("control-control-", "control-") if experiment.breaks else claim
 
 
-def all_charts(study: Study) -> list[Chart]:
-    """One for each claim, those of the models that found no room there, and one for each control's first claim."""
-    classes = study.classes
-    charts = [_uncrowded(claim_chart(classes, claim), classes) for claim in classes.theorems.claims]
-    charts += _model_charts(classes, {name for chart in charts for name in left_out(chart)})
-    charts += [*_constant_chart(classes), *_unbalanced_chart(classes)]
-    apart = [(run, next(iter(run.experiment.claims))) for run in classes.controls.runs]
+def all_charts(study: Study, more: Callable[[Study, set[str]], Iterable[Chart]]) -> list[Chart]:
+    """One for each claim, `more` on the experiments that those have no room for, and one for each control."""
+    named = study.named
+    charts = [_uncrowded(claim_chart(named, claim), named) for claim in named.theorems.claims]
+    charts += more(named, {name for chart in charts for name in left_out(chart)})
+    apart = [(run, next(iter(run.experiment.claims))) for run in named.controls.runs]
     apart += [(run, claim) for run in study.formulas.runs for claim in run.experiment.claims]
     for run, claim in apart:
         charts.append(replace(claim_chart(Study((run,)), claim), name=figure_name(run.experiment, claim)))
@@ -122,10 +111,6 @@ def left_out(chart: Chart) -> set[str]:
     return set(chart.points.experiment) - set(chart.experiments)
 
 
-def _group(run: Run) -> str:
-    return f"{'finite' if is_finite(run) else 'large'} samples, {'without' if run.outside_theorem else 'with'} (E)"
-
-
 def _uncrowded(chart: Chart, study: Study) -> Chart:
     """An experiment beyond the last colour takes one that this figure does not use."""
     if any(isinstance(panel, Scatter) for panel in chart.panels):
@@ -136,65 +121,6 @@ def _uncrowded(chart: Chart, study: Study) -> Chart:
         if name in drawn:
             places[places.index("")] = name
     return replace(chart, experiments=tuple(places))
-
-
-def _model_charts(study: Study, names: set[str]) -> Iterator[Chart]:
-    """A panel for each of these experiments, with a line for each of its rates."""
-    runs = [run for run in study.theorems.runs if run.experiment.name in names]
-    for place, (figure, title) in enumerate(MODEL_FIGURES.items()):
-        tables = [
-            _largest_line(finding.points[finding.points.statistic == MEAN], run).assign(
-                statistic=run.experiment.name, claim=claim
-            )
-            for run in runs
-            if (2 if is_finite(run) else run.outside_theorem) == place
-            for claim, finding in run.findings.items()
-            if claim in ORDERS and len(finding.points)
-        ]
-        if tables:
-            points = pd.concat(tables).assign(experiment=lambda table: table.statistic)
-            points = points[[*FIRST_COLUMNS, "n", "p", "p_G", "claim", "value", "stderr", "low", "high"]]
-            shown = tuple(dict.fromkeys(points.experiment))
-            panels = (
-                Panel(name, "error at the largest $p_G$", "n", SIZE_LABEL, "claim", title=name.replace("$", r"\$"))
-                for name in shown
-            )
-            yield Chart(name=figure, title=title, panels=tuple(panels), points=points, experiments=shown)
-
-
-def _largest_line(points: pd.DataFrame, run: Run) -> pd.DataFrame:
-    """The line along n that has the largest p_G."""
-    others = [axis for axis in run.experiment.grid_of(run.profile).listed if axis != "n"]
-    return points[(points[others] == points[others].iloc[points.p_G.argmax()]).all(axis=1)]
-
-
-def _constant_chart(study: Study) -> Iterator[Chart]:
-    """Each core rate in every cell of finite samples, against the order of its leading term."""
-    tables = [
-        scaled_errors(run, claim).assign(experiment=run.experiment.name, statistic=claim, group=_group(run))
-        for run, found in constants(study)
-        for claim in found
-    ]
-    if tables:
-        points = pd.concat(tables)[
-            [*FIRST_COLUMNS, "group", "n", "p", "p_G", "order", "value", "stderr", "low", "high"]
-        ]
-        panels = (
-            Scatter(claim, CLAIMS[claim].panels()[0].y_label, "order", f"${tex}$", "equal")  # type: ignore[union-attr]
-            for claim, (tex, *_) in ORDERS.items()
-        )
-        title = "The core rates in finite samples, each against the order of its leading term"
-        yield Chart(
-            name=CONSTANTS, title=title, panels=tuple(panels), points=points, experiments=tuple(points.experiment)
-        )
-
-
-def _unbalanced_chart(study: Study) -> Iterator[Chart]:
-    """The rate and the theorem, on the same groups."""
-    runs = Study(tuple(unbalanced(study).values()))
-    if SYMMETRIC in runs.claims and len((chart := claim_chart(runs, SYMMETRIC)).points):
-        title = "Groups of unequal size, against the rate and against the theorem"
-        yield replace(chart, name=UNBALANCED, title=title, panels=chart.panels[1:])
 
 
 def _shows_something(panel: AnyPanel, chart: Chart) -> bool:

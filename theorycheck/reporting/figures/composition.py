@@ -11,7 +11,7 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from theorycheck.engine.formulas.typesetting import label_of
+from theorycheck.engine.claims.typesetting import label_of
 from theorycheck.engine.panels import AnyPanel, FieldMap, Panel
 from theorycheck.engine.store.results import Study
 from theorycheck.errors import InputError

@@ -11,7 +11,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import ScaledTranslation
 
-from theorycheck.engine.formulas.typesetting import label_of
+from theorycheck.engine.claims.typesetting import label_of
 from theorycheck.engine.panels import AnyPanel, FieldMap, Panel, PhaseDiagram, Scatter
 from theorycheck.errors import InputError, unknown
 from theorycheck.reporting.figures.charts import Chart

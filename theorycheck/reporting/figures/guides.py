@@ -29,7 +29,7 @@ def draw_guides(ax: Axes, panel: Panel, lines: list[pd.DataFrame]) -> Iterator[t
     if panel.band is not None:
         width = shown.band.min()
         yield panel.band, ax.axhspan(-width, width, color=ink, alpha=0.1, linewidth=0)
-    column = panel.reference if panel.reference in shown else "reference"
+    column = panel.reference if panel.reference in shown else panel.curve
     if panel.reference is None or column not in shown:
         return
     for rows in lines if panel.reference_per_line else [shown]:

@@ -2,19 +2,18 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from theorycheck.arrays import Array
 from theorycheck.engine.simulator import Batch, keyed_generator
 from theorycheck.inference.conditions import Conditions, measure_conditions
-from theorycheck.inference.fit.fitting import Fit, fit_expected
+from theorycheck.inference.fit.fitting import fit_expected
+from theorycheck.inference.fit.result import Fit
 from theorycheck.models.priors import Penalty
 from theorycheck.models.protocols import Model, Truth
 from theorycheck.theories.bayes.sections.model import ModelSection
 from theorycheck.theories.bayes.sections.prior import PriorSection
-
-if TYPE_CHECKING:
-    from theorycheck.theories.bayes.experiment import BayesExperiment
+from theorycheck.theories.bayes.sections.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +37,8 @@ class Recipe:
     key: tuple[object, ...]  # of its random streams
 
     @classmethod
-    def of(cls, experiment: "BayesExperiment", batch: Batch) -> Self:
-        settings = experiment.settings(batch.cell)
+    def of(cls, common: Settings, batch: Batch) -> Self:
+        settings = common.at(batch.cell)
         n, p = int(batch.cell["n"]), int(batch.cell["p"])
         return cls(
             model=settings.model,

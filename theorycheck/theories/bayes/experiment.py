@@ -2,21 +2,22 @@
 
 from contextlib import suppress
 from copy import deepcopy
-from functools import cached_property
 from itertools import chain
 from typing import Any, Self
 
 from pydantic import model_validator
 
-from theorycheck.engine.cells import Axes
+from theorycheck.engine.claims.base import Claim
+from theorycheck.engine.claims.formula import FormulaClaim
 from theorycheck.engine.config.experiment import Experiment
 from theorycheck.engine.config.grid import WHERE, Grid, plain
-from theorycheck.engine.config.section import ConfigError, blaming
+from theorycheck.engine.config.section import ConfigError, under_key
 from theorycheck.engine.config.user_code import is_reference
+from theorycheck.theories.bayes.columns.measurement import Options
 from theorycheck.theories.bayes.memory import avoids_square_matrices
 from theorycheck.theories.bayes.sections.catalogue import MODEL_KEYS
 from theorycheck.theories.bayes.sections.model import LARGEST_DESIGN
-from theorycheck.theories.bayes.sections.settings import SIZES, Settings, is_setting
+from theorycheck.theories.bayes.sections.settings import SIZES, Settings, is_setting, table_of
 from theorycheck.theories.bayes.simulator import ModelSimulator
 
 PATH_KEYS = ("c", "max_p")
@@ -29,21 +30,6 @@ class BayesExperiment(Experiment, Settings):
     @property
     def simulator(self) -> ModelSimulator:
         return ModelSimulator(self)
-
-    def settings(self, cell: Axes) -> Settings:
-        """The experiment's own, with those that the cell sets."""
-        changes = tuple((axis, value) for axis, value in cell.items() if is_setting(axis) and "options." not in axis)
-        if changes not in self._settings:
-            content = self.model_dump(include=set(Settings.model_fields), exclude_none=True)
-            for axis, value in changes:
-                _table_of(axis, content)[axis.rpartition(".")[2]] = value
-            with blaming("", content):
-                self._settings[changes] = Settings.model_validate(content)
-        return self._settings[changes]
-
-    @cached_property
-    def _settings(self) -> dict[object, Settings]:
-        return {}
 
     def _users_own(self) -> list[Any]:
         listed = (grid.values("model.family") for grid in self._grids.values())
@@ -96,11 +82,15 @@ class BayesExperiment(Experiment, Settings):
             content = content | {table: deepcopy(content[table]) for table in {"model", "prior"} & content.keys()}
             for axis, values in axes.items():
                 if axis.startswith(("model.", "prior.")) and values:
-                    _table_of(axis, content).setdefault(axis.rpartition(".")[2], values[0])
+                    table_of(axis, content).setdefault(axis.rpartition(".")[2], values[0])
         return content
 
     @model_validator(mode="after")
     def _check_cells(self) -> Self:
+        claims = {name: self.claim(name) for name in self.claims}
+        for name, claim in claims.items():
+            with under_key(f"options.{name}"):
+                _check_options(claim)
         for grid in self._grids.values():
             for axis in set(grid.axes) - grid.inputs([*SIZES, *filter(is_setting, grid.axes)]):
                 raise ConfigError(
@@ -108,27 +98,25 @@ class BayesExperiment(Experiment, Settings):
                 )
             options = [axis for axis in grid.axes if axis.startswith("options.")]
             for axis in options:
-                if not isinstance(self.claims.get(name := axis.split(".")[1]), str):
+                if (name := axis.split(".")[1]) not in claims:
                     raise ConfigError(f"grid.{axis}", "is not an option of this experiment's claims")
                 for value in grid.values(axis):
-                    with blaming(f"grid.{axis}"):
-                        self.claim(name).at({axis: value})
+                    with under_key(f"grid.{axis}"):
+                        _check_options(claims[name].at(name, {axis: value}))
             for cell in grid.cells:
-                settings = self.settings(cell)
+                settings = self.at(cell)
                 n, p = int(cell["n"]), int(cell["p"])
-                if p * p > LARGEST_DESIGN and not avoids_square_matrices(self, settings, n, p):
+                if p * p > LARGEST_DESIGN and not avoids_square_matrices(claims.values(), settings, n, p):
                     raise ConfigError("grid.p", f"{p:,} columns are too many for this model, prior and claims")
                 settings.model.check_cell(n, p)
                 settings.prior.check_dimension(p)
         return self
 
 
-def _table_of(axis: str, content: dict[str, Any]) -> dict[str, Any]:
-    """The table that holds the last part of a dotted name."""
-    for key in axis.split(".")[:-1]:
-        if not isinstance(content := content.setdefault(key, {}), dict):
-            raise ConfigError(f"grid.{axis}", "is not a setting")
-    return content
+def _check_options(claim: Claim) -> None:
+    if isinstance(claim, FormulaClaim):
+        with under_key("", claim.options):
+            Options.model_validate(claim.options)
 
 
 def _check_paths(grid: Grid) -> None:

@@ -1,66 +1,58 @@
 """The memory that a block of a model takes. The multiples are measured peaks, rounded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import log, prod
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from theorycheck.engine.config.experiment import ProfileName
-from theorycheck.engine.formulas.claim import FormulaClaim
-from theorycheck.engine.simulator import Need
+from theorycheck.engine.claims.base import Claim
+from theorycheck.engine.claims.formula import FormulaClaim
+from theorycheck.engine.simulator import Need, Workload
+from theorycheck.errors import InputError
 from theorycheck.inference.fit.low_rank import is_surely_low_rank
 from theorycheck.inference.fit.subspace import CHEAP_RANK
 from theorycheck.models.glm.model import FAMILIES
+from theorycheck.theories.bayes.columns.table import COLUMNS, SampleWithColumns, measurements_for
 from theorycheck.theories.bayes.sections.design import SectionWithDesign
 from theorycheck.theories.bayes.sections.model import ModelSection
 from theorycheck.theories.bayes.sections.settings import Settings
 
-if TYPE_CHECKING:
-    from theorycheck.theories.bayes.experiment import BayesExperiment
-
 FLOAT = 8  # bytes
-# Claims that read neither a p × p matrix nor whole draws from the posterior.
-MATRIX_FREE = (
-    "pmle-concentration",
-    "fisher",
-    "fisher-theorem",
-    "wilks",
-    "wilks-local",
-    "wilks-theorem",
-    "gaussian-all-sets",
-    "gaussian-symmetric-sets",
-    "gaussian-theorem",
-    "posterior-mean",
-    "dimension-law",
-    "dimension-free",
-    "critical-dimension",
-)
 
 
-def avoids_square_matrices(experiment: "BayesExperiment", settings: Settings, n: int, p: int) -> bool:
+def avoids_square_matrices(claims: Iterable[Claim], settings: Settings, n: int, p: int) -> bool:
     """Whether it is known, before the model is built, that this cell forms no p × p matrix."""
-    model, claims = settings.model, experiment.claims.values()
+    model = settings.model
     return (
         isinstance(model, SectionWithDesign)
         and model.family in {*FAMILIES, "pareto"}
         and settings.prior.kind in {"ridge", "smoothness"}
         and settings.estimator == "newton"
         and is_surely_low_rank(model.row_count(n, p), p)
-        and all(isinstance(each, FormulaClaim) or each in MATRIX_FREE for each in claims)
+        and not any(map(needs_square_matrices, claims))
     )
 
 
-def block_needs(experiment: "BayesExperiment", profile: ProfileName, free: int) -> list[Need]:
+def needs_square_matrices(claim: Claim) -> bool:
+    if not isinstance(claim, FormulaClaim):
+        return getattr(claim, "square_matrices", True)
+    try:
+        names = claim.needed(SampleWithColumns.column_names, COLUMNS, ())
+    except InputError:
+        return False  # the run names the fault
+    return any(each.square_matrices for each in measurements_for(names))
+
+
+def block_needs(common: Settings, workload: Workload, free: int) -> list[Need]:
     """Of one worker, in the cell that needs most."""
     sizes: dict[str, tuple[ModelSection, set[tuple[int, int]]]] = {}
     dense = set()
-    for cell in experiment.grid_of(profile).cells:
-        settings, size = experiment.settings(cell), (int(cell["n"]), int(cell["p"]))
+    for cell in workload.grid.cells:
+        settings, size = common.at(cell), (int(cell["n"]), int(cell["p"]))
         sizes.setdefault(repr(settings.model), (settings.model, set()))[1].add(size)
-        if not avoids_square_matrices(experiment, settings, *size):
+        if not avoids_square_matrices(workload.claims.values(), settings, *size):
             dense.add(size)
-    replicates, draws = experiment.size_of_a_block(profile), experiment.profiles[profile].draws
+    replicates, draws = workload.block_size, workload.draws
 
     def in_cell(model: ModelSection, n: int, p: int, rows: int, entries: int) -> list[Need]:
         # Outside the GLM families each data set has its own information matrix, and weighted copies of the design.
@@ -77,7 +69,7 @@ def block_needs(experiment: "BayesExperiment", profile: ProfileName, free: int) 
             Need(FLOAT * (4 * entries + 24 * rows), f"a model of {rows:,} rows {at} (model.rows)"),
             matrices,
             Need(FLOAT * replicates * each_set, f"a block of {replicates:,} data sets {at} (block_size)"),
-            Need(FLOAT * draws * each_draw, f"{draws:,} draws {at} (profiles.{profile}.draws)"),
+            Need(FLOAT * draws * each_draw, f"{draws:,} draws {at} (profiles.{workload.profile}.draws)"),
         ]
 
     return max(

@@ -3,75 +3,69 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from theorycheck.engine.cells import Axes, describe
-from theorycheck.engine.config.experiment import LEAST_BLOCKS, ProfileName
+from theorycheck.engine.config.experiment import LEAST_BLOCKS
+from theorycheck.engine.config.grid import Grid
 from theorycheck.engine.config.section import ConfigError
-from theorycheck.engine.run.blocks import Block
 from theorycheck.engine.run.failures import attempt
-from theorycheck.engine.simulator import Batch
+from theorycheck.engine.simulator import Batch, Workload
 from theorycheck.errors import FitError, InputError
 from theorycheck.inference.fit.fitting import fit_expected
 from theorycheck.inference.self_check import DIRECTIONS, SelfCheck
 from theorycheck.models.protocols import Model, Truth
 from theorycheck.theories.bayes.claims.base import Claim
 from theorycheck.theories.bayes.design import Recipe
-from theorycheck.theories.bayes.sections.settings import is_setting
+from theorycheck.theories.bayes.sections.settings import Settings, is_setting
 from theorycheck.theories.bayes.sections.user import UserSection
-
-if TYPE_CHECKING:
-    from theorycheck.theories.bayes.experiment import BayesExperiment
 
 TRIAL_REPLICATES = 8
 
 
-def check_extreme_cells(experiment: "BayesExperiment", profile: ProfileName, seed: int) -> None:
+def extreme_cells(grid: Grid) -> list[Axes]:
     """For each setting, those with the fewest observations for each parameter, and the most."""
     by_setting: dict[object, list[Axes]] = {}
-    for cell in sorted(experiment.grid_of(profile).cells, key=lambda cell: int(cell["n"]) / int(cell["p"])):
+    for cell in sorted(grid.cells, key=lambda cell: int(cell["n"]) / int(cell["p"])):
         by_setting.setdefault(tuple(value for axis, value in cell.items() if is_setting(axis)), []).append(cell)
-    for cells in by_setting.values():
-        for cell in cells[:: max(1, len(cells) - 1)]:
-            _try(experiment, Block(seed=seed, cell=cell, index=0, replicates=1, draws=0).batch(experiment))
+    return [cell for cells in by_setting.values() for cell in cells[:: max(1, len(cells) - 1)]]
 
 
-def _try(experiment: "BayesExperiment", batch: Batch) -> None:
+def try_cell(common: Settings, workload: Workload, batch: Batch) -> None:
     @contextmanager
-    def blaming(key: str) -> Iterator[None]:
+    def in_this_cell(key: str) -> Iterator[None]:
         try:
             with np.errstate(over="ignore"):
                 yield
         except InputError as error:
             raise ConfigError(key, f"at {describe(batch.cell)}, {error}") from None
 
-    recipe = Recipe.of(experiment, batch)
-    with blaming("model.family"):
+    recipe = Recipe.of(common, batch)
+    with in_this_cell("model.family"):
         model, truth = _for_a_trial(recipe)
-    with blaming("prior"):
+    with in_this_cell("prior"):
         penalty = recipe.penalty(model.dimension)
-    with blaming("model.truth"):
+    with in_this_cell("model.truth"):
         model.check_truth(truth)
     if isinstance(recipe.model, UserSection):
-        with blaming("model.family"):
+        with in_this_cell("model.family"):
             _check_derivatives(model, truth, batch.stream("self-check"))
-    with blaming("model.tail_degrees"):
+    with in_this_cell("model.tail_degrees"):
         model.score_law(truth, truth.parameter)
-    with blaming("model.overdispersion"):
+    with in_this_cell("model.overdispersion"):
         # Any other error may be this one replicate's, which the run will record.
         if isinstance(trial := attempt(lambda: model.simulate(truth, 1, rng=batch.stream("trial"))), InputError):
             raise trial
-    for name in experiment.claims:
-        with blaming(f"claims: {name}"):
-            if isinstance(claim := experiment.claim(name).at(batch.cell), Claim):
+    for name, stated in workload.claims.items():
+        with in_this_cell(f"claims: {name}"):
+            if isinstance(claim := stated.at(name, batch.cell), Claim):
                 claim.check(model, truth, penalty)
-    with blaming("prior.kind"):
+    with in_this_cell("prior.kind"):
         # One singular random design is bad luck, which the run will count. So many in a row are a mistake.
         for index in reversed(range(LEAST_BLOCKS)):
             try:
-                fit_expected(*_for_a_trial(Recipe.of(experiment, replace(batch, index=index))), penalty)
+                fit_expected(*_for_a_trial(Recipe.of(common, replace(batch, index=index))), penalty)
                 return
             except FitError:
                 if index == 0:

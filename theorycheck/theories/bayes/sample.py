@@ -8,26 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theorycheck.arrays import Array, row_dot
-from theorycheck.engine.simulator import OK, Batch, Columns
+from theorycheck.engine.columns import OK, Columns
+from theorycheck.engine.simulator import Batch
 from theorycheck.inference.conditions import Conditions, deviation_radius, tested_nu0
 from theorycheck.inference.distance.draws import PosteriorDraws, is_covered
 from theorycheck.inference.distance.laplace import LaplaceError, error_from
 from theorycheck.inference.distance.weighted import WeightedPoints
 from theorycheck.inference.fit.estimators import Estimator
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.models.protocols import Replicates, Truth
 from theorycheck.models.scores import ScoreLaw
 
 UNRELIABLE = "the posterior could not be sampled reliably"
-
-OF_THE_POSTERIOR = ("tv", "tv_symmetric", "mean_shift")
-OF_EACH_FIT: dict[str, Callable[["Sample"], Array]] = {
-    "squared_score": lambda sample: sample.squared_score,
-    "squared_error": lambda sample: row_dot(sample.whitened_error, sample.whitened_error),
-    "excess": lambda sample: sample.excess(sample.whitened_error),
-    "fisher_remainder": lambda sample: sample.fisher_remainder(),
-    "wilks_remainder": lambda sample: np.abs(sample.wilks_remainder()),
-}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -143,42 +135,6 @@ class Sample(Batch):
         if self.first is None:
             return self.rows(count, status=self.estimator.failure(0) or OK)
         return self.rows(count, **measure(self.first))
-
-    def laplace_row(self, *names: str) -> Columns:
-        """The table of a claim about estimates in `LaplaceError`."""
-        parts = {"": "value", "_stderr": "stderr"}
-        return self.of_first(
-            lambda first: (
-                {"status": first.status}
-                | {
-                    name + end: getattr(getattr(first.error, name), part)
-                    for name in names
-                    for end, part in parts.items()
-                }
-            )
-        )
-
-    # For a claim that is a formula
-
-    @property
-    def axis_names(self) -> list[str]:
-        return [*self.cell, "p_G"]
-
-    @property
-    def column_names(self) -> list[str]:
-        return [*OF_EACH_FIT, *OF_THE_POSTERIOR, *vars(self.conditions)]
-
-    def table(self, needed: list[str]) -> Columns:
-        """Only the columns that are needed. One about the posterior leaves only the first replicate."""
-        of_posterior = [name for name in needed if name in OF_THE_POSTERIOR]
-        table = self.laplace_row(*of_posterior) if of_posterior else self.rows()
-        for name in needed:
-            values = OF_EACH_FIT[name](self) if name in OF_EACH_FIT else vars(self.conditions).get(name)
-            if values is not None or name in OF_THE_POSTERIOR:
-                table.setdefault(
-                    name, np.broadcast_to(np.asarray(values, float), self.count)[: 1 if of_posterior else None]
-                )
-        return table
 
 
 class MeasuredPosterior:

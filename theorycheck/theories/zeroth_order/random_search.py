@@ -5,21 +5,22 @@ import pandas as pd
 
 from theorycheck.arrays import Array
 from theorycheck.engine.cells import at_largest, cells
-from theorycheck.engine.claim import Finding, NamedClaim
-from theorycheck.engine.judges import (
-    DIMENSION_MARGIN,
-    combine,
+from theorycheck.engine.claims.base import NamedClaim
+from theorycheck.engine.columns import OK, Columns
+from theorycheck.engine.judges.comparisons import (
     judge_bound,
     judge_exponent,
 )
+from theorycheck.engine.judges.outcomes import Judgement, combine
 from theorycheck.engine.panels import Panel
-from theorycheck.engine.simulator import OK, Batch, Columns
+from theorycheck.engine.simulator import Batch
 from theorycheck.optimizers.random_search import random_search_steps, safe_step_size, smoothing_bias
 from theorycheck.stats.exponents import slope
 
 SMOOTHINGS = (0.3, 0.6, 1.2, 2.4)
 SEARCH_SMOOTHING = 1e-5
 REDUCTION = 1e-3
+COST_MARGIN = 0.2  # on the exponent of p, whose range is short
 
 
 def concave_function(points: Array) -> Array:
@@ -41,7 +42,6 @@ $$
 and with the step $1/(4(p + 4)L)$ the cost grows linearly with $p + 4$. Measured, for a strongly concave $f$ that is not
 quadratic: the bias at its maximum, and the evaluations that cut the gap to that maximum a thousandfold.
 """
-    formula = r"\mu^2 L p/2"
     needs = {"n": 1, "p": 2}
 
     def measure(self, sample: Batch) -> Columns:
@@ -71,7 +71,7 @@ quadratic: the bias at its maximum, and the evaluations that cut the gap to that
             Panel("cost", "evaluations", "p + 4", "$p + 4$", None, slope=1),
         )
 
-    def judge(self, table: pd.DataFrame) -> Finding:
+    def judge(self, table: pd.DataFrame) -> Judgement:
         grid = list(cells(at_largest(table, "n")))
         shares = {
             (cell, mu): cell.estimate(np.mean, f"bias_{mu:g}").scaled(2 / (mu**2 * cell.p))
@@ -81,12 +81,10 @@ quadratic: the bias at its maximum, and the evaluations that cut the gap to that
         costs = [cell.estimate(np.mean, "evaluations") for cell in grid]
         points = [cell.point("bias", share, mu=mu, reference=1.0) for (cell, mu), share in shares.items()]
         points += [cell.point("cost", cost, **{"p + 4": cell.p + 4}) for cell, cost in zip(grid, costs, strict=True)]
-        cost = judge_exponent("p", [slope([cell.p + 4 for cell in grid], costs)], 1, margin=DIMENSION_MARGIN)
+        growth = slope([cell.p + 4 for cell in grid], costs)
         return combine(
-            judge_bound("bias over bound", list(shares.values()), 1),
-            cost,
-            sharpness=cost.sharpness,
-            reading=f"The cost rises from {costs[0].value:,.0f} evaluations at p = {grid[0].p} to "
-            f"{costs[-1].value:,.0f} at p = {grid[-1].p}.",
+            judge_bound("bias over bound", [({**cell.axes, "mu": mu}, each) for (cell, mu), each in shares.items()], 1),
+            judge_exponent("p", [({}, growth)], 1, margin=COST_MARGIN),
+            details={"evaluations": (costs[0].value, costs[-1].value)},
             points=points,
         )

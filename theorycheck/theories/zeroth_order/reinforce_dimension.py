@@ -3,14 +3,14 @@ import pandas as pd
 
 from theorycheck.arrays import Array
 from theorycheck.engine.cells import at_largest, cells
-from theorycheck.engine.claim import Finding, NamedClaim
-from theorycheck.engine.judges import (
-    combine,
+from theorycheck.engine.claims.base import NamedClaim
+from theorycheck.engine.columns import OK, Columns
+from theorycheck.engine.judges.comparisons import (
     judge_limit,
 )
+from theorycheck.engine.judges.outcomes import Judgement, combine
 from theorycheck.engine.panels import Panel
-from theorycheck.engine.simulator import OK, Batch, Columns
-from theorycheck.engine.wording import with_interval
+from theorycheck.engine.simulator import Batch
 from theorycheck.optimizers.gradient_estimators import per_coordinate, reinforce
 from theorycheck.stats.exponents import slope
 
@@ -37,7 +37,6 @@ $$
 Taking the other expectations first leaves $\varepsilon_j f_j$, whose variance is free of $d$. Measured: both variances,
 for $f_i = x_i^2 - 2$ at $\mu = 1$, which must be within 5% of $6(d - 1) + 18$ and of 18.
 """
-    formula = r"(d - 1)\,a"
     needs = {"n": 1, "p": 2}
 
     def measure(self, sample: Batch) -> Columns:
@@ -57,19 +56,17 @@ for $f_i = x_i^2 - 2$ at $\mu = 1$, which must be within 5% of $6(d - 1) + 18$ a
             Panel("variance", label, "p", "dimension $d$", "estimator", reference="formula", reference_per_line=True),
         )
 
-    def judge(self, table: pd.DataFrame) -> Finding:
+    def judge(self, table: pd.DataFrame) -> Judgement:
         grid, ratios, points, exponents = list(cells(at_largest(table, "n"))), [], [], {}
         for column, name, growth in ("reinforce", "REINFORCE", TERM_VARIANCE), ("per_coordinate", "per coordinate", 0):
             variances = [cell.estimate(np.mean, column) for cell in grid]
             exponents[f"p_{column}"] = slope([cell.p for cell in grid[-2:]], variances[-2:])
             for cell, variance in zip(grid, variances, strict=True):
                 formula = growth * (cell.p - 1) + OWN_VARIANCE
-                ratios.append(variance.scaled(1 / formula))
+                ratios.append(({**cell.axes, "estimator": name}, variance.scaled(1 / formula)))
                 points.append(cell.point("variance", variance, estimator=name, reference=formula))
         return combine(
             judge_limit("variance over formula", ratios, 1, TOLERANCE),
-            reading=f"Between the two largest d the slope is {with_interval(exponents['p_reinforce'])} for REINFORCE, "
-            f"and {with_interval(exponents['p_per_coordinate'])} per coordinate.",
             points=points,
             exponents=exponents,
         )

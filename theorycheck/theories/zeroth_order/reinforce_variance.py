@@ -6,13 +6,14 @@ import pandas as pd
 
 from theorycheck.arrays import Array
 from theorycheck.engine.cells import point, pooled
-from theorycheck.engine.claim import Finding, NamedClaim
-from theorycheck.engine.judges import (
-    combine,
+from theorycheck.engine.claims.base import NamedClaim
+from theorycheck.engine.columns import OK, Columns
+from theorycheck.engine.judges.comparisons import (
     judge_limit,
 )
+from theorycheck.engine.judges.outcomes import Judgement, combine
 from theorycheck.engine.panels import Panel
-from theorycheck.engine.simulator import OK, Batch, Columns
+from theorycheck.engine.simulator import Batch
 from theorycheck.optimizers.gradient_estimators import best_baseline, reinforce, reinforce_with_baseline, reparametrized
 from theorycheck.stats.estimate import ratio_of_means
 
@@ -40,7 +41,6 @@ $$
 which is $\mu^4 + 14\mu^2 + 15$ at $\lambda = 0$, and least, $8\mu^2 + 6$, at $\lambda = -(\mu^2 + 3)$. Measured: each
 variance, which must be within 5% of its formula, and each bias. The best baseline is estimated from separate draws.
 """
-    formula = r"\mu^4 + 14\mu^2 + 15"
     needs = {"n": 1}
 
     def measure(self, sample: Batch) -> Columns:
@@ -63,18 +63,19 @@ variance, which must be within 5% of its formula, and each bias. The best baseli
             panel(GIVEN, r"variance at $\mu = 1$", "baseline", r"baseline $\lambda$", None, log_y=False),
         )
 
-    def judge(self, table: pd.DataFrame) -> Finding:
+    def judge(self, table: pd.DataFrame) -> Judgement:
         table = table.assign(bias=(table["mean"] - 2 * table.mu) / np.sqrt(table.formula))
         ratios, biases, points = [], [], []
         for (name, mu, baseline), rows in table.groupby(["estimator", "mu", "baseline"], sort=False):
-            ratios.append(pooled(rows, ratio_of_means, "variance", "formula"))
-            biases.append(pooled(rows, np.mean, "bias"))
-            place = {"estimator": name, "mu": mu, "baseline": baseline, "reference": rows.formula.mean()}
-            points.append(point(GIVEN if name == GIVEN else "variance", pooled(rows, np.mean, "variance"), **place))
+            place, variance = {"estimator": name, "mu": mu, "baseline": baseline}, pooled(rows, np.mean, "variance")
+            ratios.append((place, pooled(rows, ratio_of_means, "variance", "formula")))
+            biases.append((place, pooled(rows, np.mean, "bias")))
+            points.append(
+                point(GIVEN if name == GIVEN else "variance", variance, **place, reference=rows.formula.mean())
+            )
         return combine(
             judge_limit("variance over formula", ratios, 1, TOLERANCE),
             judge_limit("bias in sds", biases, 0, TOLERANCE),
-            reading=f"These are the farthest from the formula of {len(ratios)} estimators.",
             points=points,
         )
 

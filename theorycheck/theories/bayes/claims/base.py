@@ -4,15 +4,14 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-import pandas as pd
-
 from theorycheck.engine import panels
-from theorycheck.engine.claim import NamedClaim, PremiseState
-from theorycheck.engine.config.grid import Grid
-from theorycheck.engine.simulator import Columns
+from theorycheck.engine.cells import Axes
+from theorycheck.engine.claims.base import NamedClaim
+from theorycheck.engine.claims.evidence import Evidence
+from theorycheck.engine.columns import Columns
 from theorycheck.models.priors import Penalty
 from theorycheck.models.protocols import Model, Truth
-from theorycheck.theories.bayes.premises import FOR_THE_POSTERIOR, INDEFINITE, Premise, unmet_among
+from theorycheck.theories.bayes.definitions import premises_of
 from theorycheck.theories.bayes.sample import Sample
 from theorycheck.theories.bayes.sections.settings import SIZES
 
@@ -51,7 +50,8 @@ class Panel(panels.Panel):
 class Claim(NamedClaim):
     """A statement about a model and its prior. Its fields are the options that `[options.ID]` may set.
 
-    A subclass sets `id`, `title`, `statement` (Markdown) and `formula` (TeX), and defines these:
+    A subclass sets `id`, `title`, `statement` (Markdown) and `formula` (TeX), and may set `premises`, a tuple of
+    `Premise`. It defines these:
 
     - `measure(sample)` returns the columns to store for one block of replicates. It never sees the model.
     - `judge(table)` gets the stored rows, each with its conditions, and returns a `Finding`.
@@ -92,8 +92,10 @@ class Claim(NamedClaim):
     holds
     """
 
-    simulators = ("model",)
-    premises: ClassVar[tuple[Premise, ...]] = FOR_THE_POSTERIOR
+    simulator = "model"
+    premises = premises_of("posterior")
+    formula: ClassVar[str] = ""  # the bound alone, in TeX
+    square_matrices: ClassVar[bool] = True  # whether it reads a p × p matrix, or whole draws from a posterior
 
     @abstractmethod
     def measure(self, sample: Sample) -> Columns: ...
@@ -101,16 +103,6 @@ class Claim(NamedClaim):
     def check(self, model: Model, truth: Truth, prior: Penalty) -> None:
         """Raise InputError, before any work, if the claim cannot be measured on such a model."""
 
-    def case_axes(self, grid: Grid, conditions: pd.DataFrame) -> list[str]:
+    def case_labels(self, evidence: Evidence) -> list[Axes]:
         """A claim speaks of the sizes. Every other setting makes another case."""
-        return [axis for axis in grid.listed if axis not in grid.inputs(SIZES)]
-
-    def own_premises(self, conditions: pd.DataFrame) -> dict[str, bool]:
-        """Whether each premise beyond the named conditions fails, by the words that say so."""
-        return {}
-
-    def unmet_premises(self, conditions: pd.DataFrame) -> dict[str, PremiseState]:
-        # Results of earlier formats lack this condition.
-        indefinite = (conditions.get("least_information", pd.Series([0.0])) < INDEFINITE).any()
-        own = self.own_premises(conditions) | {"F is indefinite, so p_G counts nothing": indefinite}
-        return unmet_among(self.premises, conditions) | {words: "failed" for words, fails in own.items() if fails}
+        return evidence.apart_from(evidence.grid.inputs(SIZES))

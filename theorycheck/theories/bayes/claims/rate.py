@@ -1,28 +1,57 @@
-"""Claims of the form statistic ≲ (p_G^k/n)^s."""
+"""A user's class for a claim statistic ≲ (p_G^k/n)^s. It supplies the statistics, and `Rate` judges them."""
 
 from abc import abstractmethod
-from dataclasses import replace
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
 from theorycheck.arrays import Array
-from theorycheck.engine.cells import Cell, cells
-from theorycheck.engine.claim import Finding, Looseness
+from theorycheck.engine.cells import Axes, Cell, axes_of
+from theorycheck.engine.claims.evidence import Evidence
+from theorycheck.engine.claims.rate import Level, Rate
 from theorycheck.engine.config.grid import Grid
-from theorycheck.engine.wording import signed
+from theorycheck.engine.judges.comparisons import judge_zero
+from theorycheck.engine.judges.outcomes import Judgement
 from theorycheck.errors import InputError
-from theorycheck.stats.estimate import Estimate, ratio_of_means
-from theorycheck.stats.exponents import identifiable, local_exponents
-from theorycheck.stats.verdict import Verdict, jointly
+from theorycheck.stats.estimate import Estimate
 from theorycheck.theories.bayes.claims.base import DIMENSION_LABEL, Claim, Panel
-from theorycheck.theories.bayes.claims.power_bound import PowerBound
-from theorycheck.theories.bayes.premises import scaled_smoothness_growth
-from theorycheck.theories.bayes.resolution import exactly_zero, is_quadratic, resolution
+from theorycheck.theories.bayes.columns.floors import is_quadratic, resolution
+from theorycheck.theories.bayes.columns.table import MEASURED_AXES
+from theorycheck.theories.bayes.definitions import premises_of
 
 MEAN = "mean"
-UPPER_QUANTILE = "90% quantile"
+
+
+@dataclass(frozen=True)
+class PowerBound:
+    """The bound (p_G^k/n)^s, up to a constant.
+
+    Parameters
+    ----------
+    dimension_power
+        k.
+    exponent
+        s.
+
+    Examples
+    --------
+    >>> tc.PowerBound(dimension_power=3, exponent=1 / 2)(n=6400, effective_dimension=4)
+    0.1
+    """
+
+    dimension_power: float  # k
+    exponent: float  # s
+
+    def __call__(self, n: Array, effective_dimension: Array) -> Array:
+        return (effective_dimension**self.dimension_power / n) ** self.exponent
+
+    def rate(self, *names: str) -> Rate:
+        """That the statistics with these names obey the bound, in the region where it is at most 1."""
+        dimension = f"p_G**{float(self.dimension_power)!r}"
+        formula = f"({dimension} / n)**{float(self.exponent)!r}"
+        return Rate(names, formula, "upper", where=f"{dimension} <= n", along=["n", "p_G"])
 
 
 class RateClaim(Claim):
@@ -51,139 +80,45 @@ class RateClaim(Claim):
     bound: ClassVar[PowerBound]
     y_label: ClassVar[str]
     zero_if_quadratic: ClassVar[bool] = False  # whether a quadratic log-likelihood makes the statistic vanish
+    premises = premises_of("posterior", "bounded-tau")
     needs = {"n": 2}
 
     @abstractmethod
     def statistics(self, cell: Cell) -> dict[str, Estimate]:
         """Each must obey the bound. The one named MEAN is plotted, and gives the exponents."""
 
-    def floor(self, rows: pd.DataFrame) -> float:
-        """The least value of the statistic that these rows can resolve."""
-        return resolution(rows)
-
-    def abscissae(self, cell: Cell) -> dict[str, float]:
-        """More columns for the panels to plot against."""
-        return {}
-
-    def details(self, points: pd.DataFrame) -> dict[str, str]:
-        """More columns for the appendix."""
-        return {}
-
-    def looseness(self, corner: Cell) -> tuple[Looseness, ...]:
-        """For a bound that also has an explicit form."""
-        return ()
-
     @classmethod
     def panels(cls) -> tuple[Panel, ...]:
         k, s = cls.bound.dimension_power, cls.bound.exponent
         return Panel(MEAN, cls.y_label, slope=-s), Panel(MEAN, cls.y_label, "p_G", DIMENSION_LABEL, "n", slope=k * s)
 
-    def case_axes(self, grid: Grid, conditions: pd.DataFrame) -> list[str]:
-        """The prior's strength enters the bound through p_G."""
-        strength = grid.inputs(["prior.precision", "prior.smoothness"])
-        return [axis for axis in super().case_axes(grid, conditions) if axis not in strength]
+    def case_labels(self, evidence: Evidence) -> list[Axes]:
+        return self.bound.rate(MEAN).case_labels(evidence)
 
-    def own_premises(self, conditions: pd.DataFrame) -> dict[str, bool]:
-        growth = scaled_smoothness_growth(conditions)
-        return {growth: True} if growth else {}
+    def scope(self, evidence: Evidence) -> Evidence:
+        return self.bound.rate(MEAN).scope(evidence)
 
-    def judge(self, table: pd.DataFrame) -> Finding:
-        grid = list(cells(table))
+    def judge(self, table: pd.DataFrame) -> Judgement:
+        grid = Grid({axis: table[axis].unique().tolist() for axis in axes_of(table) if axis not in MEASURED_AXES})
+        return self.assess(self.scope(Evidence.of(table, table, grid=grid, measured_axes=MEASURED_AXES)))
+
+    def assess(self, evidence: Evidence) -> Judgement:
         with np.errstate(invalid="ignore"):  # an infinite statistic has no error
-            measured = [self.statistics(cell) for cell in grid]
-        if MEAN not in measured[0]:
+            measured = {cell: self.statistics(cell) for cell in evidence.drawn}
+        if MEAN not in (names := list(measured[evidence.cells[0]])):
             raise InputError(f"the statistics of the claim {self.id!r} must include one named {MEAN!r}")
-        means = [statistics[MEAN] for statistics in measured]
-        floors = [self.floor(cell.rows) for cell in grid]
-        if self.zero_if_quadratic and is_quadratic(table):
-            return exactly_zero(max(mean.value for mean in means), max(floors))
+        if self.zero_if_quadratic and is_quadratic(evidence.table):
+            return judge_zero((cell.axes, each[MEAN].value, resolution(cell.rows)) for cell, each in measured.items())
 
-        points = pd.DataFrame(
-            cell.point(name, estimate, **self.abscissae(cell))
-            for cell, statistics in zip(grid, measured, strict=True)
-            for name, estimate in statistics.items()
-        )
-        n, p_g = np.array([[cell.n, cell.p_G] for cell in grid]).T
-        with np.errstate(invalid="ignore", divide="ignore"):
-            bounds = self.bound(n, p_g)
-        # A distance saturates at 1 beyond the region, which would flatten its slope.
-        inside = np.flatnonzero(bounds <= 1)
-        points["in_region"] = np.repeat(bounds <= 1, len(measured[0]))
-        closest = int(np.argmax(np.nan_to_num([each.value for each in means] / bounds, nan=-np.inf)))
-        constant = means[closest].scaled(1 / bounds[closest])
-        known: dict[str, Any] = {"points": points, "constant": constant.value, "constant_stderr": constant.stderr}
-        if infinite := sum(np.isposinf(means[place].value) for place in inside):
-            explanation = "It reaches a point where the likelihood is zero, so no constant bounds it."
-            measure = f"infinite in {infinite} of {len(grid)} cells"
-            return Finding(Verdict.VIOLATED, measure, "too strong", explanation, **known)
-        unresolved = sum(
-            not all(each.value > floors[place] and np.isfinite(each.stderr) for each in measured[place].values())
-            for place in inside
-        )
-        if unresolved or len(set(n[inside])) < 2:
-            explanation = (
-                f"It is lost in numerical error or noise in {unresolved} cells: lower n, or draw more."
-                if unresolved
-                else "Fewer than two values of n have a cell in the bound's region."
-            )
-            return Finding(Verdict.INCONCLUSIVE, "no power law", reading=explanation, **known)
+        def level(cell: Cell, estimate: Estimate) -> Level:
+            bound = float(self.bound(np.float64(cell.n), np.float64(cell.p_G)))  # type: ignore[arg-type]
+            is_lost = estimate.value <= resolution(cell.rows)
+            return Level(cell=cell, estimate=estimate, formula=bound, ratio=estimate.scaled(1 / bound), is_lost=is_lost)
 
-        parts = {
-            name: self.bound.judge(n[inside], p_g[inside], [measured[place][name] for place in inside])
-            for name in measured[0]
-        }
-        main, others = parts[MEAN], {name: part for name, part in parts.items() if name != MEAN}
-        growths = [main.reading, *(f"{name}: {part.reading}" for name, part in others.items())]
-        details = {
-            "exponent of statistic/bound": "; ".join(growths),
-            "local slopes": _local_slopes(grid, means),
-            "cells fitted": f"{len(inside)} of {len(grid)}",
-        }
-        sentences = [
-            "" if "p_G" in main.exponents else "The cells that are fitted cannot test the dependence on p_G.",
-            "Most of p_G counts auxiliary coordinates, which inflates a slope in it unless they grow with p."
-            * any(cell.p_G > 2 * cell.p for cell in grid),
+        rate = self.bound.rate(MEAN, *(name for name in names if name != MEAN))
+        parts = rate.parts(names, {})
+        judgements = [
+            rate.judge_levels(part, [level(cell, each[part.label]) for cell, each in measured.items()], evidence)
+            for part in parts
         ]
-        differing = [f"{name}: {part.verdict}" for name, part in others.items() if part.verdict is not main.verdict]
-        return replace(
-            main,
-            verdict=jointly(part.verdict for part in parts.values()),
-            measured="; ".join([main.measured, *differing]),
-            reading=" ".join(filter(None, sentences)),
-            details=details | self.details(points),
-            looseness=self.looseness(grid[-1]),
-            **known,
-        )
-
-
-class RemainderClaim(RateClaim):
-    """|remainder| ≲ √(p_G/n) × scale on a set of high probability. Each replicate gives its `remainder` and `scale`."""
-
-    bound = PowerBound(dimension_power=1, exponent=1 / 2)
-    zero_if_quadratic = True
-
-    def statistics(self, cell: Cell) -> dict[str, Estimate]:
-        return {
-            MEAN: cell.estimate(_mean_size, "remainder", "scale"),
-            UPPER_QUANTILE: cell.estimate(_upper_quantile, "remainder", "scale"),
-        }
-
-
-def _mean_size(remainder: Array, scale: Array) -> float:
-    return ratio_of_means(np.abs(remainder), scale)
-
-
-def _upper_quantile(remainder: Array, scale: Array) -> float:
-    # Discrete data can hit their mean exactly, and then both are zero.
-    return float(np.quantile(np.abs(remainder) / np.where(scale > 0, scale, np.inf), 0.9))
-
-
-def _local_slopes(grid: list[Cell], means: list[Estimate]) -> str:
-    axes = pd.DataFrame(cell.axes for cell in grid).drop(columns="p_G").select_dtypes("number")
-    sizes = identifiable({axis: values.to_numpy(float) for axis, values in axes.items() if (values > 0).all()})
-    parts = [
-        f"in {axis}: " + ", ".join(f"{signed(each.value, 3)} ± {each.stderr:.3f}" for each in lines[0])
-        for axis in sizes
-        if (lines := local_exponents(axis, sizes, means))
-    ]
-    return "; ".join(parts)
+        return replace(rate.join(judgements, parts), panels=())

@@ -3,19 +3,18 @@ import pandas as pd
 from pydantic import Field
 
 from theorycheck.engine.cells import Cell, cells, cells_by
-from theorycheck.engine.claim import Finding, undecided
-from theorycheck.engine.judges import (
-    combine,
+from theorycheck.engine.claims.premises import Premise
+from theorycheck.engine.columns import Columns
+from theorycheck.engine.judges.comparisons import (
     judge_bound,
+    judge_every,
 )
-from theorycheck.engine.simulator import Columns
-from theorycheck.engine.wording import with_interval
-from theorycheck.inference.fit.fitting import Fit
-from theorycheck.stats.estimate import Estimate, combination
-from theorycheck.stats.verdict import Verdict
+from theorycheck.engine.judges.outcomes import Judgement, Reason, combine, undecided
+from theorycheck.inference.fit.result import Fit
+from theorycheck.stats.estimate import Estimate, combination, proportion
 from theorycheck.theories.bayes.claims.base import Panel
 from theorycheck.theories.bayes.claims.optimizer.schedule import ScheduleClaim
-from theorycheck.theories.bayes.premises import Premise
+from theorycheck.theories.bayes.definitions import premises_of
 from theorycheck.theories.bayes.sample import Sample
 
 ARRIVED = 0.25  # posterior sds per coordinate, from the pMLE
@@ -36,8 +35,8 @@ $$
 steps. Measured: the steps added per decade of $n$ in the upper half of the grid, which must be at most 1.5 times those
 in the lower half. A run that stalls is a violation.
 """
-    formula = r"\log n"
-    premises = (Premise.CONCAVITY,)
+    # The best of M draws lands about M^(-1/p) prior sds from the mode. The next prior must be wider than that.
+    premises = (*premises_of("L"), Premise("a slow schedule", met="shrink >= 2 * draws**(-1 / p)"))
     needs = {"n": 3}
 
     draws: int = Field(1000, ge=16, description="M")
@@ -56,33 +55,26 @@ in the lower half. A run that stalls is a violation.
     def panels(cls) -> tuple[Panel, ...]:
         return Panel("steps", "steps to arrive", log_y=False), Panel("stalls", "share of runs that stall", log_y=False)
 
-    def own_premises(self, conditions: pd.DataFrame) -> dict[str, bool]:
-        # The best of M draws lands about M^(-1/p) prior sds from the mode. The next prior must be wider than that.
-        too_fast = self.shrink < 2 * self.draws ** (-1 / conditions.p.max())
-        return {"the schedule outruns the draws": too_fast}
-
-    def judge(self, table: pd.DataFrame) -> Finding:
+    def judge(self, table: pd.DataFrame) -> Judgement:
         arrived = table[np.isfinite(table.steps)]
         points = [cell.point("steps", cell.estimate(np.mean, "steps")) for cell in cells(arrived)]
-        points += [cell.share("stalls", np.isinf(cell.rows.steps)) for cell in cells(table)]
+        points += [cell.point("stalls", proportion(np.isinf(cell.rows.steps))) for cell in cells(table)]
         if stalls := len(table) - len(arrived):
-            explanation = f"The first stall is at n = {table.n[np.isinf(table.steps)].min():,}."
-            return Finding(
-                Verdict.VIOLATED,
-                f"{stalls:,} of {len(table):,} runs stalled",
-                reading=explanation,
-                points=pd.DataFrame(points),
-            )
+            first = next(cells(table[np.isinf(table.steps)]))
+            return combine(judge_every("runs that stall", stalls, len(table), first.axes), points=points)
 
         if table.groupby(["n", "p"]).steps.mean().min() < 1:
-            return undecided("In some cell the start is at the pMLE already, so there are no steps to count.")
-        halves = [_steps_per_decade(grid) for _, grid in cells_by("p", table)]
-        lower, upper, _ = max(halves, key=lambda half: half[2].value)
+            why = "In some cell the start is at the pMLE already, so there are no steps to count."
+            return undecided(Reason.NOT_APPLICABLE, why=why, remedy="Raise n, or move the truth from the prior's mean.")
+        halves = {p: _steps_per_decade(grid) for p, grid in cells_by("p", table)}
+        lower, upper, _ = max(halves.values(), key=lambda half: half[2].value)
         return combine(
-            judge_bound("", [excess for *_, excess in halves], 0),
-            measured=f"steps a decade: {with_interval(lower)}, then {with_interval(upper)}",
-            reading=f"None of {len(table):,} runs stalled. Keeping pace with a posterior that narrows as n^-0.5 takes "
-            f"{np.log(10) / -2 / np.log(self.shrink):.2f} steps a decade.",
+            judge_bound("steps a decade beyond those allowed", [({"p": p}, half[2]) for p, half in halves.items()], 0),
+            details={
+                "steps a decade, below": lower,
+                "above": upper,
+                "to keep pace with the posterior": np.log(10) / -2 / np.log(self.shrink),
+            },
             points=points,
         )
 

@@ -3,21 +3,20 @@ import pandas as pd
 from pydantic import Field
 
 from theorycheck.engine.cells import Cell, cells
-from theorycheck.engine.claim import Finding
-from theorycheck.engine.judges import (
-    combine,
+from theorycheck.engine.columns import Columns
+from theorycheck.engine.judges.comparisons import (
     judge_exponent,
     judge_limit,
 )
-from theorycheck.engine.simulator import Columns
+from theorycheck.engine.judges.outcomes import Judgement, combine
 from theorycheck.inference.distance.leading import LeadingTerms
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.optimizers.weights import weighted_step
 from theorycheck.stats.estimate import ratio_of_means
 from theorycheck.stats.exponents import slope
 from theorycheck.theories.bayes.claims.base import Panel
 from theorycheck.theories.bayes.claims.optimizer.schedule import ScheduleClaim, step_posterior
-from theorycheck.theories.bayes.resolution import is_quadratic, zero_distance
+from theorycheck.theories.bayes.columns.floors import is_quadratic, zero_distance
 from theorycheck.theories.bayes.sample import MeasuredPosterior, Sample
 
 TOLERANCE = 0.1  # on the ratio to the leading term
@@ -39,7 +38,6 @@ $$
 $T_k$ is the third derivative, whitened by that posterior's precision. The prior dominates where the data give less than
 0.5% of the precision. The figure shows the largest $p$.
 """
-    formula = r"\rho_k^3"
 
     draws: int = Field(1000, ge=16, description="M")
 
@@ -74,7 +72,7 @@ $T_k$ is the third derivative, whitened by that posterior's precision. The prior
             ),
         )
 
-    def judge(self, table: pd.DataFrame) -> Finding:
+    def judge(self, table: pd.DataFrame) -> Judgement:
         if is_quadratic(table):
             # A narrow prior magnifies the rounding of the mode, by the ratio of the two posteriors' sds.
             return zero_distance(table, table.tv * np.sqrt(table.data_share))
@@ -84,15 +82,14 @@ $T_k$ is the third derivative, whitened by that posterior's precision. The prior
             for rho, rows in cell.rows.groupby("rho"):
                 step = Cell(cell.axes, rows)
                 distance = step.estimate(np.mean, "tv")
-                ratios.append(step.estimate(ratio_of_means, "tv", "leading"))
+                ratios.append((cell.axes, step.estimate(ratio_of_means, "tv", "leading")))
                 points.append(step.point("tv", distance, rho=rho, reference=rows.leading.mean()))
                 if rows.data_share.mean() < PRIOR_DOMINATES:
                     dominated[rho] = distance
-            slopes.append(slope(list(dominated), list(dominated.values())))
+            slopes.append((cell.axes, slope(list(dominated), list(dominated.values()))))
         return combine(
             judge_exponent("rho", slopes, 3, side="both"),
             judge_limit("ratio", ratios, 1, TOLERANCE),
-            reading=f"These are the farthest from 3 of {len(slopes)} slopes, and from 1 of {len(ratios)} ratios. The "
-            f"distance falls from {table.tv.max():.2g} to {table.tv.min():.2g}.",
+            details={"distances": (table.tv.min(), table.tv.max())},
             points=points,
         )

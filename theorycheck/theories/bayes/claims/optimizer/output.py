@@ -6,21 +6,19 @@ from pydantic import Field
 
 from theorycheck.arrays import Array
 from theorycheck.engine.cells import Cell, at_largest, cells, point, pooled
-from theorycheck.engine.claim import Finding
-from theorycheck.engine.judges import (
-    combine,
+from theorycheck.engine.columns import Columns
+from theorycheck.engine.judges.comparisons import (
     judge_bound,
     judge_exponent,
 )
-from theorycheck.engine.simulator import Columns
-from theorycheck.engine.wording import with_interval
+from theorycheck.engine.judges.outcomes import Judgement, combine
 from theorycheck.inference.distance.laplace import laplace_error
 from theorycheck.optimizers.weights import weighted_step
 from theorycheck.stats.estimate import Estimate, ratio_of_means
 from theorycheck.stats.exponents import slope
 from theorycheck.theories.bayes.claims.base import Panel
 from theorycheck.theories.bayes.claims.optimizer.schedule import DrawCounts, ScheduleClaim, step_posterior
-from theorycheck.theories.bayes.premises import FOR_THE_ESTIMATE
+from theorycheck.theories.bayes.definitions import premises_of
 from theorycheck.theories.bayes.sample import Sample
 
 REMAINDERS = {"fisher": Sample.fisher_remainder, "wilks": Sample.wilks_remainder}
@@ -41,11 +39,10 @@ E\|D_k(\hat v - \bar v)\|^2 \lesssim 1/M .
 $$
 
 With $\hat v$ in place of the pMLE, the relative Fisher and Wilks remainders $R$ follow their rates down to that floor:
-$R(\hat v) \le 4\,(R(\tilde v) + 1/M)$ in every cell. The factor 4 allows for the shift from mode to mean. The
-figure shows the largest $p$.
+$R(\hat v) \le 4\,(R(\tilde v) + 1/M)$ in every cell. The factor 4 allows for the shift from mode to mean. A run
+that stalls is judged like any other; a larger scale, shrink or $M$ prevents that. The figure shows the largest $p$.
 """
-    formula = r"1/M"
-    premises = FOR_THE_ESTIMATE
+    premises = premises_of("estimate")
 
     draws: DrawCounts = Field((64, 512, 8192), description="the values of M")
     redraws: int = Field(11, ge=0, description="further copies of the last step, which sharpen its mean squared error")
@@ -90,9 +87,9 @@ figure shows the largest $p$.
             ),
         )
 
-    def judge(self, table: pd.DataFrame) -> Finding:
+    def judge(self, table: pd.DataFrame) -> Judgement:
         errors = {draws: pooled(rows, np.mean, "squared_error") for draws, rows in table.groupby("M")}
-        in_draws = judge_exponent("M", [slope(list(errors), list(errors.values()))], -1)
+        in_draws = judge_exponent("M", [({}, slope(list(errors), list(errors.values())))], -1)
         points = [point("squared error", error, M=draws) for draws, error in errors.items()]
         factors = []
         for draws, rows in table.groupby("M"):
@@ -100,18 +97,16 @@ figure shows the largest $p$.
                 for name in REMAINDERS:
                     of_pmle = _relative(cell, f"{name}_of_pmle").value
                     points.append(cell.point(name, _relative(cell, name), M=draws, reference=of_pmle))
-                    factors.append(_factor_over_floor(cell, name, draws))
+                    factors.append(({**cell.axes, "M": draws}, _factor_over_floor(cell, name, draws)))
 
-        exponents = dict(in_draws.exponents)
-        explanation = f"Of {len(table):,} runs, {np.sum(table.converged == 0):,} did not converge."
-        if not table.converged.all():
-            explanation += " A larger scale, shrink or M prevents such stalls."
-        for name, above_floor in _slopes_above_floor(at_largest(table, "M", "p")):
-            exponents[f"n_{name}"] = above_floor
-            explanation += f" Above its floor at M = {table.M.max():,}, {name.title()} has slope"
-            explanation += f" {with_interval(above_floor)} in n."
-        parts = in_draws, judge_bound("largest factor", factors, ALLOWED_FACTOR)
-        return combine(*parts, sharpness=in_draws.sharpness, reading=explanation, points=points, exponents=exponents)
+        above_floor = {f"n_{name}": each for name, each in _slopes_above_floor(at_largest(table, "M", "p"))}
+        return combine(
+            in_draws,
+            judge_bound("largest factor", factors, ALLOWED_FACTOR),
+            exponents={**in_draws.exponents, **above_floor},
+            details={"runs": len(table), "runs that stalled": int(np.sum(table.converged == 0))},
+            points=points,
+        )
 
 
 def _relative(cell: Cell, remainder: str) -> Estimate:

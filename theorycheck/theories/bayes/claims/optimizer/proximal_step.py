@@ -6,21 +6,21 @@ from pydantic import Field
 
 from theorycheck.arrays import Array
 from theorycheck.engine.cells import at_largest, cells, cells_by, pooled
-from theorycheck.engine.claim import Finding
-from theorycheck.engine.judges import (
-    combine,
+from theorycheck.engine.claims.premises import Premise
+from theorycheck.engine.columns import Columns
+from theorycheck.engine.judges.comparisons import (
     judge_exponent,
 )
-from theorycheck.engine.simulator import Columns
+from theorycheck.engine.judges.outcomes import Judgement, combine
 from theorycheck.inference.distance.laplace import laplace_error
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.optimizers.weights import weighted_step
 from theorycheck.stats.estimate import root_mean
 from theorycheck.stats.exponents import slope
 from theorycheck.theories.bayes.claims.base import Claim, Panel
 from theorycheck.theories.bayes.claims.optimizer.schedule import DrawCounts, step_posterior
-from theorycheck.theories.bayes.premises import Premise
-from theorycheck.theories.bayes.resolution import resolution
+from theorycheck.theories.bayes.columns.floors import resolution
+from theorycheck.theories.bayes.definitions import premises_of
 from theorycheck.theories.bayes.sample import Sample
 
 
@@ -38,8 +38,7 @@ with an error of order $M^{-1/2}$. Otherwise the step's exact posterior mean dif
 $n^{-1/2}$. Measured: both rates, for a prior as wide as the posterior and centred one standard deviation from its mode.
 The first panel shows their sum, the distance from the Newton step, at the smallest $n$.
 """
-    formula = r"M^{-1/2} + n^{-1/2}"
-    premises = (Premise.CONCAVITY,)
+    premises = (*premises_of("L"), Premise("weights that count the prior once", met="weights == 'likelihood'"))
     algorithm = "weights, one step"
     needs = {"n": 2}
 
@@ -82,10 +81,7 @@ The first panel shows their sum, the distance from the Newton step, at the small
             Panel("gap", "gap of the exact mean", series=None, slope=-1 / 2),
         )
 
-    def own_premises(self, conditions: pd.DataFrame) -> dict[str, bool]:
-        return {"the weights count the prior twice": self.weights == "slide"}
-
-    def judge(self, table: pd.DataFrame) -> Finding:
+    def judge(self, table: pd.DataFrame) -> Judgement:
         table = at_largest(table, "p")
         errors = {draws: pooled(rows, root_mean, "squared_error") for draws, rows in table.groupby("M")}
         exponents = {"M": slope(list(errors), list(errors.values()))}
@@ -96,11 +92,8 @@ The first panel shows their sum, the distance from the Newton step, at the small
         ]
         gaps = {cell: cell.estimate(root_mean, "squared_gap") for cell in cells(table)}
         largest = max(gap.value for gap in gaps.values())
-        if largest <= resolution(table):
-            explanation = f"The gap is rounding error: at most {largest:.0e}."
-        else:
+        if largest > resolution(table):
             exponents["n"] = slope([cell.n for cell in gaps], list(gaps.values()))
             points += [cell.point("gap", gap) for cell, gap in gaps.items()]
-            explanation = f"The gap is at most {largest:.2g} standard deviations of the step's posterior."
-        parts = (judge_exponent(name, [exponent], -1 / 2) for name, exponent in exponents.items())
-        return combine(*parts, reading=explanation, points=points)
+        parts = (judge_exponent(name, [({}, exponent)], -1 / 2) for name, exponent in exponents.items())
+        return combine(*parts, details={"largest gap, in sds": largest}, points=points)

@@ -6,7 +6,8 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from theorycheck.arrays import Array
-from theorycheck.inference.fit.fitting import Fit, refit
+from theorycheck.inference.fit.fitting import refit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.models.priors import Penalty
 from theorycheck.optimizers.maximization import maximize
 from theorycheck.optimizers.result import Result

@@ -1,26 +1,29 @@
-import numpy as np
 import pandas as pd
 
 from theorycheck.arrays import Array, row_dot
-from theorycheck.engine.cells import cells
-from theorycheck.engine.claim import Finding
-from theorycheck.engine.judges import (
-    combine,
-    judge_probability,
-    with_share,
-)
-from theorycheck.engine.simulator import Columns
-from theorycheck.engine.wording import signed
+from theorycheck.engine.cells import Axes, cells
+from theorycheck.engine.claims.premises import Premise
+from theorycheck.engine.columns import Columns
+from theorycheck.engine.judges.comparisons import judge_limit, with_constant
+from theorycheck.engine.judges.outcomes import Judgement, combine
 from theorycheck.inference.distance.weighted import weighted_mean
-from theorycheck.inference.fit.fitting import Fit
-from theorycheck.stats.estimate import Estimate
+from theorycheck.inference.fit.result import Fit
+from theorycheck.stats.estimate import Estimate, proportion
 from theorycheck.theories.bayes.claims.base import Claim, Panel
+from theorycheck.theories.bayes.definitions import premises_of
 from theorycheck.theories.bayes.sample import MeasuredPosterior, Sample
 
 JUDGED = 0.95
 LEVELS = (0.2, 0.35, 0.5, 0.65, 0.8, 0.9, JUDGED)
 SHORTFALL = 0.03
-SLACK = 0.1  # times √p_G, which is the order of the squared radius's own spread
+# Under the posterior, the squared distance from the mode has mean p_G and a spread of order √p_G. That from the truth
+# must not be larger.
+ROOM = "effective_dimension + 0.1 * sqrt(effective_dimension)"
+COVERAGE_PREMISES = (
+    *premises_of("posterior"),
+    Premise("V² at most F", met=f"estimation_variance <= {ROOM}"),
+    Premise("small bias", met=f"estimation_variance + squared_bias <= {ROOM} or estimation_variance > {ROOM}"),
+)
 
 
 class CredibleCoverage(Claim):
@@ -37,7 +40,7 @@ $$
 Measured: the coverage, with each data set's true posterior. For the 95% set it must be at least 92% in every cell. The
 figure shows the largest $p$.
 """
-    formula = r"1 - \alpha"
+    premises = COVERAGE_PREMISES
 
     def measure(self, sample: Sample) -> Columns:
         rng = sample.stream(self.id)
@@ -69,37 +72,20 @@ figure shows the largest $p$.
             ),
         )
 
-    def own_premises(self, conditions: pd.DataFrame) -> dict[str, bool]:
-        return coverage_premises(conditions)
-
-    def judge(self, table: pd.DataFrame) -> Finding:
-        grid = list(cells(table))
-        points = pd.DataFrame(
-            cell.share("coverage", cell.rows.level <= level, reference=level) for cell in grid for level in LEVELS
-        )
-        judged = points[points.reference == JUDGED]
-        worst = judged.loc[judged.value.idxmin()]
-        finding = judge_probability("", [(cell.rows.level > JUDGED, 1 - JUDGED + SHORTFALL) for cell in grid])
+    def judge(self, table: pd.DataFrame) -> Judgement:
+        coverages = {(cell, level): proportion(cell.rows.level <= level) for cell in cells(table) for level in LEVELS}
         return combine(
-            with_miss_rate(finding, worst.value, worst.low, worst.high),
-            measured=f"least coverage: {worst.value:.3f} [{worst.low:.3f}, {worst.high:.3f}]",
-            reading=f"That is at n = {worst.n:,} and p = {worst.p}. The squared bias is at most "
-            f"{signed(table.squared_bias.max())}, and the "
-            f"estimate's variance at most {(table.estimation_variance / table.effective_dimension).max():.2f} p_G.",
-            points=points,
+            judge_coverage([(cell.axes, each) for (cell, level), each in coverages.items() if level == JUDGED]),
+            details={
+                "largest squared bias": table.squared_bias.max(),
+                "largest variance over p_G": (table.estimation_variance / table.effective_dimension).max(),
+            },
+            points=[cell.point("coverage", each, reference=level) for (cell, level), each in coverages.items()],
         )
 
 
-def coverage_premises(conditions: pd.DataFrame) -> dict[str, bool]:
-    # Under the posterior, the squared distance from the mode has mean p_G. That from the truth must not be larger.
-    dimension = conditions.effective_dimension
-    room = dimension + SLACK * np.sqrt(dimension) - conditions.estimation_variance
-    if (room < 0).any():
-        return {"V² exceeds F": True}
-    return {"the prior's bias is not small": (conditions.squared_bias > room).any()}
-
-
-def with_miss_rate(finding: Finding, coverage: float, low: float, high: float) -> Finding:
-    """The bound is the nominal rate of misses, and not the margin with which it is judged."""
-    misses = Estimate(1 - coverage, (high - low) / 4).scaled(1 / (1 - JUDGED))
-    return with_share(finding, misses, ((1 - high) / (1 - JUDGED), (1 - low) / (1 - JUDGED)))
+def judge_coverage(coverages: list[tuple[Axes, Estimate]]) -> Judgement:
+    """Its constant is measured against the nominal rate of misses, and not the margin with which it is judged."""
+    least = min((each for _, each in coverages), key=lambda each: each.value)
+    misses = least.scaled(-1).shifted(1).scaled(1 / (1 - JUDGED))
+    return with_constant(judge_limit("least coverage", coverages, JUDGED, SHORTFALL, "lower"), misses)

@@ -4,14 +4,13 @@ from pydantic import Field
 from scipy import special
 
 from theorycheck.engine.cells import cells, cells_by
-from theorycheck.engine.claim import Finding
-from theorycheck.engine.judges import (
-    MARGIN,
-    combine,
+from theorycheck.engine.claims.premises import Premise
+from theorycheck.engine.columns import OK, Columns
+from theorycheck.engine.judges.comparisons import (
     judge_exponent,
     judge_limit,
 )
-from theorycheck.engine.simulator import OK, Columns
+from theorycheck.engine.judges.outcomes import Judgement, combine
 from theorycheck.errors import InputError
 from theorycheck.inference.distance.draws import is_covered, total_variation
 from theorycheck.inference.fit.fitting import refit
@@ -20,6 +19,7 @@ from theorycheck.models.protocols import Model, Truth
 from theorycheck.stats.estimate import ratio_of_means
 from theorycheck.stats.exponents import slope
 from theorycheck.theories.bayes.claims.base import Claim, Panel
+from theorycheck.theories.bayes.definitions import premises_of
 from theorycheck.theories.bayes.sample import UNRELIABLE, MeasuredPosterior, Sample
 
 TOLERANCE = 0.1
@@ -38,7 +38,13 @@ $$
 Measured: the distance between the true posteriors under the experiment's prior and under one with a multiple of its
 precision. It must be within 10% of the formula in every cell, and fall at that rate.
 """
-    formula = r"n^{-1/2}"
+    premises = (
+        *premises_of("posterior"),
+        # p - p_G is the prior's share of the precision, summed over the coordinates.
+        Premise("a prior that fades beside F", met="slope(p - effective_dimension, n, p) <= -0.95"),
+        # The formula leaves out the change in the covariance, whose square is about that share's over p.
+        Premise("a truth away from the prior's mean", met="squared_bias > 10 * (p - effective_dimension)**2 / p"),
+    )
     needs = {"n": 2}
 
     factor: float = Field(4.0, gt=0, description="the second prior's precision over the first's")
@@ -65,28 +71,16 @@ precision. It must be within 10% of the formula in every cell, and fall at that 
     def panels(cls) -> tuple[Panel, ...]:
         return (Panel("tv", "distance between posteriors", slope=-1 / 2, reference="formula", reference_per_line=True),)
 
-    def own_premises(self, conditions: pd.DataFrame) -> dict[str, bool]:
-        # p - p_G is the prior's share of the precision, summed over the coordinates.
-        share = (conditions.p - conditions.effective_dimension).groupby(conditions.n).mean()
-        fading = share.iloc[-1] <= share.iloc[0] * (share.index[0] / share.index[-1]) ** (1 - MARGIN)
-        # The formula leaves out the change in the covariance, whose square is about share²/p.
-        shifting = conditions.squared_bias > 10 * (conditions.p - conditions.effective_dimension) ** 2 / conditions.p
-        return {
-            "the prior does not fade beside F": not fading,
-            "the truth is at the prior's mean": not shifting.all(),
-        }
-
-    def judge(self, table: pd.DataFrame) -> Finding:
-        ratios = [cell.estimate(ratio_of_means, "tv", "formula") for cell in cells(table)]
+    def judge(self, table: pd.DataFrame) -> Judgement:
+        ratios = [(cell.axes, cell.estimate(ratio_of_means, "tv", "formula")) for cell in cells(table)]
         slopes = [
-            slope([cell.n for cell in grid], [cell.estimate(np.mean, "tv") for cell in grid])
-            for _, grid in cells_by("p", table)
+            ({"p": p}, slope([cell.n for cell in grid], [cell.estimate(np.mean, "tv") for cell in grid]))
+            for p, grid in cells_by("p", table)
         ]
         return combine(
             judge_exponent("n", slopes, -1 / 2),
             judge_limit("ratio", ratios, 1, TOLERANCE),
-            reading=f"The second prior has {self.factor:g} times the precision. The distance lies between "
-            f"{table.tv.min():.2g} and {table.tv.max():.2g}.",
+            details={"distances": (table.tv.min(), table.tv.max())},
             points=[
                 cell.point("tv", cell.estimate(np.mean, "tv"), reference=cell.rows.formula.mean())
                 for cell in cells(table)

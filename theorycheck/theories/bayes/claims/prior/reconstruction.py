@@ -1,32 +1,20 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from theorycheck.arrays import Array
-from theorycheck.engine.cells import at_largest, axes_of, cells
-from theorycheck.engine.claim import Finding
-from theorycheck.engine.judges import (
-    combine,
-    judge_bound,
-)
+from theorycheck.engine.cells import Cell, at_largest, axes_of, cells
+from theorycheck.engine.columns import OK, Columns
+from theorycheck.engine.judges.outcomes import Judgement, combine
 from theorycheck.engine.panels import FieldMap
-from theorycheck.engine.simulator import OK, Columns
-from theorycheck.engine.wording import with_interval
 from theorycheck.errors import InputError
-from theorycheck.inference.fit.fitting import Fit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.models.designs import pixel_centres
 from theorycheck.models.priors import Penalty
 from theorycheck.models.protocols import Model, Truth
 from theorycheck.stats.estimate import binomial_interval
 from theorycheck.theories.bayes.claims.base import Claim
-from theorycheck.theories.bayes.claims.prior.credible_coverage import (
-    JUDGED,
-    SHORTFALL,
-    coverage_premises,
-    with_miss_rate,
-)
+from theorycheck.theories.bayes.claims.prior.credible_coverage import COVERAGE_PREMISES, JUDGED, judge_coverage
 from theorycheck.theories.bayes.sample import Sample
 
 PLACES = pixel_centres(24)
@@ -50,7 +38,7 @@ $$
 Measured: that average, which must be at least 92% in every cell, and the coverage at the worst point. The maps show the
 first data set at the largest $n$ and $p$.
 """
-    formula = r"0.95"
+    premises = COVERAGE_PREMISES
 
     def check(self, model: Model, truth: Truth, prior: Penalty) -> None:
         if model.field_basis(PLACES) is None:
@@ -85,42 +73,23 @@ first data set at the largest $n$ and $p$.
             FieldMap("sd", "posterior sd", scale="spread"),
         )
 
-    def own_premises(self, conditions: pd.DataFrame) -> dict[str, bool]:
-        return coverage_premises(conditions)
+    def is_measured(self, cell: Cell) -> Array:
+        """Only a block's first data set fills the columns of the pixels."""
+        return np.asarray(cell.values["status"] == OK)
 
-    def conclude(self, table: pd.DataFrame, conditions: pd.DataFrame) -> Finding:
-        """Judged on one row for each data set, without the pixels' columns, which only a block's first one fills."""
-        data_sets = table.drop_duplicates([*axes_of(table), "block", "replicate"]).drop(
-            columns=PIXEL_COLUMNS, errors="ignore"
-        )
-        finding = super().conclude(data_sets, conditions)
-        if finding.points.empty:
-            return finding
-        pixels = at_largest(table, "n", "p").dropna()
-        covered, count = (
-            pixels.groupby(["x", "y"]).times_covered.sum(),
-            at_largest(data_sets, "n", "p").coverage.count(),
-        )
-        low, high = binomial_interval(int(covered.min()), int(count), among=len(covered))
+    def judge(self, table: pd.DataFrame) -> Judgement:
+        data_sets = table.drop_duplicates([*axes_of(table), "block", "replicate"])
+        coverages = {cell: cell.estimate(np.mean, "coverage") for cell in cells(data_sets)}
+        pixels, mapped = at_largest(table, "n", "p").dropna(subset="truth"), at_largest(data_sets, "n", "p")
+        least = int(pixels.groupby(["x", "y"]).times_covered.sum().min())
+        error, sd = np.sqrt(mapped[["squared_error", "variance"]].mean())
         maps = pixels[pixels.block == pixels.block.min()].melt(["n", "p", "x", "y"], MAPS, "statistic")
-        x, y = covered.idxmin()
-        return replace(
-            finding,
-            reading=f"{finding.reading} In the mapped cell the worst point, ({x:.2f}, {y:.2f}), is covered in "
-            f"{covered.min() / count:.0%} [{low:.0%}, {high:.0%}] of the data sets.",
-            points=pd.concat([finding.points, maps], ignore_index=True),
-        )
-
-    def judge(self, table: pd.DataFrame) -> Finding:
-        grid = list(cells(table))
-        coverages = [cell.estimate(np.mean, "coverage") for cell in grid]
-        least, cell = min(zip(coverages, grid, strict=True), key=lambda pair: pair[0].value)
-        error, sd = np.sqrt(cell.rows[["squared_error", "variance"]].mean())
-        finding = judge_bound("", [each.scaled(-1).shifted(JUDGED) for each in coverages], SHORTFALL)
         return combine(
-            with_miss_rate(finding, least.value, *least.interval()),
-            measured=f"least coverage: {with_interval(least, 3)}",
-            reading=f"That is at n = {cell.n:,}, p = {cell.p} and p_G = {cell.p_G:.1f}. In root mean square "
-            f"the error is {error:.2g}, and the sd {sd:.2g}.",
-            points=[cell.point("coverage", each) for cell, each in zip(grid, coverages, strict=True)],
+            judge_coverage([(cell.axes, each) for cell, each in coverages.items()]),
+            details={
+                "coverage at the worst mapped point": binomial_interval(least, len(mapped), among=PLACES.shape[1]),
+                "root mean square of the error": error,
+                "of the sd": sd,
+            },
+            points=pd.concat([pd.DataFrame(cell.point("coverage", each) for cell, each in coverages.items()), maps]),
         )

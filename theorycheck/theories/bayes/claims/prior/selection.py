@@ -8,17 +8,19 @@ from scipy import special
 
 from theorycheck.arrays import Array, row_dot
 from theorycheck.engine.cells import cells
-from theorycheck.engine.claim import Finding, undecided
-from theorycheck.engine.judges import (
-    combine,
+from theorycheck.engine.claims.premises import Premise
+from theorycheck.engine.columns import Columns
+from theorycheck.engine.judges.comparisons import (
     judge_bound,
 )
-from theorycheck.engine.simulator import Columns
+from theorycheck.engine.judges.outcomes import Judgement, Reason, combine, undecided
 from theorycheck.errors import InputError
-from theorycheck.inference.fit.fitting import Fit, refit
+from theorycheck.inference.fit.fitting import refit
+from theorycheck.inference.fit.result import Fit
 from theorycheck.models.priors import Penalty
 from theorycheck.models.protocols import Model, Truth
 from theorycheck.theories.bayes.claims.base import Claim, Panel
+from theorycheck.theories.bayes.definitions import premises_of
 from theorycheck.theories.bayes.sample import Sample
 
 FACTORS = 10 ** np.arange(-2.5, 2.6, 0.5)  # on the prior's variance
@@ -42,7 +44,7 @@ The scales are 11 half-decades around the experiment's prior. For each, the post
 approximation. The loss is in the norm of $D$, the one that the evidence is tuned to: in the Euclidean
 norm the ratio can pass 1.25 where the information is very uneven. The figure shows the largest $p$.
 """
-    formula = r"1.25"
+    premises = (*premises_of("posterior"), Premise("a scale that the data choose", met="rule == 'data'"))
 
     rule: Literal["data", "fixed"] = Field("data", description="fixed is a control: 100 times the prior's variance")
 
@@ -79,29 +81,24 @@ norm the ratio can pass 1.25 where the information is very uneven. The figure sh
             Panel("risk", "risk at a fixed scale", "factor", "factor $t$ on the variance", "n", at_largest="p"),
         )
 
-    def own_premises(self, conditions: pd.DataFrame) -> dict[str, bool]:
-        return {"the data do not choose the scale": self.rule == "fixed"}
-
-    def judge(self, table: pd.DataFrame) -> Finding:
+    def judge(self, table: pd.DataFrame) -> Judgement:
         by_data = {"evidence": "loss_by_evidence", "hyperprior": "loss_by_hyperprior"}
-        rules, ratios, points = by_data if self.rule == "data" else {"fixed": "loss_at_1e+02"}, {}, []
+        rules, ratios, points = by_data if self.rule == "data" else {"fixed": "loss_at_1e+02"}, [], []
         for cell in cells(table):
             for rule, column in rules.items():
                 ratio = cell.estimate(_over_oracle, column, *AT_EACH_FACTOR)
                 points.append(cell.point("ratio", ratio, rule=rule, reference=ALLOWED_RATIO))
                 if cell.n >= LEAST_SIZE:
-                    ratios[rule, cell.n, cell.p] = ratio
+                    ratios.append(({**cell.axes, "rule": rule}, ratio))
             for factor, column in zip(FACTORS, AT_EACH_FACTOR, strict=True):
                 points.append(cell.point("risk", cell.estimate(np.mean, column), factor=factor))
         if not ratios:
-            return undecided(f"The claim speaks only of n ≥ {LEAST_SIZE}.")
-        rule, n, _ = max(ratios, key=lambda key: ratios[key].value)
+            return undecided(Reason.NOTHING_SELECTED)
         best = FACTORS[table[AT_EACH_FACTOR].groupby([table.n, table.p]).mean().to_numpy().argmin(axis=1)]
         return combine(
-            judge_bound("largest ratio", list(ratios.values()), ALLOWED_RATIO),
-            sharpness="",  # 1.25 is a tolerance, and no theorem's constant
-            reading=f"That is for the rule “{rule}” at n = {n:,}. "
-            f"The oracle's factors are {', '.join(f'{factor:.2g}' for factor in best)}, cell by cell.",
+            judge_bound("largest ratio", ratios, ALLOWED_RATIO),
+            sharpness=None,  # 1.25 is a tolerance, and no theorem's constant
+            details={"the oracle's factors": (best.min(), best.max())},
             points=points,
         )
 

@@ -1,0 +1,115 @@
+"""Where an asymptotic claim is heading: the direction of each axis, and the edges of the region that it speaks of."""
+
+import ast
+import re
+from collections.abc import Collection, Iterable, Mapping
+from itertools import combinations
+from typing import Annotated, TypeAlias
+
+import numpy as np
+from pydantic import AfterValidator
+from scipy import linalg
+
+from theorycheck.arrays import Array
+from theorycheck.engine.claims.evidence import Evidence
+from theorycheck.engine.claims.expressions import Formula
+from theorycheck.engine.claims.formula import Texts, as_tuple
+from theorycheck.engine.config.grid import Grid
+from theorycheck.engine.config.section import ConfigError
+from theorycheck.engine.judges.growth import Edge
+from theorycheck.errors import InputError, unknown
+
+Directions: TypeAlias = Mapping[str, int]  # 1 for an axis that grows, -1 for one that goes to 0
+NEAR_A_BOUNDARY = 0.01  # as p/n is, of p <= n
+DECIMALS = 6  # of a fitted power that is more than rounding
+
+
+def directions_of(along: str | tuple[str, ...] | None) -> dict[str, int]:
+    directions = {}
+    for entry in as_tuple(along or ()):
+        if not (found := re.fullmatch(r"\s*([^\s,>→]+?)\s*(?:(?:->|→)\s*(0|inf|infinity|∞)\s*)?", entry)):
+            raise InputError(f"must be an axis, as 'n', or one with its limit, as 'h -> 0', or a list; not {entry!r}")
+        if found[1] in directions:
+            raise InputError(f"lists {found[1]} twice")
+        directions[found[1]] = -1 if found[2] == "0" else 1
+    return directions
+
+
+def _checked(along: str | tuple[str, ...]) -> str | tuple[str, ...]:
+    directions_of(along)
+    return along
+
+
+Along: TypeAlias = Annotated[str | Texts, AfterValidator(_checked)]
+
+
+def check_along(along: str | tuple[str, ...] | None, grid: Grid, measured_axes: Collection[str]) -> None:
+    for axis in directions_of(along).keys() - set(measured_axes):
+        if axis not in grid.axes:
+            raise ConfigError("along", unknown("axis", axis, [*grid.axes, *measured_axes]))
+        if not grid.is_numeric(axis):
+            raise ConfigError("along", f"{axis} has labels, and no limit")
+
+
+def acting_through(axes: Iterable[str], evidence: Evidence) -> set[str]:
+    """These axes, and all that they are computed from or stand for."""
+    stood_for = {axis: known.stands_for for axis, known in evidence.measured_axes.items()}
+    return evidence.grid.inputs(each for axis in axes for each in (axis, *stood_for.get(axis, ())))
+
+
+def edges(
+    sizes: Mapping[str, Array], directions: Directions, condition: Formula | None, evidence: Evidence, tolerance: float
+) -> list[Edge]:
+    """In logarithms the region is a cone, and a ratio that is a power law is bounded there if it is so on the edges.
+
+    Each exponent is allowed the tolerance, so an edge on which several axes move is allowed the sum of theirs.
+    """
+    signs = np.array([directions[axis] for axis in sizes])
+    boundaries = _boundaries(np.log(list(sizes.values())).T * signs, condition, evidence)
+    leeways = [evidence.measured_axes[axis].leeway if axis in evidence.measured_axes else 0 for axis in sizes]
+    return [
+        Edge(
+            direction={axis: float(power) for axis, power in zip(sizes, ray * signs, strict=True) if power},
+            margin=tolerance * float(max(ray.sum(), *(ray * leeways))),
+            is_remote=int(np.count_nonzero(ray)) > 1
+            and any(nearest < NEAR_A_BOUNDARY for normal, nearest in boundaries if abs(normal @ ray) < 1e-4),
+            is_inside=bool(evidence.measured_axes.keys() & directions.keys()),
+        )
+        for ray in _extreme_rays([normal for normal, _ in boundaries], len(sizes))
+    ]
+
+
+def _boundaries(logs: Array, condition: Formula | None, evidence: Evidence) -> list[tuple[Array, float]]:
+    """The outward normal of each inequality that ties axes together, and how near to it the nearest cell lies.
+
+    An inequality that is no power law is replaced by the one that fits it best on these cells.
+    """
+    found, design = [], np.column_stack([np.ones(len(logs)), logs])
+    for term in condition.conjuncts() if condition else ():
+        match term.tree:
+            case ast.Compare(less, [ast.Lt() | ast.LtE()], [more]) | ast.Compare(more, [ast.Gt() | ast.GtE()], [less]):
+                axes = [name for name in term.names if name in evidence.axes]
+            case _:
+                continue
+        if len(axes) < 2 or term.statistics or set(term.names) & set(evidence.names) - set(axes):
+            continue
+        shares = np.array([float((Formula.of(less) / Formula.of(more))(cell.axes)) for cell in evidence.cells])
+        if not ((shares > 0) & np.isfinite(shares)).all():
+            continue
+        normal = np.linalg.lstsq(design, np.log(shares))[0][1:].round(DECIMALS)
+        # A bound on all growth, as n * p <= 1e6 is, only trims the grid. But p <= n does hold p back where n is fixed.
+        is_held = any(len(set(evidence.along(axis))) == 1 for axis in axes)
+        if normal.max() > 0 and (normal.min() < 0 or is_held):
+            found.append((normal, shares.max() ** (1 / (-normal[normal < 0].sum() or 1))))
+    return found
+
+
+def _extreme_rays(normals: list[Array], dimension: int) -> list[Array]:
+    """Of the cone of non-negative directions that cross no boundary. In each the least power that is not 0 is 1."""
+    walls, rays = np.array([*-np.eye(dimension), *normals]), set()
+    for chosen in combinations(walls, dimension - 1):
+        line = linalg.null_space(np.array([np.zeros(dimension), *chosen])).T
+        ray = np.where(np.abs(line[0]) > 1e-9, line[0], 0) * np.sign(line[0].sum())
+        if len(line) == 1 and ray.any() and (walls @ ray < 1e-9).all():
+            rays.add(tuple((ray / ray[ray > 0].min()).round(DECIMALS) + 0.0))
+    return [np.array(ray) for ray in sorted(rays, key=lambda ray: (np.count_nonzero(ray), [-each for each in ray]))]

@@ -1,1 +1,0 @@
-"""The four kinds of claim that are written as formulas."""

@@ -1,1 +1,0 @@
-"""The score and the pMLE."""

@@ -1,1 +1,0 @@
-"""The posterior and its Gaussian approximation."""

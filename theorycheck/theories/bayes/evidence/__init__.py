@@ -1,1 +1,0 @@
-"""What many experiments say together."""

@@ -1,0 +1,1 @@
+"""The chapters and figures that this theory adds to a report."""
