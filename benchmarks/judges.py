@@ -1,57 +1,60 @@
-"""How often are the four judges wrong? Each gets a true claim, a false one, and one on the edge of its tolerance.
-
-On the edge either verdict is an error, and each should have a probability of at most 2.5%.
-"""
+"""How often is a verdict wrong, and how often is a plain statement decided? On statements whose truth is known."""
 
 import argparse
 from collections import Counter
 
-import numpy as np
 from joblib import Parallel, delayed
-from scipy import special
+from known_answers import STUDIES
+from scipy import stats
 
 import theorycheck as tc
 
-FIRST_SEED = 1000  # clear of the seeds that the tests and the report use
+ALLOWED, ALLOWED_IF_INFINITE, DECIDED = 0.05, 0.15, 0.9
+LEVEL = 0.05  # of the exact binomial tests, for all statements together
 
 
-def simulate(n, p, rng):
-    """The risk of a mean of p normal coordinates, an exponential variable, and a normal one."""
-    return {"risk": rng.chisquare(p) / n, "wait": rng.exponential(), "z": rng.normal()}
+def verdicts(number, seeds):
+    study = STUDIES[number]
+    claims = {f"claim-{place}": each.claim for place, each in enumerate(study.statements)}
+    experiment = tc.Experiment(
+        simulate=study.simulate, grid=study.grid, claims=claims, replicates=study.replicates, block_size=512
+    )
+    return [
+        [each.verdict for each in tc.run(experiment, seed=seed, jobs=1).runs[0].findings.values()] for seed in seeds
+    ]
 
 
-def shifted(distance):
-    """A normal law at this Kolmogorov distance from the standard one."""
-    return f"norm({2 * special.ndtri((1 + distance) / 2)})"
-
-
-# For each judge: the replicates, and the true, the edge's and the false claim.
-CASES = {
-    "Rate": (512, [tc.Rate("risk", f"p / n**{power}") for power in (1, 0.95, 0.85)]),
-    "Bound, a probability": (2048, [tc.Bound("wait", 3, probability=1 - k * np.exp(-3)) for k in (1.6, 1, 0.6)]),
-    "Bound, a mean": (2048, [tc.Bound("wait", limit, statistic="mean") for limit in (1.15, 1, 0.85)]),
-    "Limit": (2048, [tc.Limit("wait", limit, tolerance=0.15) for limit in (1, 1.15, 1.3)]),
-    "Law": (4096, [tc.Law("z", shifted(distance), tolerance=0.05) for distance in (0, 0.05, 0.1)]),
-}
-
-
-def verdicts(replicates, claims, seed):
-    grid = {"n": [10, 100, 1000], "p": [4, 64]}
-    experiment = tc.Experiment(simulate=simulate, grid=grid, claims=claims, replicates=replicates, block_size=512)
-    return list(tc.run(experiment, seed=seed, jobs=1).verdicts.verdict)
+def faults(statement, tally, among):
+    total = tally.total()
+    right, wrong = (tally[each] for each in ("holds", "violated")[:: 1 if statement.is_true else -1])
+    allowed = ALLOWED_IF_INFINITE if statement.has_infinite_mean else ALLOWED
+    if stats.binomtest(wrong, total, allowed, alternative="greater").pvalue < LEVEL / among:
+        yield "too often wrong"
+    if statement.is_plain and right < DECIDED * total:
+        yield "too seldom decided"
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=100)
+    parser.add_argument("names", nargs="*", help="of the simulators; by default all")
+    parser.add_argument("--seeds", type=int, default=400)
+    parser.add_argument("--first-seed", type=int, default=1000, help="clear of those that the rules were tuned on")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
-    print("| judge | replicates | true claim | on the edge | false claim |\n|---|---|---|---|---|")
-    for name, (replicates, claims) in CASES.items():
-        seeds = range(FIRST_SEED, FIRST_SEED + options.seeds)
-        found = Parallel(options.jobs)(delayed(verdicts)(replicates, claims, seed) for seed in seeds)
-        tallies = (Counter(each) for each in zip(*found, strict=True))
-        cells = (
-            " / ".join(str(each[verdict]) for verdict in ("holds", "inconclusive", "violated")) for each in tallies
-        )
-        print(f"| {name} | {replicates:,} | {' | '.join(cells)} |", flush=True)
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
+    chosen = [
+        place for place, each in enumerate(STUDIES) if each.simulate.__name__ in options.names or not options.names
+    ]
+    among, missed = sum(len(each.statements) for each in STUDIES), 0
+    print(
+        "| kind | statement | truth | plain | holds | inconclusive | violated | fault |\n|---|---|---|---|--:|--:|--:|---|"
+    )
+    found = Parallel(options.jobs, return_as="generator")(delayed(verdicts)(number, seeds) for number in chosen)
+    for number, by_seed in zip(chosen, found, strict=True):
+        for statement, tally in zip(STUDIES[number].statements, map(Counter, zip(*by_seed, strict=True)), strict=True):
+            own = list(faults(statement, tally, among))
+            missed += bool(own)
+            counts = " | ".join(str(tally[each]) for each in ("holds", "inconclusive", "violated"))
+            kind, truth, plain = statement.claim.kind, statement.is_true, statement.is_plain
+            print(f"| {kind} | {statement.says} | {truth} | {plain} | {counts} | {', '.join(own)} |", flush=True)
+    raise SystemExit(f"{missed} of {among} statements miss a target." if missed else 0)
