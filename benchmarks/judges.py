@@ -46,9 +46,7 @@ if __name__ == "__main__":
         place for place, each in enumerate(STUDIES) if each.simulate.__name__ in options.names or not options.names
     ]
     among, missed = sum(len(each.statements) for each in STUDIES), 0
-    print(
-        "| kind | statement | truth | plain | holds | inconclusive | violated | fault |\n|---|---|---|---|--:|--:|--:|---|"
-    )
+    print("| kind | statement | truth | plain | holds | inconclusive | violated | fault |\n" + "|---" * 8 + "|")
     found = Parallel(options.jobs, return_as="generator")(delayed(verdicts)(number, seeds) for number in chosen)
     for number, by_seed in zip(chosen, found, strict=True):
         for statement, tally in zip(STUDIES[number].statements, map(Counter, zip(*by_seed, strict=True)), strict=True):

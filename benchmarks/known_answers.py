@@ -1,7 +1,7 @@
 """Statements from probability and statistics whose truth is known, chosen to be awkward to judge.
 
 A statement is `plain` if any statistician would decide it from the same numbers. The others cannot be told from their
-opposites on their grids, or only by luck: there `inconclusive` is right, and only a wrong verdict counts against a judge.
+opposites on their grids, or only by luck: there `inconclusive` is right, and only a wrong verdict counts.
 """
 
 from collections.abc import Callable

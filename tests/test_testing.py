@@ -3,8 +3,7 @@ import pytest
 
 import theorycheck as tc
 from theorycheck.optimizers.weights import weighted_step
-from theorycheck.stats.estimate import from_left_out
-from theorycheck.stats.statistics import quantile
+from theorycheck.stats.statistics import Observations, quantile
 from theorycheck.testing import assert_claim, assert_rate
 
 SIZES = [100, 1000, 10_000]
@@ -97,7 +96,7 @@ def test_on_the_edge_of_the_tolerance_wrong_answers_are_no_more_frequent_than_st
 
 def test_the_medians_error_matches_its_spread():
     estimates = [
-        from_left_out(np.median(values), quantile(values, np.arange(400)).left_out)
+        quantile(Observations(values=values, blocks=np.arange(400))).estimate
         for values in np.random.default_rng(0).exponential(size=(500, 400))
     ]
     assert np.mean([each.stderr for each in estimates]) == pytest.approx(

@@ -1,6 +1,7 @@
 """Rates, claims and models as assertions, for any pytest suite."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from math import ceil, log
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -10,15 +11,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from theorycheck.api import run
-from theorycheck.engine.cells import describe
+from theorycheck.engine.cells import DREW, Axes, cells, describe
 from theorycheck.engine.claims.rate import Rate
+from theorycheck.engine.columns import CONDITIONS
 from theorycheck.engine.config.experiment import Experiment, ProfileName
 from theorycheck.engine.config.grid import Grid, plain
 from theorycheck.engine.config.section import under_key
 from theorycheck.engine.config.user_code import arguments_for
 from theorycheck.engine.findings.conclusion import conclude
 from theorycheck.engine.findings.finding import Finding
-from theorycheck.engine.functions import SINGLE, FunctionSimulator, ReturnedValues, as_row
+from theorycheck.engine.functions import RETURNED, SINGLE, FunctionSimulator, ReturnedValues, Row, as_row, state_of
 from theorycheck.errors import InputError
 from theorycheck.stats.estimate import error_rate
 from theorycheck.stats.sequential import looks
@@ -43,6 +45,7 @@ def assert_rate(
     statistic: StatisticName = "mean",
     log_power: float = 0.0,
     one_sided: bool = False,
+    along: str | Sequence[str] | None = None,
     min_draws: int | None = None,
     max_draws: int = 65_536,
     false_alarm: float = 0.001,
@@ -57,15 +60,17 @@ def assert_rate(
     exponent, formula
         One of them: the power of the size, or those of the axes by name; or the rate as a formula.
     column
-        The one to judge, if the function returns a dict.
+        The one to judge, if the function returns a dict; or a formula in them, as for `Rate`.
     tolerance
         How far each slope may be from the claimed one.
     statistic
-        "mean", "rms" or "median". It must be positive.
+        "mean", "rms" or "median". It must have the sign of the rate.
     log_power
-        The rate is multiplied by the logarithm of the first axis to this power.
+        The rate is multiplied by the logarithm of the size to this power. Of several axes, the size is n.
     one_sided
         A faster rate passes too.
+    along
+        As for `Rate`. A list of sizes is called n, so "n -> 0" says that they are steps.
     min_draws, max_draws
         The draws in each cell double from the first to the second, until the verdict is reached. The first default,
         688, meets an event of probability 1% but for a chance of `false_alarm`.
@@ -94,39 +99,76 @@ def assert_rate(
     function = simulate if isinstance(sizes, Mapping) else lambda n, rng: simulate(n, rng)
     with under_key("sizes"):
         grid = Grid(plain(sizes if isinstance(sizes, Mapping) else {"n": sizes}))
-        if len(grid.cells) < 2 or (log_power and min(map(float, next(iter(grid.listed.values())))) <= 1):
-            raise InputError("must be two or more different numbers, above 1 if there is a log_power")
+        if len(grid.cells) < 2:
+            raise InputError("must be two or more different numbers")
     rate = _as_formula(grid, exponent, formula, log_power)
-    claim = Rate(column, rate, "upper" if one_sided else "both", statistic, tolerance)
+    claim = Rate(column, rate, "upper" if one_sided else "both", statistic, tolerance, along=along)
+    claim.check_grid(grid, ())
+    simulator = FunctionSimulator(function, claim.mentions())
 
     streams = np.random.default_rng(seed).spawn(len(grid.cells))
-    drawn: list[list[dict[str, float]]] = [[] for _ in grid.cells]
+    drawn = [_Draws(simulator, cell, rng) for cell, rng in zip(grid.cells, streams, strict=True)]
     for count, alpha in looks(first, max_draws, false_alarm):
-        tables = []
-        for cell, rng, rows in zip(grid.cells, streams, drawn, strict=True):
-            arguments = arguments_for(function, {**cell, "rng": rng})
-            rows += [as_row(function(**arguments), cell) for _ in range(count - len(rows))]
-            tables.append(pd.DataFrame({**cell, "block": 0, **claim.measure(ReturnedValues(cell, rows))}))
-            if broken := np.count_nonzero(~np.isfinite(tables[-1][column])):
-                raise AssertionError(f"{broken} of {count} values at {describe(cell)} are not finite (seed {seed})")
-        table = pd.concat(tables, ignore_index=True)
+        blocks = [each.up_to(count) for each in drawn]
+        tables = {name: pd.concat([each[name] for each in blocks], ignore_index=True) for name in blocks[0]}
+        table = simulator.claim_tables(tables, {SINGLE: claim})[SINGLE]
+        for cell in cells(table):
+            if broken := np.count_nonzero(~np.isfinite(cell.rows.filter(claim.mentions() - {*cell.axes})).all(axis=1)):
+                raise AssertionError(
+                    f"{broken} of {count} values at {describe(cell.axes)} are not finite (seed {seed})"
+                )
         with error_rate(alpha):
-            conditions = table[[*grid.axes, "block"]].drop_duplicates()
-            finding = conclude(column, claim, FunctionSimulator(function).evidence(table, conditions, grid))
-            negative = "high" in finding.points and (finding.points.high < 0).any()
+            finding = conclude(SINGLE, claim, simulator.evidence(table, tables[CONDITIONS], grid))
+        negative = "high" in finding.points and (finding.points.query("statistic == 'ratio'").high < 0).any()
         # Rare events can leave every draw the same for a while, which would pass for certainty.
-        too_soon = count < min(8 * first, max_draws) and any(each[column].nunique() == 1 for each in tables)
-        if negative or (finding.verdict is not Verdict.INCONCLUSIVE and not too_soon):
+        too_soon = count < min(8 * first, max_draws) and any(each.are_all_alike for each in drawn)
+        if negative or not (finding.needs_replicates or too_soon):
             break
     if finding.verdict is Verdict.HOLDS:
         return finding
 
-    decided = negative or finding.verdict is Verdict.VIOLATED
+    if negative or finding.verdict is Verdict.VIOLATED:
+        start = "The slope is not"
+    else:
+        start = (
+            "The budget ran out before the slope was seen to be"
+            if finding.needs_replicates
+            else "The slope cannot be seen to be"
+        )
     raise AssertionError(
-        f"{'The slope is not' if decided else 'The budget ran out before the slope was seen to be'} "
-        f"{'at most ' if one_sided else ''}that of {rate}, to within {tolerance:g}.\n"
+        f"{start} {'at most ' if one_sided else ''}that of {rate}, to within {tolerance:g}.\n"
         f"  {finding.measured}\n  {finding.reading}{_details(finding)}\n  {count} draws in each cell, seed {seed}"
     )
+
+
+class _Draws:
+    """The calls in one cell so far. The first is made twice, to see that the stream fixes it."""
+
+    def __init__(self, simulator: FunctionSimulator, cell: Axes, rng: np.random.Generator) -> None:
+        self.function, self.cell, self.rng, self.start = simulator.function, cell, rng, state_of(rng)
+        again, self.rows = self._call(deepcopy(rng), 1), self._call(rng, 1)
+        simulator.check_repeats(cell, zip(self.rows, again, strict=True))
+
+    @property
+    def drew(self) -> bool:
+        return state_of(self.rng) != self.start
+
+    @property
+    def are_all_alike(self) -> bool:
+        return self.drew and any(
+            all(row.get(name) == value for row in self.rows) for name, value in self.rows[0].items()
+        )
+
+    def up_to(self, calls: int) -> dict[str, pd.DataFrame]:
+        """As the tables of one block."""
+        self.rows += self._call(self.rng, calls - 1 - len(self.rows))
+        place = {**self.cell, "block": 0}
+        returned = pd.DataFrame({**place, **ReturnedValues.of(self.cell, self.rows).values})
+        return {RETURNED: returned, CONDITIONS: pd.DataFrame([{**place, DREW: self.drew}])}
+
+    def _call(self, rng: np.random.Generator, count: int) -> list[Row]:
+        arguments = arguments_for(self.function, {**self.cell, "rng": rng})
+        return [as_row(self.function(**arguments), self.cell) for _ in range(count)]
 
 
 def _details(finding: Finding) -> str:
@@ -134,13 +176,24 @@ def _details(finding: Finding) -> str:
 
 
 def _as_formula(grid: Grid, exponent: float | Mapping[str, float] | None, formula: str | None, log_power: float) -> str:
-    first = next(iter(grid.listed))
     if (exponent is None) == (formula is None):
         raise InputError("give either an exponent or a formula")
     if exponent is not None:
-        powers = exponent if isinstance(exponent, Mapping) else {first: exponent}
+        powers = exponent if isinstance(exponent, Mapping) else {_size(grid): exponent}
+        for axis in [axis for axis in powers if len(grid.values(axis)) == 1]:
+            raise InputError(f"exponent: {axis} has only one value, so its power cannot be tested")
         formula = " * ".join(f"{axis}**{float(power)!r}" for axis, power in powers.items())
-    return f"({formula}) * log({first})**{float(log_power)!r}" if log_power else str(formula)
+    if log_power and min(map(float, grid.values(_size(grid)))) <= 1:
+        raise InputError("sizes: must be above 1 if there is a log_power")
+    return f"({formula}) * log({_size(grid)})**{float(log_power)!r}" if log_power else str(formula)
+
+
+def _size(grid: Grid) -> str:
+    """The axis that a lone exponent, or a logarithm, is of."""
+    varied = [axis for axis, values in grid.listed.items() if grid.is_numeric(axis) and len(values) > 1]
+    if "n" not in grid.listed and len(varied) != 1:
+        raise InputError("of several axes none is called n, so give the exponents by name, or a formula")
+    return "n" if "n" in grid.listed else varied[0]
 
 
 def assert_claim(
@@ -202,7 +255,7 @@ def assert_claim(
         study = run(loaded.replace(claims=open_claims, replicates=replicates), profile=profile, seed=seed, jobs=jobs)
         with error_rate(alpha / len(wanted)):
             findings |= study.runs[0].findings
-        open_claims = [name for name, finding in findings.items() if finding.verdict is Verdict.INCONCLUSIVE]
+        open_claims = [name for name, finding in findings.items() if finding.needs_replicates]
         if not open_claims:
             break
 

@@ -7,8 +7,8 @@ from scipy import stats
 
 import theorycheck as tc
 from theorycheck.stats import kolmogorov
-from theorycheck.stats.estimate import from_left_out
-from theorycheck.stats.statistics import mean
+from theorycheck.stats.estimate import skew_corrected
+from theorycheck.stats.statistics import Observations, mean
 
 
 def judged(simulate, grid, claim, replicates=512, seed=0):
@@ -66,7 +66,7 @@ def test_slopes_that_cancel_across_the_grid_are_no_power_law():
 
 def test_a_one_sided_rate_in_a_step_speaks_of_small_steps():
     for power, verdict in (1, "violated"), (3, "holds"):
-        claim = tc.Rate("value", "h**2", side="upper")
+        claim = tc.Rate("value", "h**2", side="upper", along="h -> 0")
         assert judged(lambda h, rng, k=power: h**k, {"h": [0.001, 0.01, 0.1]}, claim, 8).verdict == verdict
 
 
@@ -114,8 +114,10 @@ def test_a_bound_gives_the_largest_share_of_it_that_is_used():
 
 @pytest.mark.parametrize(("formula", "verdict"), [("mu", "holds"), ("mu + 0.5", "violated"), ("1", "violated")])
 def test_a_limit_is_judged_at_the_end_of_each_line(formula, verdict):
-    claim = tc.Limit("value", formula, tolerance=0.2)
-    assert judged(lambda n, mu, rng: rng.normal(mu + 5 / n), {"n": [1, 1000], "mu": [1, 2]}, claim).verdict == verdict
+    claim = tc.Limit("value", formula, tolerance=0.2, along="n")
+    assert (
+        judged(lambda n, mu, rng: rng.normal(mu + 5 / n), {"n": [1, 100, 1000], "mu": [1, 2]}, claim).verdict == verdict
+    )
 
 
 def student(n, rng):
@@ -142,7 +144,7 @@ def test_a_law(column, law, verdict):
 def test_kolmogorovs_distance_is_scipys_and_its_limits_cover_the_truth():
     rng, true_distance, misses = np.random.default_rng(0), 2 * stats.norm.cdf(0.1) - 1, 0
     for values in rng.normal(0.2, size=(200, 300)):
-        found = kolmogorov.distance(values, *[stats.norm.cdf(values)] * 2)
+        found = kolmogorov.distance(*[stats.norm.cdf(values)] * 2)
         assert found.value == pytest.approx(stats.kstest(values, "norm").statistic)
         misses += not found.low <= true_distance <= found.high
     assert misses <= 10
@@ -155,8 +157,8 @@ def test_the_error_of_a_mean_over_clusters_is_statsmodels():
     left_out = [
         sm.OLS(values[clusters != each], np.ones(np.sum(clusters != each))).fit().params[0] for each in range(12)
     ]
-    np.testing.assert_allclose(mean(values, clusters).left_out, left_out)
-    assert from_left_out(values.mean(), np.array(left_out)).stderr == pytest.approx(oracle.bse.item(), rel=0.1)
+    np.testing.assert_allclose(mean(Observations(values=values, blocks=clusters)).left_out, left_out)
+    assert skew_corrected(values.mean(), np.array(left_out)).stderr == pytest.approx(oracle.bse.item(), rel=0.1)
 
 
 @pytest.mark.parametrize(

@@ -17,12 +17,15 @@ FORMAT_1 = Path(__file__).with_name("format_1")
 
 
 @pytest.mark.parametrize("folder", sorted(Path(__file__).parent.glob("format_?")), ids=lambda folder: folder.name)
-def test_stored_results_give_their_stored_verdicts(folder, tmp_path):
+def test_stored_results_are_judged_again(folder, tmp_path):
     study = tc.load_results(folder)
     tc.write_report(study, tmp_path, format="png", jobs=1)
     assert len(study.table("fisher")) == 48
     assert tc.compare(folder, tmp_path).empty
-    assert set(study.verdicts.verdict) == {"holds"}
+    verdicts = study.verdicts.set_index("claim").verdict
+    assert set(verdicts.drop("fisher")) == {"holds"}
+    # Twelve replicates a cell cannot bound a 90% quantile.
+    assert verdicts["fisher"] == "inconclusive"
 
 
 def test_version_1_opens_whole_and_gains_the_rounding_of_its_remainders():

@@ -41,7 +41,7 @@ def test_tables_are_tidy_and_carry_their_provenance(stored):
     manifest, table = json.loads(manifest_path.read_text()), pd.read_csv(manifest_path.with_name("fisher.csv"))
     assert list(table) == ["n", "p", "block", "replicate", "status", "remainder", "scale"]
     assert len(table) == 4 * 128
-    assert (manifest["format_version"], manifest["seed"], manifest["profile"]) == (3, 0, "quick")
+    assert (manifest["format_version"], manifest["seed"], manifest["profile"]) == (4, 0, "quick")
     assert {"theorycheck", "numpy", "source_sha256", "finished"} <= set(manifest["provenance"])
 
 

@@ -2,14 +2,21 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from theorycheck.engine.judges.comparisons import judge_bound
 from theorycheck.stats.estimate import Estimate, binomial_interval, jackknife, ratio_of_means, square_root
-from theorycheck.stats.verdict import Verdict, all_at_most, at_most, jointly
+from theorycheck.stats.verdict import Verdict, jointly
 
 
-def test_jackknife_of_a_mean_is_the_t_interval_of_the_block_means():
+def all_at_most(estimates, limit):
+    return judge_bound("value", [({}, each) for each in estimates], limit).verdict
+
+
+def test_jackknife_of_a_mean_widens_the_t_interval_of_the_block_means_on_the_skewed_side():
     values = np.random.default_rng(0).exponential(size=(12, 5))
     estimate = jackknife(np.mean, values.ravel(), blocks=np.repeat(np.arange(12), 5))
-    np.testing.assert_allclose(estimate.interval(), stats.ttest_1samp(values.mean(axis=1), 0).confidence_interval())
+    low, high = stats.ttest_1samp(values.mean(axis=1), 0).confidence_interval()
+    assert (estimate.low, estimate.stderr) == pytest.approx((low, stats.sem(values.mean(axis=1))))
+    assert estimate.high > high
 
 
 def test_intervals_cover_when_a_block_shares_its_noise():
@@ -35,11 +42,10 @@ def test_square_root_follows_the_delta_method_and_survives_a_negative_square():
 
 
 @pytest.mark.parametrize(
-    ("interval", "verdict"),
-    [((-1, 0), "holds"), ((0.1, 1), "violated"), ((-1, 1), "inconclusive"), ((np.nan, np.nan), "inconclusive")],
+    ("value", "verdict"), [(-2, "holds"), (2, "violated"), (-1.9, "inconclusive"), (np.nan, "inconclusive")]
 )
-def test_a_verdict_needs_the_whole_interval(interval, verdict):
-    assert at_most(interval, 0) == verdict
+def test_a_verdict_needs_the_whole_interval(value, verdict):
+    assert all_at_most([Estimate(value, 1)], 0) == verdict
 
 
 def test_joint_verdicts():

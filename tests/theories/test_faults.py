@@ -148,11 +148,8 @@ def test_failed_fits_are_kept_counted_and_forbid_a_verdict(base):
     assert len(table) == 2 * 128
     assert len(failed) / 128 == pytest.approx(1 - (1 - np.exp(-2)) ** 4, abs=0.15)
     assert failed.status.str.contains("no finite maximum").all()
-    assert (verdicts.verdict["fisher"], verdicts.sharpness["fisher"], verdicts.failures["fisher"]) == (
-        "inconclusive",
-        "",
-        len(failed),
-    )
+    assert (verdicts.verdict["fisher"], verdicts.failures["fisher"]) == ("inconclusive", len(failed))
+    assert verdicts.sharpness["fisher"] == "unresolved in n"
     assert "(L0) in D_G failed in 1 of 2 cells" in verdicts.premises["fisher"]
     assert verdicts.failures["score-deviation"] == 0
 

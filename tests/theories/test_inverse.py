@@ -96,7 +96,7 @@ def test_cells_before_saturation_are_drawn_but_not_judged():
         study = tc.run(experiment.replace(options={"dimension-free": {"judged_from": judged_from}}), jobs=1)
         found = study.findings("dimension-free")["darcy-basis"]
         assert set(found.points.p) == {1, 15, 22}
-        assert "saturated p_G failed" in found.premises or not doubted
+        assert ("saturated p_G failed" in found.premises) == doubted
         assert found.ranges["p"] == [judged_from, 22]
 
 

@@ -1,7 +1,7 @@
 """From rows of replicates to estimates, and to the points of a figure."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -10,11 +10,12 @@ import pandas as pd
 
 from theorycheck.arrays import Array
 from theorycheck.stats.estimate import Estimate, jackknife
+from theorycheck.stats.statistics import Observations, mean
 
 Value: TypeAlias = int | float | str | bool
 Axes: TypeAlias = Mapping[str, Value]
 POINT_COLUMNS = ("statistic", "value", "stderr", "low", "high", "degrees_of_freedom", "reference")
-SHARED = "shared_replicates"  # a condition that a simulator may report
+SHARED, DREW = "shared_replicates", "drew_from_rng"  # conditions that a simulator may report
 
 
 class _Arrays(Mapping[str, Array]):
@@ -40,6 +41,7 @@ class Cell:
     axes: Axes
     rows: pd.DataFrame
     conditions: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row for each block
+    failed: int = 0  # replicates that have been taken out of `rows`
 
     def __getattr__(self, name: str) -> Any:
         if name not in vars(self).get("axes", ()):
@@ -63,18 +65,28 @@ class Cell:
 
     def estimate(self, statistic: Callable[..., float], *columns: str) -> Estimate:
         """`statistic` of the named columns. Its error includes whatever the replicates of a block share."""
-        values = (self.values[name] for name in columns)
-        return self.with_shared_error(jackknife(statistic, *values, blocks=self.blocks))
+        values = [self.values[name] for name in columns]
+        if statistic is not np.mean or not self.blocks.any():
+            return jackknife(statistic, *values, blocks=self.blocks, inflation=self.inflation)
+        with np.errstate(all="ignore"):
+            return mean(self.observations(values[0].astype(float), is_exact=True)).estimate
 
-    def with_shared_error(self, estimate: Estimate) -> Estimate:
+    def observations(self, values: Array, **known: Any) -> Observations:
+        return Observations(values=values, blocks=self.blocks, failed=self.failed, inflation=self.inflation, **known)
+
+    @cached_property
+    def inflation(self) -> float:
         """All rows may be measured from one centre, the mean of R further replicates, whose error no block shows.
 
         To first order, and by the Cauchy-Schwarz inequality, it adds at most the variance of a mean of R rows.
         """
-        shared = self.values[SHARED].max() if SHARED in self.values else 0
-        return (
-            replace(estimate, stderr=estimate.stderr * (1 + len(self.rows) / shared) ** 0.5) if shared > 0 else estimate
-        )
+        shared = self.values[SHARED].max(initial=0) if SHARED in self.values else 0
+        return float(np.sqrt(1 + len(self.rows) / shared)) if shared > 0 else 1.0
+
+    @cached_property
+    def is_exact(self) -> bool:
+        """Whether its replicates drew no random number."""
+        return DREW in self.conditions and not self.conditions[DREW].any()
 
     def point(self, statistic: str, estimate: Estimate, **more: Any) -> dict[str, Any]:
         return point(statistic, estimate) | dict(self.axes) | more

@@ -12,8 +12,11 @@ from scipy.stats import qmc
 
 from theorycheck.arrays import Array
 from theorycheck.engine.cells import Value
+from theorycheck.engine.claims.evidence import Evidence
+from theorycheck.engine.claims.limit import Limit
 from theorycheck.engine.claims.rate import Rate
 from theorycheck.engine.config.experiment import Experiment, ProfileName
+from theorycheck.engine.config.grid import WHERE, Grid
 from theorycheck.engine.config.ranges import Range, ranges_of
 from theorycheck.engine.findings.finding import Finding
 from theorycheck.engine.run.plan import Plan
@@ -31,7 +34,7 @@ EXPLORED, FINALISTS = 0.55, 0.05  # shares of the budget; the rest refines
 POPULATION = 10
 CONFIRMATION = 4, 32  # times the experiment's replicates: at first, and at most
 GROUPS = 8  # of blocks, for the error of the ratio
-LINE = 4  # cells on which a rate is confirmed
+LINE = 4  # values of each axis on which a rate or a limit is confirmed
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -151,12 +154,12 @@ class Search:
         name, (claim,) = f"{self.experiment.name}-worst", self.experiment.claims
         first, most = (factor * self.experiment.profiles[self.profile].replicates for factor in CONFIRMATION)
         for replicates, alpha in looks(first, most, false_alarm):
-            run = self._run(self._at(cell, name, replicates=replicates, line=self._line(cell)))
+            run = self._run(self._at(cell, name, replicates=replicates, lines=self._lines(cell)))
             with error_rate(alpha):
                 finding = run.findings[claim]
-            if finding.verdict is not Verdict.INCONCLUSIVE or finding.failures:
+            if not finding.needs_replicates:
                 break
-        alone = self._run(self._at(cell, name, replicates=replicates, judged=False)) if self._line(cell) else run
+        alone = self._run(self._at(cell, name, replicates=replicates, judged=False)) if self._lines(cell) else run
         left_out = [self._ratio(_without_group(alone, group)) for group in range(GROUPS)]
         with np.errstate(invalid="ignore"):
             stderr = float(np.std(left_out) * np.sqrt(GROUPS - 1))
@@ -171,22 +174,39 @@ class Search:
             searched=searched,
         )
 
-    def _line(self, cell: tuple[Value, ...]) -> dict[str, list[Value]]:
-        """A rate leaves its constant open, so no single cell can refute it. It is judged along its first axis."""
-        claim, grid = self.experiment.claim(*self.experiment.claims), self.experiment.grid_of(self.profile)
-        axes = [axis for axis, least in claim.least_values(grid).items() if least > 1] or list(
-            grid.listed
-        ) * isinstance(claim, Rate)
-        if not axes or axes[0] not in self.ranges:
-            return {}
-        own, along = dict(zip(self.ranges, cell, strict=True))[axes[0]], self.ranges[axes[0]]
-        return {axes[0]: list(dict.fromkeys([own, *map(along.at, np.linspace(0, 1, LINE))]))}
+    def _lines(self, cell: tuple[Value, ...]) -> dict[str, Any]:
+        """No single cell can refute a rate or a limit. It is judged on lines through the cell, one along each axis."""
+        (claim,), grid = self.experiment.workload(self.profile).claims.values(), self.experiment.grid_of(self.profile)
+        ends = {axis: _values(each)[:1] for axis, each in self.ranges.items()}
+        searched = Grid({**grid.table, **ends, WHERE: None})
+        moving = claim.asymptotic_axes(
+            Evidence(cells=[], grid=searched, measured_axes=self.experiment.simulator.measured_axes)
+        )
+        if isinstance(claim, Limit) and not claim.along:  # an axis that only the search varies is a parameter
+            moving = {axis for axis in moving if len(grid.values(axis)) > 1}
+        elif isinstance(claim, Rate) and not claim.along:  # so is a real number that the formula does not name
+            whole = {axis for axis, value in zip(self.ranges, cell, strict=True) if isinstance(value, int)}
+            moving &= (
+                whole | searched.inputs(claim.mentions()) | {axis for axis in grid.axes if len(grid.values(axis)) > 1}
+            )
+        own = {
+            axis: value
+            for axis, value in zip(self.ranges, cell, strict=True)
+            if axis in moving and searched.is_numeric(axis)
+        }
+        lines: dict[str, Any] = {
+            axis: list(dict.fromkeys([value, *_values(self.ranges[axis])])) for axis, value in own.items()
+        }
+        if len(own) > 1:
+            cross = " + ".join(f"({axis} != {value!r})" for axis, value in own.items()) + " <= 1"
+            lines[WHERE] = f"{cross} and ({grid.table[WHERE]})" if WHERE in grid.table else cross
+        return lines
 
     def _at(
-        self, cell: tuple[Value, ...], name: str, line: Mapping[str, list[Value]] | None = None, **changes: Any
+        self, cell: tuple[Value, ...], name: str, lines: Mapping[str, Any] | None = None, **changes: Any
     ) -> Experiment:
         own = self.experiment.profiles[self.profile]
-        axes = {axis: [value] for axis, value in zip(self.ranges, cell, strict=True)} | dict(line or {})
+        axes = {axis: [value] for axis, value in zip(self.ranges, cell, strict=True)} | dict(lines or {})
         profile = {"replicates": changes.pop("replicates", own.replicates), "draws": own.draws}
         grid = (own.grid or self.experiment.grid) | axes
         return self.experiment.replace(name=name, grid=grid, profiles={self.profile: profile}, **changes)
@@ -203,8 +223,12 @@ class Search:
     def _ratio(self, run: Run) -> float:
         (finding,) = run.findings.values()
         if finding.constant is None:
-            self._obstacles.append(finding.reading.strip() or "the claim has no positive bound")
+            self._obstacles.append(finding.reason or "the claim has no positive bound")
         return np.nan if finding.constant is None else finding.constant
+
+
+def _values(along: Range) -> list[Value]:
+    return list(dict.fromkeys(map(along.at, np.linspace(0, 1, LINE))))
 
 
 def _without_group(run: Run, group: int) -> Run:

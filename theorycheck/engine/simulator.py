@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, TypeAlias
 
@@ -12,10 +12,11 @@ import pandas as pd
 from theorycheck.engine.cells import Axes, axes_of
 from theorycheck.engine.claims.base import Claim
 from theorycheck.engine.claims.evidence import Evidence
-from theorycheck.engine.columns import Column, MeasuredAxis
+from theorycheck.engine.columns import Column, Columns, MeasuredAxis
 from theorycheck.engine.config.grid import Grid
 
 Errors: TypeAlias = dict[int, Exception]  # by replicate
+Measure: TypeAlias = Callable[[Any], Columns]  # of a sample
 
 
 def keyed_generator(*key: object) -> np.random.Generator:
@@ -80,6 +81,7 @@ class Simulator:
     condition_names: ClassVar[tuple[str, ...]] = ()
     columns: ClassVar[Mapping[str, Column]] = {}  # what it knows of them
     measured_axes: ClassVar[Mapping[str, MeasuredAxis]] = {}
+    stores_every_column: ClassVar[bool] = False  # so that its blocks do not depend on the claims
 
     def simulate(self, batch: Batch) -> Simulation:
         return Simulation(batch)
@@ -88,6 +90,14 @@ class Simulator:
         """The same whatever the order of the axes, and for 2 as for 2.0."""
         values = (cell[axis] for axis in sorted(cell))
         return tuple(int(each) if isinstance(each, float) and each.is_integer() else each for each in values)
+
+    def stored(self, measures: Mapping[str, Measure]) -> Mapping[str, Measure]:
+        """The tables of a block, given how each claim would measure its own."""
+        return measures
+
+    def claim_tables(self, tables: dict[str, pd.DataFrame], claims: Mapping[str, Claim]) -> dict[str, pd.DataFrame]:
+        """The tables of a run from those of its blocks, if it `stores_every_column`."""
+        raise NotImplementedError
 
     def other_tables(self) -> tuple[str, ...]:
         """The names of tables that belong to no cell."""

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cache
-from typing import Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,17 @@ from theorycheck.arrays import Array
 
 _ERROR_RATE = ContextVar("error_rate", default=0.05)
 MOST_GROUPS = 128  # that a jackknife leaves out in turn
+SKEW_BIAS, MOST_SKEW_BIAS = 4, 1 / 8  # m values understate the skew of a χ² law by more than the share 4/m
+
+Limits: TypeAlias = tuple[Any, ...]  # a lower and an upper one
+
+
+class Weakness(Enum):
+    """Why an interval may be far wider than the standard error suggests."""
+
+    RARE_EVENTS = auto()
+    HEAVY_TAIL = auto()
+    FAR_QUANTILE = auto()
 
 
 @contextmanager
@@ -59,6 +71,10 @@ class Estimate:
         return self.value - half_width, self.value + half_width
 
     @property
+    def weakness(self) -> Weakness | None:
+        return None
+
+    @property
     def low(self) -> float:
         return self.interval()[0]
 
@@ -87,6 +103,11 @@ class AsymmetricEstimate(Estimate):
     """
 
     offsets: Callable[[float], tuple[float, float]] = field(kw_only=True, repr=False, compare=False)
+    cause: Weakness | None = field(default=None, kw_only=True, repr=False)
+
+    @property
+    def weakness(self) -> Weakness | None:
+        return self.cause
 
     def interval(self, among: int = 1) -> tuple[float, float]:
         below, above = self.offsets(_ERROR_RATE.get() / among)
@@ -94,30 +115,44 @@ class AsymmetricEstimate(Estimate):
 
     def scaled(self, factor: float) -> "AsymmetricEstimate":
         def offsets(alpha: float) -> tuple[float, float]:
-            below, above = sorted(factor * each for each in self.offsets(alpha))
+            below, above = (factor * each for each in self.offsets(alpha)[:: 1 if factor >= 0 else -1])
             return below, above
 
         return replace(self, value=float(factor * self.value), stderr=float(abs(factor) * self.stderr), offsets=offsets)
 
 
-def with_limits(estimate: Estimate, limits: Callable[[], tuple[float, float]]) -> AsymmetricEstimate:
+def with_limits(
+    estimate: Estimate, limits: Callable[[], Limits], weakness: Weakness | None = None
+) -> AsymmetricEstimate:
     """The estimate with the interval that `limits` gives, at whatever error rate is in force when it is called."""
 
     @cache
     def offsets(alpha: float) -> tuple[float, float]:
-        with error_rate(alpha):
+        with error_rate(alpha), np.errstate(all="ignore"):
             low, high = limits()
-        return low - estimate.value, high - estimate.value
+            return (
+                (0.0, 0.0)
+                if low == high == estimate.value
+                else (float(low - estimate.value), float(high - estimate.value))
+            )
 
-    return AsymmetricEstimate(estimate.value, estimate.stderr, estimate.degrees_of_freedom, offsets=offsets)
+    return AsymmetricEstimate(
+        estimate.value, estimate.stderr, estimate.degrees_of_freedom, offsets=offsets, cause=weakness
+    )
 
 
-def proportion(outcomes: ArrayLike) -> Estimate:
-    """The share of these that are true, with its exact binomial interval."""
-    successes, trials = int(np.sum(outcomes)), np.size(outcomes)
+def proportion(outcomes: ArrayLike, failed: int = 0) -> Estimate:
+    """The share of these that are true, with its exact binomial interval. `failed` more may have gone either way."""
+    successes, trials = int(np.count_nonzero(outcomes)), np.size(outcomes)
     share = successes / trials
     estimate = Estimate(share, float(np.sqrt(share * (1 - share) / trials)))
-    return with_limits(estimate, lambda: binomial_interval(successes, trials))
+    return with_limits(
+        estimate,
+        lambda: (
+            binomial_interval(successes, trials + failed)[0],
+            binomial_interval(successes + failed, trials + failed)[1],
+        ),
+    )
 
 
 def with_influence(value: float, influence: Array) -> Estimate:
@@ -141,8 +176,8 @@ def square_root(square: Estimate) -> Estimate:
     return Estimate(float(np.sqrt(floored)), float(stderr), square.degrees_of_freedom)
 
 
-def jackknife(statistic: Callable[..., float], *columns: Array, blocks: Array) -> Estimate:
-    """`statistic(*columns)`, with an error from leaving out one block at a time.
+def jackknife(statistic: Callable[..., float], *columns: Array, blocks: Array, inflation: float = 1.0) -> Estimate:
+    """`statistic(*columns)`, with an error from leaving out one block at a time, times `inflation`.
 
     Rows of one block may be dependent, as replicates on one random design are. Many blocks are pooled into groups,
     which keeps the cost linear in the rows.
@@ -152,13 +187,41 @@ def jackknife(statistic: Callable[..., float], *columns: Array, blocks: Array) -
     if len(labels) < 2:
         return Estimate(float(statistic(*columns)) if len(labels) else np.nan, np.nan)
     left_out = np.array([statistic(*(column[blocks != label] for column in columns)) for label in labels])
-    return from_left_out(statistic(*columns), left_out)
+    return skew_corrected(statistic(*columns), inflation * left_out)
 
 
-def from_left_out(value: float, left_out: Array) -> Estimate:
-    """The jackknife's estimate, from the values that a statistic takes without each block in turn."""
-    freedom = len(left_out) - 1
-    return Estimate(float(value), float(np.std(left_out - left_out[0]) * np.sqrt(freedom)), freedom)
+def skew_corrected(value: float, left_out: Array, freedom: float = np.inf, terms: Array | None = None) -> Estimate:
+    """The jackknife's estimate, from the values that a statistic takes without each block in turn.
+
+    Each limit is the wider of Student's and Hall's, whose cubic transformation removes the skew of Student's statistic.
+    A few blocks show the skew badly. So if the statistic is the mean of these `terms`, it is taken from them.
+    """
+    with np.errstate(all="ignore"):  # an infinite statistic has no error
+        deviations = left_out[0] - left_out
+        spread, skew = _spread_and_skew(deviations)
+        stderr = spread * np.sqrt(len(deviations) - 1) if len(deviations) > 1 else np.nan
+        size = float(len(deviations))
+        if terms is not None and len(terms) > size:
+            spread, skew = _spread_and_skew(terms)
+            size = np.clip((spread / stderr) ** 2, size, len(terms))  # as many independent terms have this error
+        skew *= (1 + min(SKEW_BIAS / size, MOST_SKEW_BIAS)) / np.sqrt(size)
+    student = Estimate(float(value), float(stderr), min(len(left_out) - 1, freedom))
+    if not abs(skew) > 1e-6:
+        return student
+
+    def limits() -> Limits:
+        quantiles = np.array(Estimate(0.0, 1.0, student.degrees_of_freedom).interval()[::-1])
+        low, high = value - stderr * 3 / skew * (np.cbrt(1 + skew * (quantiles - skew / 6)) - 1)
+        return min(low, student.low), max(high, student.high)
+
+    return with_limits(student, limits)
+
+
+def _spread_and_skew(values: Array) -> tuple[float, float]:
+    centred = values - values.mean()
+    scale = np.abs(centred).max()  # their squares may overflow or underflow
+    units = centred / scale if scale else centred
+    return scale * np.sqrt(np.mean(units**2)), np.mean(units**3) / np.mean(units**2) ** 1.5
 
 
 def ratio_of_means(numerator: Array, denominator: Array) -> float:

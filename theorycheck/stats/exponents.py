@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theorycheck.arrays import Array
-from theorycheck.stats.estimate import Estimate, combination
+from theorycheck.stats.estimate import Estimate, combination, with_limits
 
 
 class PowerLaw:
@@ -18,19 +18,46 @@ class PowerLaw:
     combination of the cells, whose own errors give its error.
     """
 
-    def __init__(self, sizes: Mapping[str, ArrayLike], estimates: Sequence[Estimate]) -> None:
-        design = np.column_stack([np.ones(len(estimates)), *(np.log(np.asarray(v, float)) for v in sizes.values())])
-        self._weights = dict(zip(sizes, np.linalg.pinv(design)[1:], strict=True))
+    def __init__(
+        self, sizes: Mapping[str, ArrayLike], estimates: Sequence[Estimate], extremes: ArrayLike | None = None
+    ) -> None:
+        """`extremes` has a row for each estimate, with the least and the greatest that it could be, noise apart."""
+        self.sizes, self.count = {name: np.asarray(each, float) for name, each in sizes.items()}, len(estimates)
+        self._design = np.column_stack([np.ones(self.count), *map(np.log, self.sizes.values())])
         self._logs = [logarithm(estimate) for estimate in estimates]
+        values = np.array([[each.value] for each in estimates])
+        with np.errstate(divide="ignore"):
+            self._unknown = np.log(np.maximum(values if extremes is None else extremes, 0) / values)
 
     @property
     def exponents(self) -> dict[str, Estimate]:
-        return {name: self.contrast({name: 1}) for name in self._weights}
+        """Of the estimates as they are."""
+        return {name: combination(self._weights({name: 1}), self._logs) for name in self.sizes}
 
-    def contrast(self, coefficients: Mapping[str, float], constant: float = 0.0) -> Estimate:
-        """constant + Σ coefficient × exponent."""
-        weights = np.sum([coefficient * self._weights[name] for name, coefficient in coefficients.items()], axis=0)
-        return combination(weights, self._logs, constant)
+    def contrast(self, coefficients: Mapping[str, float]) -> Estimate:
+        """Σ coefficient × exponent."""
+        return self.combined(self._weights(coefficients))
+
+    def combined(self, weights: Array) -> Estimate:
+        """Σ weight × logarithm, with an interval that allows for the extremes."""
+        estimate, used = combination(weights, self._logs), np.abs(weights) > 1e-12
+        if not (moves := weights[used, None] * self._unknown[used]).any():
+            return estimate
+        below, above = moves.min(axis=1).sum(), moves.max(axis=1).sum()
+        return with_limits(estimate, lambda: (estimate.low + below, estimate.high + above))
+
+    def weights(self, coefficients: Mapping[str, float], cells: Array) -> Array | None:
+        """Those of a contrast that is fitted on these cells alone. None if they do not determine it."""
+        weights = self._weights(coefficients, cells)
+        return weights if np.allclose(weights @ self._design, self._row(coefficients), atol=1e-6) else None
+
+    def _weights(self, coefficients: Mapping[str, float], cells: Array | slice = slice(None)) -> Array:
+        weights = np.zeros(self.count)
+        weights[cells] = self._row(coefficients) @ np.linalg.pinv(self._design[cells], rcond=1e-10)
+        return weights
+
+    def _row(self, coefficients: Mapping[str, float]) -> Array:
+        return np.array([0, *(coefficients.get(name, 0) for name in self.sizes)])
 
 
 def logarithm(estimate: Estimate) -> Estimate:

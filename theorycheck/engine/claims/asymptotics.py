@@ -2,8 +2,9 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterable, Mapping
-from itertools import combinations
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations, product
 from typing import Annotated, TypeAlias
 
 import numpy as np
@@ -17,10 +18,13 @@ from theorycheck.engine.claims.formula import Texts, as_tuple
 from theorycheck.engine.config.grid import Grid
 from theorycheck.engine.config.section import ConfigError
 from theorycheck.engine.judges.growth import Edge
+from theorycheck.engine.judges.outcomes import Judgement, Reason, undecided
 from theorycheck.errors import InputError, unknown
+from theorycheck.stats.verdict import Verdict
 
 Directions: TypeAlias = Mapping[str, int]  # 1 for an axis that grows, -1 for one that goes to 0
 NEAR_A_BOUNDARY = 0.01  # as p/n is, of p <= n
+MOST_SHOWN = 8  # readings
 DECIMALS = 6  # of a fitted power that is more than rounding
 
 
@@ -51,6 +55,28 @@ def check_along(along: str | tuple[str, ...] | None, grid: Grid, measured_axes: 
             raise ConfigError("along", f"{axis} has labels, and no limit")
 
 
+def along_of(directions: Directions) -> str | list[str]:
+    """The argument `along` that states them."""
+    entries = [axis if sign > 0 else f"{axis} -> 0" for axis, sign in directions.items()]
+    return entries[0] if len(entries) == 1 else entries
+
+
+def readings(axes: Iterable[str], evidence: Evidence) -> list[dict[str, int]]:
+    """Every way in which these axes could all be heading. One of whole numbers grows."""
+    signs = {axis: (1,) if evidence.grows(axis) else (-1, 1) for axis in axes}
+    return [dict(zip(signs, each, strict=True)) for each in product(*signs.values())]
+
+
+def agreed(outcomes: Sequence[tuple[Directions, Judgement]]) -> Judgement:
+    """Nothing is guessed: there is a verdict only if every reading gives it."""
+    (_, first), verdicts = outcomes[0], [each.verdict for _, each in outcomes]
+    if len(set(verdicts)) == 1:
+        return first
+    shown = [(along_of(directions), each.verdict) for directions, each in outcomes][:MOST_SHOWN]
+    by_chance = not {Verdict.HOLDS, Verdict.VIOLATED} <= set(verdicts)
+    return replace(first, checks=undecided(Reason.AMBIGUOUS, readings=shown, by_chance=by_chance).checks)
+
+
 def acting_through(axes: Iterable[str], evidence: Evidence) -> set[str]:
     """These axes, and all that they are computed from or stand for."""
     stood_for = {axis: known.stands_for for axis, known in evidence.measured_axes.items()}
@@ -73,7 +99,6 @@ def edges(
             margin=tolerance * float(max(ray.sum(), *(ray * leeways))),
             is_remote=int(np.count_nonzero(ray)) > 1
             and any(nearest < NEAR_A_BOUNDARY for normal, nearest in boundaries if abs(normal @ ray) < 1e-4),
-            is_inside=bool(evidence.measured_axes.keys() & directions.keys()),
         )
         for ray in _extreme_rays([normal for normal, _ in boundaries], len(sizes))
     ]

@@ -26,6 +26,8 @@ class Claim(BaseModel, ABC):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    is_cellwise: ClassVar[bool] = False  # whether each cell is judged by itself
+
     @abstractmethod
     def measure(self, sample: Any) -> Columns:
         """What to store for one block of replicates."""
@@ -57,6 +59,10 @@ class Claim(BaseModel, ABC):
         start = f"options.{name}."
         options = {axis.removeprefix(start): value for axis, value in cell.items() if axis.startswith(start)}
         return self.with_options(options) if options else self
+
+    def asymptotic_axes(self, evidence: Evidence) -> set[str]:
+        """Those along which it speaks of a trend, so that no single cell can refute it."""
+        return evidence.grid.inputs(axis for axis, least in self.least_values(evidence.grid).items() if least > 1)
 
     def case_labels(self, evidence: Evidence) -> list[Axes]:
         """One for each cell. Cells whose labels differ are judged apart."""

@@ -9,10 +9,10 @@ from pydantic import Field, model_validator
 
 from theorycheck.arrays import Array
 from theorycheck.engine.cells import Cell
-from theorycheck.engine.claims.evidence import ROUNDING, Evidence, per_row
+from theorycheck.engine.claims.evidence import RESIDUE, Evidence, per_row
 from theorycheck.engine.claims.expressions import Formula
 from theorycheck.engine.claims.figures import panel
-from theorycheck.engine.claims.formula import FormulaClaim, Part, compared, contains_zero
+from theorycheck.engine.claims.formula import FormulaClaim, Part, compared, contains_zero, rounding_of
 from theorycheck.engine.claims.premises import FormulaText, Premise
 from theorycheck.engine.claims.typesetting import subject_of, typeset
 from theorycheck.engine.config.section import ConfigError
@@ -35,6 +35,7 @@ class Replicates:
     excess: Array  # how far each lies beyond what is allowed; negative within
     is_out: Array
     is_doubtful: Array  # its own error leaves that open
+    has_residue: bool  # some meet a bound of 0 only but for rounding
     used: Estimate | None  # the share of the bound, at the quantile `chance`
 
 
@@ -59,6 +60,8 @@ class Bound(FormulaClaim):
     >>> claim = tc.Bound("deviation", "t", probability="1 - exp(-2 * n * t**2)")
     >>> claim = tc.Bound("fdp", "pi0 * q", statistic="mean", side="both", tolerance=0.01)
     """
+
+    is_cellwise = True
 
     kind: Literal["bound"] = "bound"
     probability: FormulaText
@@ -150,13 +153,19 @@ class Bound(FormulaClaim):
                 shares.append(evidence.estimate(share, cell))
                 points += [cell.point(part.ratio, shares[-1], reference=1.0)] * (self.side != "both")
         label = part.label if part.subject.statistics or self.labels else f"{statistic} of {part.label}"
-        return self._with_largest(combine(judge_all(label, comparisons), points=points), shares)
+        # A bound beyond the range of its column says nothing.
+        low, high = evidence.range_of(part.subject)
+        vacuous = sum(each.allowed[0] <= low and high <= each.allowed[1] for each in comparisons)
+        notes = (note(Reason.ABOVE_THE_RANGE, label=part.label, count=vacuous, cells=len(comparisons)),) * (vacuous > 0)
+        return self._with_largest(combine(judge_all(label, comparisons), points=points, notes=notes), shares)
 
     def _judge_replicates(self, part: Part, evidence: Evidence) -> Judgement:
         measured = [self._replicates(part, evidence, cell) for cell in evidence.cells]
         for each in measured:
             if np.isnan(each.excess).any() or not each.chance <= 1:
                 return undecided(Reason.UNDEFINED, cell=each.cell.axes)
+            if 0 < each.chance < 1 and each.cell.is_exact:
+                return undecided(Reason.NOT_RANDOM, cell=each.cell.axes)
         judged, points, tests = [each for each in measured if each.chance > 0], [], []
         for each in measured:
             cell, limit = each.cell, evidence.value(evidence.summary(part.formula, "mean"), each.cell)
@@ -164,7 +173,7 @@ class Bound(FormulaClaim):
                 cell.point(part.level, evidence.estimate(part.subject.summarised("mean"), cell), reference=limit)
             )
             if 0 < each.chance < 1:
-                tests.append(Comparison(proportion(each.is_out), (-np.inf, 1 - each.chance), cell.axes))
+                tests.append(Comparison(proportion(each.is_out, cell.failed), (-np.inf, 1 - each.chance), cell.axes))
                 points.append(cell.point(self._exceedances(part), tests[-1].estimate, reference=1 - each.chance))
             if each.used and self.side != "both":
                 # The largest of a sample has no standard error, and must not pass for exact.
@@ -186,14 +195,16 @@ class Bound(FormulaClaim):
         vacuous = {"count": len(measured) - len(judged), "cells": len(measured)}
         if not judged:
             return combine(undecided(Reason.VACUOUS, **vacuous), points=points)
-        judgement = combine(*parts, points=points, notes=(note(Reason.VACUOUS, **vacuous),) * (vacuous["count"] > 0))
+        notes = [note(Reason.VACUOUS, **vacuous)] * (vacuous["count"] > 0)
+        if any(each.has_residue for each in judged):
+            notes.append(note(Reason.TAKEN_AS_ZERO, residue=RESIDUE))
+        judgement = combine(*parts, points=points, notes=tuple(notes))
         return self._with_largest(judgement, [each.used for each in judged if each.used])
 
     def _replicates(self, part: Part, evidence: Evidence, cell: Cell) -> Replicates:
         chance = float(per_row(Formula(self.probability).substituted(self.definitions(evidence.columns)), cell).mean())
         values, bounds = per_row(part.subject, cell), per_row(part.formula, cell)
-        allowance = self.tolerance + ROUNDING * np.nan_to_num(np.abs(bounds), posinf=0)
-        allowance = allowance + evidence.numerical_errors(part.subject, cell)
+        allowance = self.tolerance + rounding_of(bounds) + evidence.numerical_errors(part.subject, cell)
 
         def excess(low: Array, high: Array) -> Array:
             """Of values that lie between these two, at least."""
@@ -215,7 +226,13 @@ class Bound(FormulaClaim):
             largest = Estimate(float(per_row(share, cell).max()), 0.0)
             used = largest if chance == 1 else evidence.estimate(share.summarised("quantile", chance), cell)
         return Replicates(
-            cell=cell, chance=chance, excess=excess(values, values), is_out=is_out, is_doubtful=is_doubtful, used=used
+            cell=cell,
+            chance=chance,
+            excess=excess(values, values),
+            is_out=is_out,
+            is_doubtful=is_doubtful,
+            has_residue=bool(np.any((bounds == 0) & (values != 0) & (np.abs(values) <= RESIDUE))),
+            used=used,
         )
 
     def _share(self, subject: Formula, bound: Formula) -> Formula | None:

@@ -4,6 +4,7 @@ import ast
 from collections import ChainMap
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +15,14 @@ from theorycheck.engine.cells import Axes, Cell, cells
 from theorycheck.engine.claims.expressions import CONSTANTS, Formula, arguments_of, name_of, parsed
 from theorycheck.engine.columns import Column, MeasuredAxis
 from theorycheck.engine.config.grid import Grid
-from theorycheck.stats.estimate import Estimate, from_left_out, square_root
+from theorycheck.stats.estimate import Estimate, Limits
 from theorycheck.stats.exponents import spread_within
-from theorycheck.stats.statistics import STATISTICS, Statistic
+from theorycheck.stats.propagation import propagate, span
+from theorycheck.stats.statistics import STATISTICS, Statistic, value_of
 
 LEAST_SPREAD = 0.05  # of the logarithm of a measured axis where the others are fixed, for its exponent to be fitted
 ROUNDING = 1e-12  # relative: a bound that is attained exactly must not fail by its last digits
+RESIDUE = 1e-10  # absolute: what is left of 0 by the rounding of ordinary numbers
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -67,6 +70,12 @@ class Evidence:
         axes = [axis for axis in self.grid.listed if len(set(self.along(axis))) > 1]
         return sorted(axes, key=lambda axis: not self.grid.is_numeric(axis)) or list(self.grid.listed)[:1]
 
+    def grows(self, axis: str) -> bool:
+        """Whether it is known to, as an axis of whole numbers does."""
+        return axis in self.measured_axes or all(
+            abs(each - round(each)) <= ROUNDING * abs(each) for each in self.along(axis)
+        )
+
     def sizes(self, axes: Iterable[str]) -> dict[str, Array]:
         """The sizes of those axes whose exponents can be told apart: each must vary where the wider ones are fixed."""
         sizes = {axis: np.abs(self.along(axis).astype(float)) for axis in axes}
@@ -85,25 +94,49 @@ class Evidence:
 
     def value(self, formula: Formula, cell: Cell, **changed: Any) -> float:
         """Of a formula in statistics and axes, with any columns changed."""
-        return float(
-            formula(
-                {**cell.axes, **{key: _statistic(formula, key, cell, **changed).value for key in formula.statistics}}
-            )
-        )
+        values = {}
+        for key, call in formula.statistics.items():
+            argument, *levels = arguments_of(call)
+            with np.errstate(all="ignore"):
+                values[key] = value_of(_name(call), per_row(argument, cell, **changed), *(each({}) for each in levels))
+        return float(formula({**cell.axes, **values}))
 
     def estimate(self, formula: Formula, cell: Cell) -> Estimate:
-        """Of a formula in statistics and axes. Its error is the jackknife's."""
-        if isinstance(root := formula.tree, ast.Call) and name_of(root.func) == "sqrt":
-            return square_root(self.estimate(Formula.of(root.args[0]), cell))
-        statistics = {key: _statistic(formula, key, cell) for key in formula.statistics}
-        value = float(formula({**cell.axes, **{key: each.value for key, each in statistics.items()}}))
-        if not statistics:
-            return Estimate(value, 0.0)
-        left_out = formula({**cell.axes, **{key: each.left_out for key, each in statistics.items()}})
-        with np.errstate(invalid="ignore"):  # an infinite statistic has no error
-            estimate = from_left_out(value, np.asarray(left_out, dtype=float))
-        freedom = min(estimate.degrees_of_freedom, *(each.degrees_of_freedom for each in statistics.values()))
-        return cell.with_shared_error(replace(estimate, degrees_of_freedom=freedom))
+        """The same with its error."""
+        if not formula.statistics:
+            return Estimate(self.value(formula, cell), 0.0)
+        with np.errstate(all="ignore"):
+            return propagate(lambda values: formula({**cell.axes, **values}), self._statistics(formula, cell))
+
+    def extremes(self, formula: Formula, cell: Cell) -> Limits:
+        """The least and the greatest value that it could have had, if no replicate had failed."""
+        with np.errstate(all="ignore"):
+            statistics = self._statistics(formula, cell)
+            return span(lambda values: formula({**cell.axes, **values}), statistics, lambda each: each.extremes)
+
+    def _statistics(self, formula: Formula, cell: Cell) -> dict[str, Statistic]:
+        for key, call in formula.statistics.items():
+            if (key, cell) not in self._computed:
+                argument, *levels = arguments_of(call)
+                is_shared = set(argument.names) <= {*cell.conditions, *self.axes, *CONSTANTS}
+                known = {"range": self.range_of(argument), "is_exact": cell.is_exact or is_shared}
+                observed = cell.observations(per_row(argument, cell), **known)
+                observed = replace(observed, failed=0) if is_shared else observed
+                self._computed[key, cell] = STATISTICS[_name(call)](observed, *(each({}) for each in levels))
+        return {key: self._computed[key, cell] for key in formula.statistics}
+
+    @cached_property
+    def _computed(self) -> dict[tuple[str, Cell], Statistic]:
+        return {}
+
+    def range_of(self, formula: Formula) -> Limits:
+        """As far as it is known: that of a column, or of a size."""
+        match formula.tree:
+            case ast.Name(name) if name in self.columns:
+                return self.columns[name].low, self.columns[name].high
+            case ast.Call(ast.Name("abs" | "sqrt" | "exp")) | ast.BinOp(_, ast.Pow(), ast.Constant(2)):
+                return 0.0, np.inf
+        return -np.inf, np.inf
 
     def floors(self, formula: Formula, cell: Cell) -> dict[str, float]:
         """The numerical error of each of its columns that has any."""
@@ -160,9 +193,5 @@ def _range(formula: Formula, cell: Cell, widths: Mapping[str, Any]) -> tuple[Arr
     return low, high
 
 
-def _statistic(formula: Formula, key: str, cell: Cell, **changed: Any) -> Statistic:
-    call = formula.statistics[key]
-    argument, *levels = arguments_of(call)
-    with np.errstate(all="ignore"):
-        values = per_row(argument, cell, **changed)
-        return STATISTICS[name_of(call.func) or ""](values, cell.blocks, *(float(each({})) for each in levels))
+def _name(call: ast.Call) -> str:
+    return name_of(call.func) or ""

@@ -12,7 +12,7 @@ from pydantic import Field, SerializerFunctionWrapHandler, field_validator, mode
 
 from theorycheck.engine.cells import Cell, describe
 from theorycheck.engine.claims.base import Claim
-from theorycheck.engine.claims.evidence import ROUNDING, Evidence
+from theorycheck.engine.claims.evidence import RESIDUE, ROUNDING, Evidence
 from theorycheck.engine.claims.expressions import CONSTANTS, SLOPE, Formula, name_of, spelling_among
 from theorycheck.engine.claims.figures import with_figure
 from theorycheck.engine.claims.premises import FormulaText, Premise
@@ -22,9 +22,10 @@ from theorycheck.engine.columns import OK, Column, Columns
 from theorycheck.engine.config.grid import Grid, selection
 from theorycheck.engine.config.section import ConfigError, constructed, under_key
 from theorycheck.engine.judges.comparisons import Comparison, around, judge_zero
-from theorycheck.engine.judges.outcomes import Judgement, combine
+from theorycheck.engine.judges.outcomes import Judgement, Reason, Sharpness, combine, note
 from theorycheck.engine.panels import Panel, Scatter
 from theorycheck.errors import InputError, unknown
+from theorycheck.stats.estimate import Estimate
 from theorycheck.stats.verdict import Side
 
 Texts = Annotated[tuple[Annotated[str, Field(min_length=1)], ...], Field(min_length=1)]
@@ -158,7 +159,7 @@ class FormulaClaim(Claim):
         for text in [*texts, *(text for each in self.premises for text in each.texts)]:
             with suppress(InputError):  # a column's name need not be a formula
                 names |= set(Formula(text).names)
-        return names
+        return names | set(as_tuple(self.column)) | set(self.stored.values())
 
     def option_values(self) -> dict[str, Any]:
         return self.options
@@ -268,6 +269,12 @@ class FormulaClaim(Claim):
         judgement = self.join(
             [self._vanishing(part, evidence) or self.judge_part(part, evidence) for part in parts], parts
         )
+        random = [len(cell.rows) for cell in evidence.cells if not cell.is_exact]
+        if random and any(map(self.rests_on_a_mean, parts)) and judgement.sharpness is not Sharpness.EXACT:
+            # Such an event is missed one time in twenty.
+            judgement = replace(
+                judgement, notes=(*judgement.notes, note(Reason.UNSEEN_EVENTS, count=max(1, min(random) // 3)))
+            )
         own = [name for part in parts for name in (part.level, part.ratio)]
         return with_figure(judgement, self.figure, own, evidence, self.definitions(evidence.columns))
 
@@ -276,6 +283,12 @@ class FormulaClaim(Claim):
 
     def join(self, judgements: list[Judgement], parts: list[Part]) -> Judgement:
         return combine(*judgements)
+
+    def rests_on_a_mean(self, part: Part) -> bool:
+        names = [name_of(call.func) for call in part.subject.statistics.values()] or [
+            getattr(self, "statistic", "mean")
+        ]
+        return bool({"mean", "rms", "var", "sd"} & set(names))
 
     def allows_zero(self, part: Part, evidence: Evidence) -> bool:
         """Whether a statistic that is 0 in every cell meets the claim."""
@@ -309,8 +322,15 @@ def compared(
         estimate = evidence.estimate(subject / formula, cell).scaled(target)
     else:
         estimate = evidence.estimate(subject - formula, cell).shifted(target)
-    floor = evidence.numerical_error(subject, cell) + ROUNDING * np.nan_to_num(abs(target))
-    return Comparison(estimate, around(target, tolerance + floor, side), cell.axes)
+    floor = evidence.numerical_error(subject, cell) + rounding_of(target)
+    if not (target or cell.failed) and 0 < abs(estimate.value) + estimate.stderr <= RESIDUE:
+        estimate = Estimate(estimate.value, estimate.stderr)  # a residue has no tail to speak of
+    return Comparison(estimate, around(target, tolerance + float(floor), side), cell.axes)
+
+
+def rounding_of(bounds: Any) -> Any:
+    """By how much a value may miss these and still equal them. A bound of 0 gives no scale to go by."""
+    return np.where(bounds == 0, RESIDUE, ROUNDING * np.nan_to_num(np.abs(bounds), posinf=0))
 
 
 def contains_zero(formula: Formula, evidence: Evidence, tolerance: float, side: Side) -> bool:

@@ -1,13 +1,16 @@
 """A law: a column's distribution is within a Kolmogorov distance of a stated one."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, field_serializer, field_validator
 
-from theorycheck.engine.claims.evidence import Evidence
+from theorycheck.arrays import Array
+from theorycheck.engine.cells import Axes, describe
+from theorycheck.engine.claims.evidence import Evidence, per_row
 from theorycheck.engine.claims.expressions import Formula, parse
 from theorycheck.engine.claims.formula import FormulaClaim, Part
 from theorycheck.engine.claims.premises import Premise
@@ -17,13 +20,13 @@ from theorycheck.engine.columns import OK, Columns
 from theorycheck.engine.config.section import ConfigError, under_key
 from theorycheck.engine.config.user_code import arguments_for, is_reference, load, reference_to
 from theorycheck.engine.judges.comparisons import Comparison, judge_all
-from theorycheck.engine.judges.outcomes import Judgement, combine
+from theorycheck.engine.judges.outcomes import Judgement, Reason, combine, undecided
 from theorycheck.engine.panels import Panel
 from theorycheck.errors import InputError, unknown
 from theorycheck.stats import kolmogorov
 from theorycheck.stats.estimate import Estimate
 
-AT, BELOW = "law_at", "law_below"  # the stored P(X ≤ value) and P(X < value), so that judging needs no function
+AT, BELOW = "law_at", "law_below"  # the stored P(X ≤ value) and P(X < value)
 LEVELS = np.linspace(0.02, 0.98, 25)  # at which the figure has points
 
 
@@ -44,6 +47,8 @@ class Law(FormulaClaim):
     --------
     >>> claim = tc.Law("t", "t(df=n - 1)", tolerance=0.03)
     """
+
+    is_cellwise = True
 
     kind: Literal["law"] = "law"
     formula: Literal["0"] = Field("0", exclude=True, repr=False)  # the distribution takes its place
@@ -105,22 +110,30 @@ class Law(FormulaClaim):
         if part.subject.statistics:
             raise InputError(f"{part.subject.text!r} holds a statistic, but a law is that of single replicates")
 
+    def rests_on_a_mean(self, part: Part) -> bool:
+        return False
+
     def measure(self, sample: Any) -> Columns:
+        """A law that is a user's object may be gone when the results are opened, so its probabilities are stored."""
         table = super().measure(sample)
         if is_left_out(self.condition(sample.columns), sample.cell):
             return table
-        known = {**table, **sample.cell}
-        for number, part in enumerate(self.parts([*sample.axis_names, *sample.column_names], sample.columns)):
-            values = np.asarray(part.subject(known), dtype=float)
-            with under_key("claims.distribution"), np.errstate(all="ignore"):
-                law = self._law(known, sample.cell)
-                at, below = law.cdf(values), law.cdf(np.nextafter(values, -np.inf))
-                if np.isnan(at[np.broadcast_to(np.asarray(table["status"]) == OK, at.shape)]).any():
-                    raise InputError(f"{reference_to(self.distribution)} has invalid parameters at {dict(sample.cell)}")
-            table |= {AT + "_" * number: at, BELOW + "_" * number: below}
+        for part in self.parts([*sample.axis_names, *sample.column_names], sample.columns):
+            if set(self.names(sample.column_names, sample.columns)) - {*table, *sample.cell}:
+                continue  # every replicate has failed, or it names a measured axis
+            found = self._probabilities(part, {**table, **sample.cell}, sample.cell)
+            table |= dict(zip(_stored_names(part), found, strict=True)) if self.functions() else {}
         return table
 
-    def _law(self, columns: dict[str, Any], axes: Any) -> Any:
+    def _probabilities(self, part: Part, values: Mapping[str, Any], axes: Axes) -> tuple[Array, Array]:
+        with under_key("claims.distribution"), np.errstate(all="ignore"):
+            measured = np.asarray(part.subject(values), dtype=float)
+            at, below = kolmogorov.probabilities(self._law(values, axes), measured)
+            if np.any(np.isnan(at) & ~np.isnan(measured) & (np.asarray(values["status"]) == OK)):
+                raise InputError(f"{reference_to(self.distribution)} has invalid parameters at {describe(axes)}")
+        return at, below
+
+    def _law(self, columns: Mapping[str, Any], axes: Axes) -> Any:
         if not self.functions():
             family, arguments = _call(self.distribution)
             known = {key: formula(columns) for key, formula in arguments.items()}
@@ -136,13 +149,16 @@ class Law(FormulaClaim):
         return law
 
     def judge_part(self, part: Part, evidence: Evidence) -> Judgement:
-        name, number = "ecdf" if isinstance(self.column, str) else part.label, part.number
-        comparisons, points = [], []
+        name, comparisons, points = "ecdf" if isinstance(self.column, str) else part.label, [], []
         for cell in evidence.cells:
-            at, below = (cell.rows[each + "_" * number].to_numpy() for each in (AT, BELOW))
-            # Ranks by the law's own probabilities also serve where its parameters differ between replicates.
+            if cell.is_exact:
+                return undecided(Reason.NOT_RANDOM, cell=cell.axes)
+            if np.isnan(per_row(part.subject, cell)).any():
+                return undecided(Reason.UNDEFINED, cell=cell.axes)
+            stored = (cell.values[each] for each in _stored_names(part))
+            at, below = stored if self.functions() else self._probabilities(part, cell.values, cell.axes)
             comparisons.append(
-                Comparison(kolmogorov.distance(at + below, at, below), (-np.inf, self.tolerance), cell.axes)
+                Comparison(kolmogorov.distance(at, below, cell.failed), (-np.inf, self.tolerance), cell.axes)
             )
             width = self.tolerance + kolmogorov.band(len(at), among=len(evidence.cells))
             for level in LEVELS:
@@ -166,6 +182,12 @@ class Law(FormulaClaim):
         return combine(judge_all(label, comparisons), constant=largest, points=points, panels=(panel,))
 
 
+def _stored_names(part: Part) -> tuple[str, str]:
+    ending = f"_{part.number + 1}" if part.number else ""
+    return AT + ending, BELOW + ending
+
+
+@cache
 def _families() -> dict[str, Any]:
     from scipy import stats  # slow to import
 

@@ -8,24 +8,35 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from theorycheck.engine.cells import Axes, Cell
-from theorycheck.engine.claims.asymptotics import Along, acting_through, check_along, directions_of, edges
+from theorycheck.engine.cells import Axes, Cell, Value
+from theorycheck.engine.claims.asymptotics import (
+    Along,
+    Directions,
+    acting_through,
+    agreed,
+    check_along,
+    directions_of,
+    edges,
+    readings,
+)
 from theorycheck.engine.claims.evidence import Evidence
 from theorycheck.engine.claims.figures import panel
 from theorycheck.engine.claims.formula import FormulaClaim, Part
 from theorycheck.engine.claims.premises import Premise
 from theorycheck.engine.claims.typesetting import quoted, subject_of, typeset
 from theorycheck.engine.config.grid import Grid
-from theorycheck.engine.judges.comparisons import MARGIN
+from theorycheck.engine.judges.comparisons import MARGIN, REASONS, judge_zero
 from theorycheck.engine.judges.growth import judge_growth
 from theorycheck.engine.judges.outcomes import Judgement, Reason, Sharpness, combine, note, settled, undecided
 from theorycheck.engine.panels import Panel
-from theorycheck.stats.estimate import Estimate
+from theorycheck.stats.estimate import Estimate, Limits
 from theorycheck.stats.exponents import PowerLaw, geometric_mean, local_exponents
 from theorycheck.stats.statistics import StatisticName
 from theorycheck.stats.verdict import Side, Verdict
 
 RELATIONS = {"both": r"\asymp", "upper": r"\lesssim", "lower": r"\gtrsim"}
+SIGNS: dict[int, Value] = {-1: "negative", 0: 0, 1: "positive"}
+ROUNDING_ERRORS = 1e-17, 1e-14  # their sizes, in numbers near 1
 LONGEST_LABEL = 40  # of a formula on a figure's axis
 
 
@@ -38,6 +49,7 @@ class Level:
     formula: float
     ratio: Estimate
     is_lost: bool  # in numerical error
+    extremes: Limits | None = None  # of the ratio, if replicates have failed
 
 
 class Rate(FormulaClaim):
@@ -61,7 +73,8 @@ class Rate(FormulaClaim):
         of that region. One on columns selects replicates.
     along
         The axis that grows, as "n"; or that shrinks, as "h -> 0"; or a list of them. Every other axis makes cases, each
-        with a constant of its own. By default the rate is in all numeric axes.
+        with a constant of its own. By default the rate is in all numeric axes, and those of whole numbers grow. If the
+        direction of another matters, the verdict is `inconclusive`.
     premises
         A list of `Premise`. They file the verdict as met, unproven or failed.
     name
@@ -127,17 +140,28 @@ class Rate(FormulaClaim):
         named, grid = self.mentions(), evidence.grid
         measured = [axis for axis in evidence.measured_axes if axis in named]
         replaced = acting_through(measured, evidence) - named
-        return [
-            *(
-                axis
-                for axis in grid.listed
-                if grid.is_numeric(axis) and min(map(float, grid.values(axis))) > 0 and axis not in replaced
-            ),
-            *measured,
-        ]
+        return [*(axis for axis in grid.listed if grid.is_numeric(axis) and axis not in replaced), *measured]
+
+    def asymptotic_axes(self, evidence: Evidence) -> set[str]:
+        return acting_through(self.moving_axes(evidence), evidence)
 
     def case_labels(self, evidence: Evidence) -> list[Axes]:
-        return evidence.apart_from(acting_through(self.moving_axes(evidence), evidence))
+        """A slope joins only values of one sign, so the sign of a moving axis makes cases too."""
+        axes = self.moving_axes(evidence)
+        listed = [axis for axis in axes if axis in evidence.grid.axes]
+        return [
+            {**others, **{axis: SIGNS[int(np.sign(float(cell.axes[axis])))] for axis in listed}}
+            for cell, others in zip(evidence.cells, evidence.apart_from(acting_through(axes, evidence)), strict=True)
+        ]
+
+    def scope(self, evidence: Evidence) -> Evidence:
+        """A lone cell, as at p = 0 beside p = 10 and 100, has no slope and says nothing."""
+        axes = [axis for axis in self.moving_axes(evidence) if axis in evidence.grid.axes]
+        is_beside = any(_has_a_slope(evidence.grid.values(axis)) and (evidence.along(axis) <= 0).all() for axis in axes)
+        evidence = super().scope(evidence)
+        if is_beside and len(evidence.cells) == 1:
+            return replace(evidence, cells=[], outside=frozenset(evidence.drawn))
+        return evidence
 
     def allows_zero(self, part: Part, evidence: Evidence) -> bool:
         return self.side != "lower"
@@ -156,21 +180,35 @@ class Rate(FormulaClaim):
             is_lost = any(
                 np.abs(cell.values[name]).mean() <= floor for name, floor in evidence.floors(subject, cell).items()
             )
-            return Level(cell=cell, estimate=estimate, formula=scale, ratio=ratio, is_lost=is_lost)
+            return Level(
+                cell=cell,
+                estimate=estimate,
+                formula=scale,
+                ratio=ratio,
+                is_lost=is_lost,
+                extremes=evidence.extremes(subject / formula, cell) if cell.failed else None,
+            )
 
         return self.judge_levels(part, [level(cell) for cell in evidence.drawn], evidence)
 
     def judge_levels(self, part: Part, levels: list[Level], evidence: Evidence) -> Judgement:
         """There is one for each cell that is drawn. Those outside the claim's region are not judged."""
         inside = [each for each in levels if each.cell not in evidence.outside]
-        judgement = self._obstacle(inside) or self._judge_slopes(inside, evidence)
+        # Where both are 0, as they may be at p = 0, any constant serves.
+        telling = [each for each in inside if each.formula or each.estimate.value or each.cell.failed]
+        if telling:
+            judgement = self._obstacle(telling) or self._judge_slopes(
+                telling, replace(evidence, cells=[each.cell for each in telling])
+            )
+        else:
+            judgement = judge_zero((each.cell.axes, 0.0, 0.0) for each in inside)
         points = pd.DataFrame(
             each.cell.point(name, estimate, formula=each.formula, in_region=each.cell not in evidence.outside)
             for each in levels
             for name, estimate in ((part.level, each.estimate), (part.ratio, each.ratio))
         )
         if judgement.exponents:
-            typical = geometric_mean([each.ratio for each in inside]).value
+            typical = geometric_mean([each.ratio for each in telling]).value
             points["reference"] = typical * points.formula.where(points.statistic == part.level, 1)
         ratios = [each for each in inside if not np.isnan(each.ratio.value) and each.formula]
         worst = max(ratios, key=lambda each: each.ratio.value * (-1 if self.side == "lower" else 1), default=None)
@@ -192,37 +230,57 @@ class Rate(FormulaClaim):
         return combine(*judgements, exponents=exponents, **own)
 
     def _obstacle(self, levels: list[Level]) -> Judgement | None:
-        infinite = [each for each in levels if np.isposinf(each.estimate.value) and 0 < each.formula < np.inf]
+        infinite = [each for each in levels if np.isinf(each.estimate.value) and np.isposinf(each.ratio.value)]
         if infinite and self.side != "lower":
             facts = {"count": len(infinite), "cells": len(levels), "cell": infinite[0].cell.axes}
             return replace(settled(Verdict.VIOLATED, Reason.INFINITE, **facts), sharpness=Sharpness.TOO_STRONG)
         if lost := [each for each in levels if each.is_lost]:
             return undecided(Reason.NUMERICAL_ERROR, count=len(lost), cell=lost[0].cell.axes)
+        # In a single cell that may be chance, and the noise in its level is wide in any case.
+        unbounded = [each for each in levels if each.estimate.weakness and np.isinf(each.estimate.interval()).any()]
+        if (weakness := unbounded[0].estimate.weakness if unbounded else None) and 2 * len(unbounded) >= len(levels):
+            return undecided(REASONS[weakness], cell=unbounded[0].cell.axes)
         for each in levels:
-            if not (0 < each.ratio.value < np.inf and np.isfinite(each.ratio.stderr) and each.formula > 0):
+            if not (0 < each.ratio.value < np.inf and np.isfinite(each.ratio.stderr)):
                 return undecided(Reason.NOT_POSITIVE, level=each.estimate, formula=each.formula, cell=each.cell.axes)
         return None
 
     def _judge_slopes(self, levels: list[Level], evidence: Evidence) -> Judgement:
-        axes = self.moving_axes(evidence)
-        sizes, stated = evidence.sizes(axes), directions_of(self.along) | dict.fromkeys(evidence.measured_axes, 1)
-        guessed = {axis: -1 if values.min() * values.max() < 1 else 1 for axis, values in sizes.items()}
-        directions = guessed | {axis: sign for axis, sign in stated.items() if axis in axes}
-        region = self.condition(evidence.columns) if self.side != "both" else None
-        if not sizes or not (ways := edges(sizes, directions, region, evidence, self.tolerance)):
+        axes, named = self.moving_axes(evidence), self.mentions()
+        for axis in [axis for axis in axes if axis in named and axis in evidence.grid.listed]:
+            if len(values := evidence.grid.values(axis)) > 1 and not _has_a_slope(values):
+                return undecided(Reason.NO_SLOPE_ACROSS_ZERO, axis=axis)
+        if not (sizes := evidence.sizes(axes)):
             return undecided(Reason.NO_SIZE)
+        extremes = [each.extremes or (each.ratio.value,) * 2 for each in levels]
+        law = PowerLaw(sizes, [each.ratio for each in levels], extremes)
+        region = self.condition(evidence.columns) if self.side != "both" else None
 
-        judgement = judge_growth(sizes, [each.ratio for each in levels], ways, self.side)
-        tested, estimates = {axis for each in ways for axis in each.direction}, [each.estimate for each in levels]
-        untested = [axis for axis in axes if axis in self.mentions() and axis not in tested]
+        def judged(directions: Directions) -> Judgement:
+            ways = edges(sizes, directions, region, evidence, self.tolerance)
+            if not ways:
+                return undecided(Reason.NO_SIZE)
+            tested = {axis for each in ways for axis in each.direction}
+            untested = [axis for axis in axes if axis in named and axis not in tested and evidence.along(axis).all()]
+            notes = tuple(note(Reason.UNTESTED_AXIS, axis=axis) for axis in untested)
+            return replace(judge_growth(law, ways, self.side), notes=notes)
+
+        possible = [directions_of(self.along)] if self.along else readings(sizes, evidence)
+        judgement = agreed([(each, judged(each)) for each in possible])
+        estimates = [each.estimate.scaled(np.sign(each.formula)) for each in levels]
         least, most = (extreme(levels, key=lambda each: each.ratio.value) for extreme in (min, max))
         ends = {"least": least.ratio, "first": least.cell.axes, "most": most.ratio, "last": most.cell.axes}
+        if judgement.verdict is Verdict.VIOLATED and ROUNDING_ERRORS[0] < abs(most.estimate.value) < ROUNDING_ERRORS[1]:
+            doubt = undecided(Reason.MAY_BE_ROUNDING, cell=most.cell.axes, level=most.estimate.value)
+            judgement = (
+                judgement if evidence.columns or self.side == "lower" else replace(judgement, checks=doubt.checks)
+            )
         listed = evidence.sizes(filter(evidence.grid.is_numeric, evidence.grid.listed))
         slopes = {axis: lines[0] for axis in listed if (lines := local_exponents(axis, listed, estimates))}
         return replace(
             judgement,
             exponents=PowerLaw(sizes, estimates).exponents,
-            notes=(*(note(Reason.UNTESTED_AXIS, axis=axis) for axis in untested), note(Reason.RATIO_RANGE, **ends)),
+            notes=(*judgement.notes, note(Reason.RATIO_RANGE, **ends)),
             details={"local slopes": slopes},
         )
 
@@ -239,3 +297,8 @@ class Rate(FormulaClaim):
             reference="formula × fitted constant",
         )
         return collapsed, panel(part.ratio, f"{label} / formula", axis, points, evidence, log_y=False)
+
+
+def _has_a_slope(values: Sequence[Value]) -> bool:
+    signs = np.sign(np.array(values, dtype=float))
+    return bool(max(np.sum(signs > 0), np.sum(signs < 0)) > 1)

@@ -167,7 +167,11 @@ class Experiment(Section):
 
     @property
     def simulator(self) -> Simulator:
-        return Simulator() if self.simulate is None else FunctionSimulator(self.simulate)
+        return Simulator() if self.simulate is None else FunctionSimulator(self.simulate, self._claimed)
+
+    @cached_property
+    def _claimed(self) -> set[str]:
+        return {name for each in self.claims.values() if isinstance(each, FormulaClaim) for name in each.mentions()}
 
     @property
     def slug(self) -> str:

@@ -36,7 +36,7 @@ class Grid:
     """Each key of `table` is an axis: a list of numbers or of labels, or a formula in the other axes."""
 
     def __init__(self, table: Mapping[str, Any]) -> None:
-        self.axes = [name for name in table if name != WHERE]
+        self.table, self.axes = dict(table), [name for name in table if name != WHERE]
         self.listed: dict[str, list[Value]] = {}
         self.derived: dict[str, Formula] = {}
         for name in self.axes:

@@ -6,12 +6,13 @@ The module is beside the experiment file, in the working folder, or installed.
 import ast
 import hashlib
 import sys
+import sysconfig
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib import import_module, invalidate_caches
-from importlib.util import cache_from_source, resolve_name
+from importlib.util import cache_from_source, find_spec, resolve_name
 from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -32,19 +33,16 @@ class UserCode:
     def of(cls, references: Iterable[str], folder: Path) -> Self:
         names = [reference.partition(":")[0] for reference in references]
         homes = tuple(dict.fromkeys([folder, Path.cwd()])) if names else ()
-        sources: dict[str, tuple[Path, bytes]] = {}
-        while names:
-            name = names.pop()
-            if name not in sources and (path := _file_of(name, homes)):
-                sources[name] = path, path.read_bytes()
-                package = name if path.name == "__init__.py" else name.rpartition(".")[0]
-                names += [name.rpartition(".")[0], *_imports(*sources[name], package)]
-        return cls(homes, dict(sorted(sources.items())))
+        return cls(homes, _sources(names, partial(_file_of, homes=homes)))
 
     @property
     def digest(self) -> str:
         """It does not change when the files are moved together."""
-        return hashlib.sha256(repr([(name, text) for name, (_, text) in self.sources.items()]).encode()).hexdigest()
+        return _digest(self.sources)
+
+    def reach_digest(self, references: Iterable[str]) -> str:
+        """The same for all that they can reach, also elsewhere on the path."""
+        return source_digest((each.partition(":")[0] for each in references), homes=self.homes)
 
     def copy_to(self, folder: Path) -> None:
         for name, (path, text) in self.sources.items():
@@ -69,6 +67,53 @@ class UserCode:
             for entry in entries:
                 with suppress(ValueError):
                     sys.path.remove(entry)
+
+
+def source_digest(names: Iterable[str], *, without: str = "", homes: tuple[Path, ...] = ()) -> str:
+    """Of these modules and of all that they import, but for installed packages and the one named `without`."""
+
+    def locate(name: str) -> Path | None:
+        return None if name == without else _file_of(name, homes) or _file_of(name, _folders_with(name))
+
+    return _digest(_sources(list(names), locate))
+
+
+def is_users_file(path: str | Path | None) -> bool:
+    """Whether it belongs neither to Python, nor to an installed package, nor to this one."""
+    if not path:
+        return False
+    found, others = Path(path).resolve(), (sysconfig.get_path("stdlib"), Path(__file__).parents[2])
+    return not (
+        {"site-packages", "dist-packages"} & set(found.parts)
+        or any(found.is_relative_to(Path(each).resolve()) for each in others)
+    )
+
+
+def _sources(names: list[str], locate: Callable[[str], Path | None]) -> dict[str, tuple[Path, bytes]]:
+    sources: dict[str, tuple[Path, bytes]] = {}
+    while names:
+        name = names.pop()
+        if name not in sources and (path := locate(name)):
+            sources[name] = path, path.read_bytes()
+            package = name if path.name == "__init__.py" else name.rpartition(".")[0]
+            names += [name.rpartition(".")[0], *_imports(*sources[name], package)]
+    return dict(sorted(sources.items()))
+
+
+def _digest(sources: Mapping[str, tuple[Path, bytes]]) -> str:
+    return hashlib.sha256(repr([(name, text) for name, (_, text) in sources.items()]).encode()).hexdigest()
+
+
+def _folders_with(name: str) -> tuple[Path, ...]:
+    """Those from which an import would take the module's package, if that is a user's. Nothing is imported."""
+    try:
+        spec = find_spec(name.partition(".")[0])
+    except (ImportError, ValueError):
+        return ()
+    if spec is None:
+        return ()
+    places = spec.submodule_search_locations or ([spec.origin] if spec.origin and spec.has_location else [])
+    return tuple(Path(each).parent for each in places if is_users_file(each))
 
 
 def is_reference(given: object) -> bool:

@@ -1,6 +1,5 @@
 """Judging a claim on a whole grid. Axes that it does not speak of split the grid into cases, each judged apart."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,15 +10,16 @@ from theorycheck.arrays import Array
 from theorycheck.engine.cells import Axes, Cell, describe
 from theorycheck.engine.claims.base import Claim
 from theorycheck.engine.claims.evidence import Evidence
+from theorycheck.engine.claims.formula import FormulaClaim
 from theorycheck.engine.claims.premises import PremiseState
 from theorycheck.engine.columns import OK
 from theorycheck.engine.findings.finding import Finding
 from theorycheck.engine.findings.wording import in_words
-from theorycheck.engine.judges.outcomes import Judgement, Reason, note, settled, undecided
+from theorycheck.engine.judges.outcomes import Check, Judgement, Kind, Reason, combine, note, settled, undecided
 from theorycheck.stats.estimate import current_error_rate, error_rate
 from theorycheck.stats.verdict import Verdict, jointly
 
-MOST_FAILURES = 0.01  # in any cell
+MOST_FAILURES = 0.01  # of a cell, for the largest statistic/bound to be given all the same
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +37,9 @@ def conclude(name: str, claim: Claim, evidence: Evidence) -> Finding:
 
     cells = [cell for case in judged for cell in case.evidence.cells] or evidence.cells
     states: dict[str, list[PremiseState]] = {}
-    for case in cases:
-        for premise, each in case.claim.premise_states(replace(case.evidence, cells=case.evidence.drawn)).items():
+    for case in judged or cases:
+        spoken_of = case.evidence if judged else replace(case.evidence, cells=case.evidence.drawn)
+        for premise, each in case.claim.premise_states(spoken_of).items():
             states.setdefault(premise, []).extend(each)
     finding = in_words(whole, states, hidden=set(evidence.axes) - set(evidence.grid.listed))
     if len(judged) > 1:
@@ -75,28 +76,39 @@ def _cases(name: str, claim: Claim, evidence: Evidence) -> list[Case]:
 
 
 def _judge(case: Case, among: int) -> Judgement:
-    judgement = _with_failures(_assess(case), case.evidence.drawn)
+    judgement = _assess(case)
     if judgement.verdict is Verdict.VIOLATED and among > 1:
         with error_rate(current_error_rate() / among):  # any case could raise a false alarm
             stricter = _assess(case)
         judgement = judgement if stricter.verdict is Verdict.VIOLATED else replace(stricter, points=judgement.points)
-    if (share := case.evidence.share) is None:
-        return judgement
-    return replace(judgement, notes=(note(Reason.SELECTED, share=share), *judgement.notes))
+    judgement, cells, remarks = _with_failures(judgement, case), case.evidence.cells, []
+    if case.evidence.share is not None:
+        remarks.append(note(Reason.SELECTED, share=case.evidence.share))
+    if exact := sum(cell.is_exact for cell in cells):
+        remarks.append(note(Reason.TAKEN_AS_EXACT, count=exact, cells=len(cells)))
+    return replace(judgement, notes=(*remarks, *judgement.notes))
 
 
 def _assess(case: Case) -> Judgement:
-    def measured(cells: Any) -> list[Cell]:
-        masks = ((cell, case.claim.is_measured(cell)) for cell in cells)
-        return [cell if mask.all() else replace(cell, rows=cell.rows[mask]) for cell, mask in masks]
+    """A violation in one cell stands, whatever cannot be measured in the others; but a slope needs them all."""
+    claim, evidence = case.claim, case.evidence
 
-    cells, outside = measured(case.evidence.cells), measured(case.evidence.outside)
-    for cell in cells:
-        if not cell.blocks.any():
-            return undecided(Reason.TOO_FEW, cell=cell.axes)
-    drawn = frozenset(cell for cell in outside if cell.blocks.any() and case.claim.can_draw(cell, case.evidence))
-    outcome = case.claim.assess(replace(case.evidence, cells=cells, outside=drawn))
-    return outcome if isinstance(outcome, Judgement) else _as_judgement(outcome)
+    def measured(cell: Cell) -> Cell:
+        mask = claim.is_measured(cell)
+        return cell if mask.all() else replace(cell, rows=cell.rows[mask], failed=int(np.sum(~mask)))
+
+    def is_usable(cell: Cell) -> bool:
+        return bool(len(cell.rows) if claim.is_cellwise else cell.blocks.any())
+
+    cells = [measured(cell) for cell in evidence.cells]
+    usable = list(filter(is_usable, cells))
+    lacking = [undecided(Reason.TOO_FEW, cell=cell.axes) for cell in cells if not is_usable(cell)][:1]
+    if lacking and not (claim.is_cellwise and usable):
+        return lacking[0]
+    outside = [cell for cell in map(measured, evidence.outside) if cell.blocks.any() and claim.can_draw(cell, evidence)]
+    outcome = claim.assess(replace(evidence, cells=usable, outside=frozenset(outside)))
+    judgement = outcome if isinstance(outcome, Judgement) else _as_judgement(outcome)
+    return combine(judgement, *lacking) if lacking else judgement
 
 
 def _as_judgement(own: Finding) -> Judgement:
@@ -108,7 +120,9 @@ def _as_judgement(own: Finding) -> Judgement:
     return replace(judgement, sharpness=own.sharpness, points=own.points, panels=own.panels, **numbers)  # type: ignore[arg-type]
 
 
-def _with_failures(judgement: Judgement, cells: Sequence[Cell]) -> Judgement:
+def _with_failures(judgement: Judgement, case: Case) -> Judgement:
+    """Failures are the hardest data sets: what is left is a biased sample, which can break a bound or meet it."""
+    cells = case.evidence.cells
     statuses = pd.Series(np.concatenate([cell.values["status"] for cell in cells]))
     if (failed := statuses[statuses != OK]).empty:
         return judgement
@@ -120,11 +134,25 @@ def _with_failures(judgement: Judgement, cells: Sequence[Cell]) -> Judgement:
         "cell": worst.axes,
         "status": failed.mode()[0],
     }
-    if share <= MOST_FAILURES:
-        return replace(judgement, notes=(*judgement.notes, note(Reason.FAILURES, **facts)))
-    # Failures are the hardest data sets: what is left is a biased sample, which can break a bound or meet it.
-    checks = undecided(Reason.FAILURES, **facts).checks
-    return Judgement(checks=checks, exponents=judgement.exponents, points=judgement.points, panels=judgement.panels)
+    if judgement.verdict is Verdict.VIOLATED:
+        stands = any(
+            _allows_for_failures(each, case.claim) for each in judgement.checks if each.verdict is Verdict.VIOLATED
+        )
+    else:
+        stands = all(_allows_for_failures(each, case.claim) for each in judgement.checks)
+    if stands:
+        judgement = replace(judgement, notes=(*judgement.notes, note(Reason.FAILURES, **facts)))
+    else:
+        judgement = replace(judgement, checks=undecided(Reason.FAILURES, **facts).checks, sharpness=None)
+    is_biased = share > MOST_FAILURES and judgement.verdict is Verdict.INCONCLUSIVE
+    return replace(judgement, constant=None, extreme=None, sharpness=None) if is_biased else judgement
+
+
+def _allows_for_failures(check: Check, claim: Claim) -> bool:
+    """An exception is one whatever else failed. Otherwise only the interval of a formula takes failures in."""
+    if check.kind in {Kind.COUNT, Kind.ZERO} or (check.cause and check.cause.reason is Reason.INFINITE):
+        return check.verdict is Verdict.VIOLATED
+    return isinstance(claim, FormulaClaim) and check.kind is not Kind.NOTHING
 
 
 def _failed_shares(cell: Cell) -> Array:

@@ -73,5 +73,10 @@ class Finding:
     premise_lines: tuple[str, ...] = field(default=(), repr=False)
 
     @property
+    def needs_replicates(self) -> bool:
+        """Whether it is inconclusive, and more replicates could change that."""
+        return self.verdict is Verdict.INCONCLUSIVE and any(each.needs_replicates for each in self.checks)
+
+    @property
     def constant_estimate(self) -> Estimate | None:
         return None if self.constant is None else Estimate(self.constant, self.constant_stderr)

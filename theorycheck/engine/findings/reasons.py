@@ -21,10 +21,29 @@ WORDS = {
         why="The estimate of {what} lies on the limit of what the claim allows.",
         remedy="Draw more replicates, or give the claim a wider tolerance if it is meant to be attained.",
     ),
+    Reason.NO_ERROR: Words(
+        why="No interval can be given for {what}: some value is infinite or not positive, or there are too few.",
+        remedy="Raise the replicates, or leave out the cells at fault.",
+    ),
     Reason.IMPRECISE: Words(
         "{count:,} too near to tell",
         "{count:,} values lie within their own Monte Carlo error of the bound, the first at {cell}.",
         "Raise the draws.",
+    ),
+    Reason.RARE_EVENTS: Words(
+        "too few events",
+        "At {cell} nearly all replicates agree, so the rare ones that may carry the mean are unknown.",
+        "Raise the replicates until five or more of those occur. To say that none ever does, bound each replicate.",
+    ),
+    Reason.HEAVY_TAIL: Words(
+        "heavy tail",
+        "At {cell} the tail is so heavy that the mean may lie far beyond the sample's, or be infinite.",
+        "State the claim for the median, a quantile or a logarithm, or draw many more replicates.",
+    ),
+    Reason.FAR_QUANTILE: Words(
+        "quantile beyond the sample",
+        "At {cell} the quantile may lie beyond every replicate.",
+        "Raise the replicates, so that ten or more are expected beyond it.",
     ),
     Reason.TOO_FEW: Words(
         "too few measurements at {cell}",
@@ -71,8 +90,50 @@ WORDS = {
         "infinite in {count} of {cells} cells", "The statistic is infinite at {cell}, so no constant bounds it."
     ),
     Reason.BENDS: Words(
-        "not a power law", "Statistic/formula is not a power law in {axis}: on one step its slope is {slope}."
+        "not a power law",
+        "The fitted slope hides a bend: at the far end of {axis}, statistic/formula has the slope {slope}.",
+        "Extend the grid in {axis}, to see whether that lasts.",
     ),
+    Reason.LEVELLING_OFF: Words(
+        "not yet asymptotic in {axis}",
+        "Statistic/formula may be levelling off: on the last two steps in {axis} its slope is {previous}, then {last}.",
+        "Extend the grid in {axis}, and leave out its first sizes with `where`; or raise the replicates.",
+    ),
+    Reason.MAY_LEVEL_OFF: Words(
+        "a later plateau is not ruled out",
+        "These sizes and replicates cannot show whether the slope falls, so a plateau could pass for growth.",
+    ),
+    Reason.CLOSING_IN: Words(
+        "not yet asymptotic in {axis}",
+        "The gap to the limit is beyond the tolerance at {cell}, but is still closing, with the slope {slope}.",
+        "Extend the grid in {axis}. To claim the tolerance on these very cells, use a `Bound` on both sides.",
+    ),
+    Reason.AMBIGUOUS: Words(
+        "the direction is not stated",
+        "The verdict depends on where the axes are heading: {readings}.",
+        "Add the `along` that you mean.",
+    ),
+    Reason.NO_SLOPE_ACROSS_ZERO: Words(
+        "untested in {axis}",
+        "The formula names {axis}, but no two of its values lie on one side of 0, so it has no slope.",
+        "Add such a value, or name the other axes in `along`.",
+    ),
+    Reason.MAY_BE_ROUNDING: Words(
+        "may be rounding error at {cell}",
+        "The rate fails at {cell}, but the statistic there is {level}, the size of a rounding error.",
+        "Leave such cells out with `where`; or, if the value is real, return it in larger units.",
+    ),
+    Reason.NOT_RANDOM: Words(
+        "nothing random",
+        "At {cell} the simulator never draws from `rng`, so its replicates are one value, and show no probability.",
+        "Draw all random numbers from `rng`.",
+    ),
+    Reason.TAKEN_AS_EXACT: Words(
+        "taken as exact", "In {count} of {cells} cells the simulator never draws from `rng`, and is taken as exact."
+    ),
+    Reason.TAKEN_AS_ZERO: Words(why="Values of at most {residue} are taken as the rounding of 0."),
+    Reason.UNSEEN_EVENTS: Words(why="A mean could have missed an event rarer than 1 in {count:,}."),
+    Reason.ABOVE_THE_RANGE: Words("vacuous for {label} in {count} of {cells} cells"),
     Reason.UNTESTED_AXIS: Words("untested in {axis}", "These cells cannot test the dependence on {axis}."),
     Reason.UNTESTED_EDGE: Words(
         "untested {direction}",

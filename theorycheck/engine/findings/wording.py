@@ -24,7 +24,7 @@ def in_words(judgement: Judgement, premises: Mapping[str, Sequence[PremiseState]
     """`premises` has the state of each in each cell. The `hidden` axes follow from others, and name no cell."""
     writer, verdict = Writer(hidden), judgement.verdict
     deciding = [check for check in judgement.checks if check.verdict is verdict]
-    doubts = [check.cause or _noise(check) for check in deciding if verdict is Verdict.INCONCLUSIVE]
+    doubts = _doubts(deciding, judgement.notes) if verdict is Verdict.INCONCLUSIVE else []
     causes = [check.cause for check in judgement.checks if check.cause]
 
     remarks = [writer.filled(WORDS[each.reason].line, each) for each in [*causes, *judgement.notes]]
@@ -125,6 +125,8 @@ class Writer:
         return template.format(**{name: self._fact(name, each, quote) for name, each in source.facts.items()}).strip()
 
     def _fact(self, name: str, value: Any, quote: bool) -> Any:
+        if name == "readings":
+            return "; ".join(f"{quoted(f'along={along!r}')} gives {verdict}" for along, verdict in value)
         if name == "direction":
             return _way(value, quote)
         if isinstance(value, Mapping):
@@ -145,9 +147,18 @@ class Writer:
         return number(value) if isinstance(value, float) else str(value)
 
 
+def _doubts(undecided: Sequence[Check], notes: Sequence[Note]) -> list[Note]:
+    """Where an interval has no end, and replicates have failed, that is why."""
+    failures = [each for each in notes if each.reason is Reason.FAILURES]
+    explained = [check for check in undecided if check.cause or not failures or np.isfinite(check.interval).all()]
+    return [*failures, *(check.cause or _noise(check) for check in explained)]
+
+
 def _noise(check: Check) -> Note:
     """An error falls as the root of the replicates, so the distance from the limit says how many are needed."""
     (least, most), (low, high), value = check.allowed, check.interval, check.value
+    if np.isnan([low, high]).any():
+        return note(Reason.NO_ERROR, what=quoted(check.label) if check.label else "a slope")
     gaps = [(abs(limit - value), high - value if limit > value else value - low) for limit in (least, most)]
     with np.errstate(all="ignore"):
         factor = 2 * max((np.divide(width, gap) ** 2 for gap, width in gaps if gap < np.inf), default=np.nan)

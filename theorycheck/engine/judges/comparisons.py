@@ -7,12 +7,17 @@ from typing import TypeAlias
 import numpy as np
 
 from theorycheck.engine.cells import Axes
-from theorycheck.engine.judges.outcomes import Check, Judgement, Kind, Sharpness
-from theorycheck.stats.estimate import Estimate
+from theorycheck.engine.judges.outcomes import Check, Judgement, Kind, Reason, Sharpness, note
+from theorycheck.stats.estimate import Estimate, Weakness
 from theorycheck.stats.verdict import Side, Verdict, jointly
 
 MARGIN = 0.05  # on an exponent: no finite grid is exactly a power law
 NEARLY_ATTAINED = 0.75  # the share of a bound that makes it sharp
+REASONS = {
+    Weakness.RARE_EVENTS: Reason.RARE_EVENTS,
+    Weakness.HEAVY_TAIL: Reason.HEAVY_TAIL,
+    Weakness.FAR_QUANTILE: Reason.FAR_QUANTILE,
+}
 
 Estimates: TypeAlias = Iterable[tuple[Axes, Estimate]]  # each with its cell
 
@@ -36,7 +41,7 @@ class Comparison:
         """How far the estimate lies beyond the nearer limit, in units of that limit if it is positive."""
         (least, most), value = self.allowed, self.estimate.value
         beyond, limit = max((value - most, most), (least - value, least))
-        return beyond / limit if limit > 0 and np.isinf(self.allowed).any() else beyond
+        return np.inf if np.isnan(beyond) else beyond / limit if limit > 0 and np.isinf(self.allowed).any() else beyond
 
 
 def around(target: float, tolerance: float, side: Side = "both") -> tuple[float, float]:
@@ -44,15 +49,27 @@ def around(target: float, tolerance: float, side: Side = "both") -> tuple[float,
     return -np.inf if side == "upper" else target - tolerance, np.inf if side == "lower" else target + tolerance
 
 
-def compare_all(label: str, comparisons: Sequence[Comparison], kind: Kind = Kind.VALUE) -> tuple[Check, Comparison]:
-    """The verdict of all, with the numbers of the worst among those that give it."""
-    verdicts = [each.verdict(len(comparisons)) for each in comparisons]
+def compare_all(
+    label: str, comparisons: Sequence[Comparison], kind: Kind = Kind.VALUE, among: int = 1
+) -> tuple[Check, Comparison]:
+    """The verdict of all, with the numbers of the worst that gives it. They are one of `among` such groups."""
+    verdicts = [each.verdict(among * len(comparisons)) for each in comparisons]
     verdict = jointly(verdicts)
     worst = max(
         (each for each, own in zip(comparisons, verdicts, strict=True) if own is verdict), key=lambda each: each.excess
     )
-    numbers = {"value": worst.estimate.value, "interval": worst.estimate.interval(), "allowed": worst.allowed}
-    return Check(kind=kind, verdict=verdict, label=label, cell=worst.cell, **numbers), worst  # type: ignore[arg-type]
+    weakness = worst.estimate.weakness if verdict is Verdict.INCONCLUSIVE else None
+    check = Check(
+        kind=kind,
+        verdict=verdict,
+        label=label,
+        value=worst.estimate.value,
+        interval=worst.estimate.interval(),
+        allowed=worst.allowed,
+        cell=worst.cell,
+        cause=note(REASONS[weakness], cell=worst.cell) if weakness else None,
+    )
+    return check, worst
 
 
 def judge_all(label: str, comparisons: Sequence[Comparison]) -> Judgement:
@@ -80,11 +97,11 @@ def judge_exponent(
 
 
 def compare_slopes(
-    direction: Mapping[str, float], slopes: Estimates, claimed: float, side: Side, margin: float
+    direction: Mapping[str, float], slopes: Estimates, claimed: float, side: Side, margin: float, among: int = 1
 ) -> tuple[Check, Estimate]:
     """A one-sided claim is sharp if its slope is within the margin on the other side too."""
     comparisons = [Comparison(each, around(claimed, margin, side), cell) for cell, each in slopes]
-    check, worst = compare_all("", comparisons, Kind.SLOPE)
+    check, worst = compare_all("", comparisons, Kind.SLOPE, among)
     gap = worst.estimate.shifted(-claimed).scaled(-1 if side == "lower" else 1)
     attained = None if side == "both" else _sharpness(check.verdict, gap.interval(), -margin)
     return replace(check, direction=direction, sharpness=attained), worst.estimate

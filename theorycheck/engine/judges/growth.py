@@ -1,18 +1,19 @@
 """Judging a rate, whose constant is unknown: statistic/formula must not grow along any edge of the claim's region."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from theorycheck.arrays import Array
-from theorycheck.engine.judges.comparisons import Comparison, around, compare_all, compare_slopes
-from theorycheck.engine.judges.outcomes import Check, Judgement, Kind, Reason, Sharpness, note
+from theorycheck.engine.judges.comparisons import Comparison, around, compare_slopes
+from theorycheck.engine.judges.outcomes import Check, Judgement, Kind, Note, Reason, Sharpness, note
 from theorycheck.stats.estimate import Estimate, current_error_rate, error_rate
-from theorycheck.stats.exponents import PowerLaw, local_exponents
+from theorycheck.stats.exponents import PowerLaw
+from theorycheck.stats.trends import Trend
 from theorycheck.stats.verdict import Side, Verdict
 
-BEND = 2  # a local exponent may stray this many margins
+BEND = 2  # the slope at the far end alone violates a rate only beyond this many margins
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,48 +23,74 @@ class Edge:
     direction: Mapping[str, float]
     margin: float
     is_remote: bool = False  # it runs along a boundary of the region that no cell comes near
-    is_inside: bool = False  # of a region that has a boundary
 
 
-def judge_growth(
-    sizes: Mapping[str, Array], ratios: Sequence[Estimate], edges: Sequence[Edge], side: Side
-) -> Judgement:
-    """`sizes` and `ratios` have an entry for each cell."""
-    law = PowerLaw(sizes, ratios)
+def judge_growth(law: PowerLaw, edges: Sequence[Edge], side: Side) -> Judgement:
+    """`law` is that of statistic/formula."""
     growths = [law.contrast(edge.direction) for edge in edges]
     # Where the ratio is constant along the other edges, a remote one is seen from anywhere. Elsewhere it would be an
     # extrapolation, which a crossover fools.
-    is_flat = all(
-        abs(each.value) <= edge.margin for each, edge in zip(growths, edges, strict=True) if not edge.is_remote
-    )
-    tested = [is_flat or not edge.is_remote for edge in edges]
+    near = [(edge, growth) for edge, growth in zip(edges, growths, strict=True) if not edge.is_remote]
+    is_flat = all(abs(growth.value) <= edge.margin for edge, growth in near)
+    among = len(edges) if is_flat else len(near)
     checks = [
-        _judge_edge(sizes, ratios, edge, growth, side, sum(tested)) if is_tested else _untested(edge, growth)
-        for edge, growth, is_tested in zip(edges, growths, tested, strict=True)
+        _judge_edge(law, edge, growth, side, among) if is_flat or not edge.is_remote else _untested(edge, growth)
+        for edge, growth in zip(edges, growths, strict=True)
     ]
     return Judgement(checks=tuple(checks))
 
 
-def _judge_edge(
-    sizes: Mapping[str, Array], ratios: Sequence[Estimate], edge: Edge, growth: Estimate, side: Side, among: int
-) -> Check:
-    check, _ = compare_slopes(edge.direction, [({}, growth)], 0, side, edge.margin)
-    if edge.is_inside:
+def _judge_edge(law: PowerLaw, edge: Edge, growth: Estimate, side: Side, among: int) -> Check:
+    check, _ = compare_slopes(edge.direction, [({}, growth)], 0, side, edge.margin, among)
+    trends = {axis: Trend.of(law, edge.direction, axis) for axis in edge.direction}
+    known = {axis: trend for axis, trend in trends.items() if trend}
+    if check.verdict is Verdict.VIOLATED:
+        sign = int(np.sign(growth.value))
+        for axis, trend in known.items():
+            if trend.is_levelling_off(sign, edge.margin):
+                return _overruled(check, Verdict.INCONCLUSIVE, _levelling(axis, trend))
+        is_straight = bool(known) and all(trend.is_persistent(sign) for trend in known.values())
+        return check if is_straight else replace(check, cause=note(Reason.MAY_LEVEL_OFF))
+    if len(edge.direction) > 1:
         return check
-    with error_rate(current_error_rate() / among):  # any edge could raise a false alarm
-        if check.verdict is Verdict.VIOLATED:
-            check = replace(check, verdict=Comparison(growth, check.allowed).verdict())
-        # The fit averages over the grid, and so would pass an error that first falls too fast and then stops.
-        ((axis, power),) = edge.direction.items()
-        lines = [line[:: int(power)] for line in local_exponents(axis, sizes, ratios)]
-        steps = [each.scaled(power) for line in lines for each in (line if side == "both" else line[-1:])]
-        if check.verdict is Verdict.VIOLATED or not steps:
-            return check
-        bend, _ = compare_all("", [Comparison(each, around(0, BEND * edge.margin, side)) for each in steps])
-    if bend.verdict is not Verdict.VIOLATED:
-        return check
-    cause = note(Reason.BENDS, axis=axis, slope=bend.value)
-    return replace(check, verdict=Verdict.VIOLATED, sharpness=None, cause=cause)
+
+    # The fit averages over the grid, and so would pass an error that first falls too fast and then stops.
+    (axis,), ends = edge.direction, list(_far_ends(law, edge))
+    with error_rate(current_error_rate() / among / max(len(ends), 1)):
+        beyond = [end for end in ends if _is_beyond(end[0], edge.margin, side)]
+        for slope, own in beyond:
+            is_levelling = own is not None and own.is_levelling_off(int(np.sign(slope.value)), edge.margin)
+            if _is_beyond(slope, BEND * edge.margin, side) and not is_levelling:
+                return _overruled(check, Verdict.VIOLATED, note(Reason.BENDS, axis=axis, slope=slope))
+    return (
+        _overruled(check, Verdict.INCONCLUSIVE, note(Reason.BENDS, axis=axis, slope=beyond[0][0])) if beyond else check
+    )
+
+
+def _far_ends(law: PowerLaw, edge: Edge) -> Iterator[tuple[Estimate, Trend | None]]:
+    """The last slope along an axis: that of the whole grid, and that of each of its lines."""
+    (axis,) = edge.direction
+    others = np.column_stack([np.zeros(law.count), *(values for name, values in law.sizes.items() if name != axis)])
+    lines: Array = np.unique(others, axis=0, return_inverse=True)[1].ravel()
+    for cells in [np.full(law.count, True), *(lines == line for line in range(lines.max() + 1) if lines.any())]:
+        trend = Trend.of(law, edge.direction, axis, cells)
+        weights = trend.last if trend else None if cells.all() else law.weights(edge.direction, cells)
+        if weights is not None:
+            yield law.combined(weights), trend
+
+
+def _is_beyond(slope: Estimate, margin: float, side: Side) -> bool:
+    return Comparison(slope, around(0, margin, side)).verdict() is Verdict.VIOLATED
+
+
+def _levelling(axis: str, trend: Trend) -> Note:
+    slopes = {"previous": trend.law.combined(trend.previous), "last": trend.law.combined(trend.last)}
+    return note(Reason.LEVELLING_OFF, axis=axis, **slopes)
+
+
+def _overruled(check: Check, verdict: Verdict, cause: Note) -> Check:
+    sharpness = Sharpness.TOO_STRONG if verdict is Verdict.VIOLATED else Sharpness.UNRESOLVED
+    return replace(check, verdict=verdict, sharpness=sharpness if check.sharpness else None, cause=cause)
 
 
 def _untested(edge: Edge, growth: Estimate) -> Check:
@@ -72,7 +99,6 @@ def _untested(edge: Edge, growth: Estimate) -> Check:
         verdict=Verdict.HOLDS,
         value=growth.value,
         interval=growth.interval(),
-        allowed=(-np.inf, np.inf),
         direction=edge.direction,
         sharpness=Sharpness.UNTESTED,
         cause=note(Reason.UNTESTED_EDGE, direction=edge.direction),

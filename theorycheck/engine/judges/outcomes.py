@@ -38,7 +38,11 @@ class Reason(Enum):
 
     NOISE = auto()
     ON_THE_LIMIT = auto()
+    NO_ERROR = auto()
     IMPRECISE = auto()
+    RARE_EVENTS = auto()
+    HEAVY_TAIL = auto()
+    FAR_QUANTILE = auto()
     TOO_FEW = auto()
     FAILURES = auto()
     NOTHING_SELECTED = auto()
@@ -50,6 +54,17 @@ class Reason(Enum):
     NO_SIZE = auto()
     INFINITE = auto()
     BENDS = auto()
+    LEVELLING_OFF = auto()
+    MAY_LEVEL_OFF = auto()
+    CLOSING_IN = auto()
+    AMBIGUOUS = auto()
+    NO_SLOPE_ACROSS_ZERO = auto()
+    MAY_BE_ROUNDING = auto()
+    NOT_RANDOM = auto()
+    TAKEN_AS_EXACT = auto()
+    TAKEN_AS_ZERO = auto()
+    UNSEEN_EVENTS = auto()
+    ABOVE_THE_RANGE = auto()
     UNTESTED_AXIS = auto()
     UNTESTED_EDGE = auto()
     UNTESTED_PART = auto()
@@ -57,6 +72,13 @@ class Reason(Enum):
     SELECTED = auto()
     CASES = auto()
     OWN_WORDS = auto()
+
+
+# More replicates may settle a verdict that is inconclusive for one of these.
+BY_CHANCE = {
+    *(Reason.RARE_EVENTS, Reason.HEAVY_TAIL, Reason.FAR_QUANTILE, Reason.TOO_FEW, Reason.NOTHING_SELECTED),
+    *(Reason.NOT_POSITIVE, Reason.BENDS, Reason.LEVELLING_OFF, Reason.CLOSING_IN, Reason.OWN_WORDS),
+}
 
 
 @dataclass(frozen=True)
@@ -84,6 +106,13 @@ class Check:
     direction: Mapping[str, float] = field(default_factory=dict)  # of a slope: the power at which each axis moves
     sharpness: Sharpness | None = None  # of a slope
     cause: Note | None = None  # of the verdict, if that is not plain from the numbers
+
+    @property
+    def needs_replicates(self) -> bool:
+        """Whether it is inconclusive, and more replicates could change that."""
+        if self.verdict is not Verdict.INCONCLUSIVE:
+            return False
+        return self.cause is None or self.cause.reason in BY_CHANCE or bool(self.cause.facts.get("by_chance"))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

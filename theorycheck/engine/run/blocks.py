@@ -1,6 +1,6 @@
 """The unit of work: one block of replicates in one cell. Its results depend on nothing but its own fields."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
@@ -11,12 +11,11 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from theorycheck.engine.cells import Axes, describe
-from theorycheck.engine.claims.base import Claim
 from theorycheck.engine.columns import CONDITIONS
 from theorycheck.engine.config.experiment import Experiment
 from theorycheck.engine.config.section import ConfigError
 from theorycheck.engine.run.failures import Measured, all_failed, attempt, measure_apart
-from theorycheck.engine.simulator import Batch, Simulation, keyed_generator
+from theorycheck.engine.simulator import Batch, Measure, Simulation, keyed_generator
 from theorycheck.engine.store.records import Table
 from theorycheck.errors import FitError
 
@@ -64,9 +63,12 @@ class Block:
         return Batch(cell=self.cell, count=self.replicates, draws=self.draws, key=key, index=self.index)
 
     def run(self, experiment: Experiment) -> dict[str, Table]:
-        """A table for each claim, and one row of conditions."""
-        conditions, measured = self.measure(experiment)
-        tables = {claim: self.placed(each.table, len(each.table)) for claim, each in measured.items()}
+        """What the simulator stores, and one row of conditions."""
+        of_claims = self.measures(experiment)
+        stored = experiment.simulator.stored(of_claims)
+        # A claim that names no column is refused in the first block, even if it stores nothing there.
+        conditions, measured = self.measure(experiment, {**of_claims, **stored} if self.index == 0 else stored)
+        tables = {name: self.placed(measured[name].table, len(measured[name].table)) for name in stored}
         return {CONDITIONS: self.placed({name: [value] for name, value in conditions.items()}, 1), **tables}
 
     def placed(self, table: Table, rows: int) -> Table:
@@ -77,15 +79,19 @@ class Block:
             table.items()
         )
 
-    def measure(self, experiment: Experiment) -> tuple[dict[str, float], dict[str, Measured]]:
-        """The conditions, and what each claim measured or raised."""
-        claims = {name: experiment.claim(name).at(name, self.cell) for name in experiment.claims}
+    def measures(self, experiment: Experiment) -> dict[str, Measure]:
+        return {name: experiment.claim(name).at(name, self.cell).measure for name in experiment.claims}
+
+    def measure(
+        self, experiment: Experiment, measures: Mapping[str, Measure]
+    ) -> tuple[dict[str, float], dict[str, Measured]]:
+        """The conditions, and what each of these measured or raised."""
 
         def measure_all() -> tuple[dict[str, float], dict[str, Measured]]:
             simulation = experiment.simulator.simulate(self.batch(experiment))
             measured = {
-                name: measure_apart(partial(_table, claim, simulation), self.replicates, simulation.errors)
-                for name, claim in claims.items()
+                name: measure_apart(partial(_table, measure, simulation), self.replicates, simulation.errors)
+                for name, measure in measures.items()
             }
             return simulation.conditions(), measured
 
@@ -95,7 +101,7 @@ class Block:
             return outcome
         # A random design can be singular. Its replicates count as failed; it is not drawn again.
         failed = all_failed(self.replicates, outcome, str(outcome) if isinstance(outcome, FitError) else None)
-        return dict.fromkeys(experiment.simulator.condition_names, np.nan), dict.fromkeys(claims, failed)
+        return dict.fromkeys(experiment.simulator.condition_names, np.nan), dict.fromkeys(measures, failed)
 
 
 @dataclass(frozen=True)
@@ -117,8 +123,8 @@ class OtherTable:
         return {self.key: experiment.simulator.other_table(self.key, rng)}
 
 
-def _table(claim: Claim, simulation: Simulation, chosen: tuple[int, ...]) -> pd.DataFrame:
-    columns = claim.measure(simulation.sample(chosen))
+def _table(measure: Measure, simulation: Simulation, chosen: tuple[int, ...]) -> pd.DataFrame:
+    columns = measure(simulation.sample(chosen))
     if not {"replicate", "status"} <= set(columns):
         raise ValueError("measure must return the columns replicate and status, as sample.rows does")
     single_row = all(np.isscalar(column) for column in columns.values())

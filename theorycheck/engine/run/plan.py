@@ -10,8 +10,9 @@ from uuid import uuid4
 from theorycheck.engine.config.experiment import Experiment, ProfileName
 from theorycheck.engine.config.user_code import UserCode
 from theorycheck.engine.run.blocks import Block, OtherTable
+from theorycheck.engine.run.fingerprint import fingerprint
 from theorycheck.engine.run.provenance import software_for
-from theorycheck.engine.run.tasks import Parcel, functions_digest, pickled
+from theorycheck.engine.run.tasks import Parcel, pickled
 from theorycheck.engine.run.workers import Workers
 from theorycheck.errors import InputError
 
@@ -38,9 +39,15 @@ class Plan:
 
     @cached_property
     def made_by(self) -> dict[str, str]:
-        own = {"user_source_sha256": self.code.digest} if self.code.homes else {}
-        if functions := self.experiment.user_functions():
-            own["user_function_sha256"] = functions_digest(functions)
+        own = {}
+        if self.code.homes:
+            own["user_source_sha256"] = self.code.digest
+            own["user_imports_sha256"] = self.code.reach_digest(self.experiment.references())
+        # A claim's own function has no part in a block that stores every column.
+        experiment = self.experiment
+        functions = [experiment.simulate] if experiment.simulator.stores_every_column else experiment.user_functions()
+        if functions := [each for each in functions if not isinstance(each, str)]:
+            own["user_function_sha256"] = _digest(*map(fingerprint, functions))
         return software_for(self.experiment) | own
 
     def parcel(self, workers: Workers) -> Parcel:
@@ -59,7 +66,10 @@ class Plan:
     @cached_property
     def block_digest(self) -> str:
         """Of everything that determines a block's numbers, beside its own `key`."""
-        return _digest(self.experiment.model_dump(mode="json", exclude=NO_EFFECT_ON_A_BLOCK), self.seed, self.made_by)
+        unused = NO_EFFECT_ON_A_BLOCK | (
+            {"claims", "options"} if self.experiment.simulator.stores_every_column else set()
+        )
+        return _digest(self.experiment.model_dump(mode="json", exclude=unused), self.seed, self.made_by)
 
     def blocks(self) -> list[Block]:
         grid, draws = self.experiment.grid_of(self.profile), self.experiment.profiles[self.profile].draws

@@ -13,7 +13,7 @@ from theorycheck.engine.run.provenance import differences
 from theorycheck.engine.store.results import Study
 from theorycheck.errors import InputError, unknown
 
-UNCOMPARED = {"finished", "user_function_sha256"}
+UNCOMPARED = {"finished", "user_function_sha256", "user_imports_sha256"}
 
 
 def replay_failure(study: Study, wanted: Mapping[str, Value]) -> pd.DataFrame:
@@ -31,14 +31,17 @@ def replay_failure(study: Study, wanted: Mapping[str, Value]) -> pd.DataFrame:
         raise InputError(reason)
     plan = Plan(run.experiment, run.profile, run.seed)
     if changed := differences(
-        {key: value for key, value in run.provenance.items() if key not in UNCOMPARED}, plan.made_by
+        *(
+            {key: value for key, value in each.items() if key not in UNCOMPARED}
+            for each in (run.provenance, plan.made_by)
+        )
     ):
         notify(f"The software has changed since this run, so the replicate may differ: {'; '.join(changed)}.")
     its_block = next(
         each for each in plan.blocks() if each.index == chosen.block and chosen[list(each.cell)].to_dict() == each.cell
     )
     with plan.code.importable():
-        measured = its_block.measure(run.experiment)[1][chosen.claim]
+        measured = its_block.measure(run.experiment, its_block.measures(run.experiment))[1][chosen.claim]
     if (error := measured.errors.get(chosen.replicate)) is not None:
         error.add_note(f"Replayed: {chosen.claim} in {chosen.experiment}, at {its_block}, replicate {chosen.replicate}")
         raise error

@@ -7,7 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
+import pandas as pd
+
 from theorycheck.engine.config.experiment import Experiment
+from theorycheck.engine.config.section import ConfigError
 from theorycheck.engine.run.plan import Part, Plan
 from theorycheck.engine.run.progress import notify
 from theorycheck.engine.run.provenance import finished_now
@@ -16,6 +19,7 @@ from theorycheck.engine.run.workers import Workers
 from theorycheck.engine.store.checkpoints import CHECKPOINTS, Checkpoints
 from theorycheck.engine.store.records import from_records, to_record
 from theorycheck.engine.store.results import Run
+from theorycheck.errors import InputError
 
 Records: TypeAlias = Checkpoints | dict[str, bytes]
 
@@ -40,9 +44,20 @@ def carry_out(plans: Sequence[Plan], workers: Workers, folder: Path | None = Non
                 experiment=plan.experiment,
                 profile=plan.profile,
                 seed=plan.seed,
-                tables=from_records(records[part.key] for part in plan.parts),
+                tables=_tables(plan, from_records(records[part.key] for part in plan.parts)),
                 provenance=finished_now() | plan.made_by,
             )
+
+
+def _tables(plan: Plan, of_blocks: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    experiment = plan.experiment
+    if not experiment.simulator.stores_every_column:
+        return of_blocks
+    try:
+        with plan.code.importable():
+            return experiment.simulator.claim_tables(of_blocks, experiment.workload(plan.profile).claims)
+    except ConfigError as error:
+        raise InputError(f"{experiment.source}: {error}") from None
 
 
 def _discard_outdated(kept: dict[Plan, Records], workers: Workers) -> None:

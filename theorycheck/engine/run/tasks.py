@@ -1,9 +1,7 @@
 """What a worker is sent, and how it comes to run exactly the code that the run began with."""
 
-import hashlib
 import pickle
 import sys
-import sysconfig
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -11,20 +9,19 @@ from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import CodeType
 from typing import Any, Generic, TypeVar
-from uuid import uuid4
 
 import cloudpickle
 
 from theorycheck.engine.config.experiment import Experiment
 from theorycheck.engine.config.section import ConfigError
-from theorycheck.engine.config.user_code import UserCode
+from theorycheck.engine.config.user_code import UserCode, is_users_file
 from theorycheck.engine.run.blocks import one_thread
 from theorycheck.engine.run.provenance import check_same, software_for
 from theorycheck.errors import InputError
 
 Result = TypeVar("Result")
+CACHED: Any = type(lru_cache(len))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -70,42 +67,35 @@ class Task(Generic[Result]):
 
 
 def pickled(experiment: Experiment) -> bytes:
-    try:
-        return _dump(experiment, experiment.user_functions(), cloudpickle.Pickler)
-    except (TypeError, pickle.PicklingError) as error:
-        raise InputError(
-            f"{experiment.source}: its function cannot be sent to workers ({error}); "
-            'run with jobs=1, or name it as "module:function"'
-        ) from None
+    """The user's own modules go by value: a worker may not find them, and the session may hold another version."""
+    functions, buffer = experiment.user_functions(), BytesIO()
+    owners = {sys.modules.get(getattr(getattr(each, "func", each), "__module__", "")) for each in functions}
+    with ExitStack() as stack:
+        for module in filter(None, owners):
+            if is_users_file(getattr(module, "__file__", None)):
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        try:
+            _Pickler(buffer).dump(experiment)
+        except (TypeError, pickle.PicklingError) as error:
+            raise InputError(
+                f"{experiment.source}: its function cannot be sent to workers ({error}); "
+                'run with jobs=1, or name it as "module:function"'
+            ) from None
+    return buffer.getvalue()
 
 
-def functions_digest(functions: list[Any]) -> str:
-    """Of their code and of all that they refer to by value, wherever they were typed."""
-    try:
-        return hashlib.sha256(_dump(functions, functions, _CodePickler)).hexdigest()
-    except (TypeError, pickle.PicklingError):
-        return uuid4().hex  # there is no telling, so nothing is reused
-
-
-class _CodePickler(cloudpickle.Pickler):
+class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
-        if isinstance(obj, CodeType):  # without its file, which a notebook names anew in each session
-            return tuple, ((obj.co_code, obj.co_consts, obj.co_names, obj.co_varnames),)
+        """A cached function is pickled by its name, which a worker cannot look up in a notebook."""
+        by_value = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
+        if isinstance(obj, CACHED) and obj.__module__ in by_value:
+            return _cached, (obj.__wrapped__, obj.cache_parameters())
         return super().reducer_override(obj)
 
 
-def _dump(content: object, functions: list[Any], pickler: Any) -> bytes:
-    """The user's own modules go by value: a worker may not find them, and the session may hold another version."""
-    installed = tuple(sysconfig.get_path(name) for name in ("purelib", "platlib", "stdlib"))
-    owners = {sys.modules.get(getattr(getattr(each, "func", each), "__module__", "")) for each in functions}
-    buffer = BytesIO()
-    with ExitStack() as stack:
-        for module in filter(None, owners):
-            if (file := getattr(module, "__file__", None)) and not file.startswith(installed):
-                cloudpickle.register_pickle_by_value(module)
-                stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        pickler(buffer).dump(content)
-    return buffer.getvalue()
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Callable[..., Any]:
+    return lru_cache(**parameters)(function)
 
 
 @lru_cache(maxsize=2)

@@ -16,7 +16,7 @@ from theorycheck.stats.exponents import logarithm
 from theorycheck.stats.verdict import Verdict
 
 FALSE_ALARM = 0.01  # for all the estimates together
-ROUNDING = 1e-6  # an estimate without Monte Carlo error may still differ by this much between machines
+ROUNDING = 1e-6  # relative: an estimate without Monte Carlo error may still differ by this much between machines
 CLEAR = 2  # standard errors
 FIRST_WITH_LEVELS = 3  # of the format's versions; before it they are taken from the tables
 ABSENT, SKIPPED = "absent", "skipped"
@@ -53,9 +53,16 @@ def _changes(before: Records, after: Records, skipped: Container[str]) -> pd.Dat
 
 def _differ(name: str, old: Estimate, new: Estimate) -> bool:
     """The error of a level grows with it, so where both are clear of 0 their logarithms are compared."""
-    in_logs = not name.startswith("exponent ") and all(0 <= CLEAR * each.stderr < each.value for each in (old, new))
-    low, high = combination(np.array([-1, 1]), [logarithm(each) if in_logs else each for each in (old, new)]).interval()
-    return low > ROUNDING or high < -ROUNDING
+    if not np.isfinite([old.value, new.value]).all():
+        return str(old.value) != str(new.value)
+    pair, rounding = [old, new], ROUNDING
+    if not name.startswith("exponent "):
+        if old.value * new.value > 0 and all(CLEAR * each.stderr < abs(each.value) for each in pair):
+            pair = [logarithm(each.scaled(np.sign(each.value))) for each in pair]
+        else:
+            rounding *= max(abs(old.value), abs(new.value))
+    low, high = combination(np.array([-1, 1]), pair).interval()
+    return low > rounding or high < -rounding
 
 
 def _verdict_moved(old: dict[str, Any], new: dict[str, Any]) -> bool:

@@ -3,6 +3,7 @@
 A manifest is migrated as plain JSON, before it is parsed, since today's experiment may not be able to hold it.
 """
 
+from collections.abc import Callable
 from copy import deepcopy
 from typing import Any, TypeAlias
 
@@ -56,7 +57,11 @@ def _tables_to_3(tables: Tables) -> Tables:
     return {name: with_axis(table) if "block" in table else table for name, table in tables.items()}
 
 
-STEPS = {1: (_manifest_to_2, _tables_to_2), 2: (_manifest_to_3, _tables_to_3)}  # from each version to the next
+STEPS: dict[int, tuple[Callable[[Manifest], None], Callable[[Tables], Tables]]] = {  # from each version to the next
+    1: (_manifest_to_2, _tables_to_2),
+    2: (_manifest_to_3, _tables_to_3),
+    3: (lambda manifest: None, dict),  # version 4 only adds keys, which an earlier release would refuse
+}
 FORMAT_VERSION = max(STEPS) + 1
 READABLE_VERSIONS = range(1, FORMAT_VERSION + 1)
 

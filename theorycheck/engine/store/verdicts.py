@@ -10,6 +10,7 @@ from theorycheck.engine.findings.finding import Finding
 from theorycheck.stats.estimate import Estimate
 
 MOST_FREEDOM = 1e6  # JSON has no infinity
+UNKNOWN = "no error known"  # a finite value with no finite interval, which cannot be compared
 
 
 def finding_record(finding: Finding, axes: list[str]) -> dict[str, Any]:
@@ -34,9 +35,12 @@ def finding_record(finding: Finding, axes: list[str]) -> dict[str, Any]:
     return record | ({"exponents": exponents} if exponents else {}) | {"levels": _levels(finding.points, axes)}
 
 
-def _levels(points: pd.DataFrame, axes: list[str]) -> dict[str, list[float]]:
-    """Each estimate, its error and its degrees of freedom, by its statistic, its cell and its number within them."""
-    levels: dict[str, list[float]] = {}
+def _levels(points: pd.DataFrame, axes: list[str]) -> dict[str, list[float] | str]:
+    """Each estimate, its error and its degrees of freedom, by its statistic, its cell and its number within them.
+
+    JSON has no infinity, so a value that is not finite is written as text.
+    """
+    levels: dict[str, list[float] | str] = {}
     if not {"statistic", "value", "stderr"} <= set(points):
         return levels
     counts: dict[str, int] = {}
@@ -45,10 +49,13 @@ def _levels(points: pd.DataFrame, axes: list[str]) -> dict[str, list[float]]:
         name = f"{row['statistic']} at {describe(cell)}" if cell else str(row["statistic"])
         counts[name] = counts.get(name, 0) + 1
         numbers = [row["value"], row["stderr"], np.fmin(row.get("degrees_of_freedom", np.inf), MOST_FREEDOM)]
-        if np.isfinite(numbers).all():
-            levels[name + (f" ({counts[name]})" if counts[name] > 1 else "")] = [
-                float(f"{each:.9g}") for each in numbers
-            ]
+        name += f" ({counts[name]})" if counts[name] > 1 else ""
+        if not np.isfinite(row["value"]):
+            levels[name] = str(row["value"])
+        elif np.isfinite([*numbers, row.get("low", 0), row.get("high", 0)]).all():
+            levels[name] = [float(f"{each:.9g}") for each in numbers]
+        else:
+            levels[name] = UNKNOWN
     return levels
 
 
@@ -63,4 +70,7 @@ def estimates_of(record: dict[str, Any]) -> dict[str, Estimate]:
         f"exponent {name}": Estimate(each["estimate"], each["stderr"], each["degrees_of_freedom"])
         for name, each in record.get("exponents", {}).items()
     }
-    return exponents | {name: Estimate(*numbers) for name, numbers in record.get("levels", {}).items()}
+    return exponents | {
+        name: Estimate(*each) if isinstance(each, list) else Estimate(0.0 if each == UNKNOWN else float(each), np.nan)
+        for name, each in record.get("levels", {}).items()
+    }

@@ -92,6 +92,9 @@ class RateClaim(Claim):
         k, s = cls.bound.dimension_power, cls.bound.exponent
         return Panel(MEAN, cls.y_label, slope=-s), Panel(MEAN, cls.y_label, "p_G", DIMENSION_LABEL, "n", slope=k * s)
 
+    def asymptotic_axes(self, evidence: Evidence) -> set[str]:
+        return self.bound.rate(MEAN).asymptotic_axes(evidence)
+
     def case_labels(self, evidence: Evidence) -> list[Axes]:
         return self.bound.rate(MEAN).case_labels(evidence)
 

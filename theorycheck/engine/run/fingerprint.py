@@ -1,0 +1,108 @@
+"""A digest of a user's function: of the code and the values that it uses, and of the modules that it can reach."""
+
+import dis
+import hashlib
+import pickle
+import sys
+from collections.abc import Iterator
+from functools import partial
+from importlib.util import resolve_name
+from io import BytesIO
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+from uuid import uuid4
+
+import cloudpickle
+
+from theorycheck.engine.config.user_code import is_users_file, source_digest
+
+NOT_CODE = {"__dict__", "__weakref__", "__doc__", "__module__", "__firstlineno__", "_abc_impl"}  # of a class
+
+
+def fingerprint(function: Any) -> str:
+    """Of its own script only what it uses counts, so that the rest may be edited. Other modules count whole."""
+    buffer = BytesIO()
+    pickler = _Describer(buffer)
+    try:
+        pickler.dump(function)
+    except (TypeError, AttributeError, ValueError, RecursionError, pickle.PicklingError):
+        return uuid4().hex  # there is no telling, so nothing is reused
+    script = getattr(function.func if isinstance(function, partial) else function, "__module__", "")
+    return hashlib.sha256(buffer.getvalue() + source_digest(pickler.modules, without=script).encode()).hexdigest()
+
+
+class _Describer(cloudpickle.Pickler):
+    """Writes a user's functions and classes as they are in memory, which their files need not be after an edit.
+
+    It leaves out whatever differs between two sessions that run the same code: files, lines, ids and orders of sets.
+    """
+
+    def __init__(self, file: BytesIO) -> None:
+        super().__init__(file)
+        self.modules: set[str] = set()  # the names of those that were met
+        self._described: dict[int, Any] = {}
+
+    def persistent_id(self, value: Any) -> Any:
+        match value:
+            case set() | frozenset() if all(isinstance(each, str | bytes | int | float) for each in value):
+                return "set", sorted(map(repr, value))
+            case CodeType():
+                self.modules.update(_imported(value, ""))
+                return (
+                    "code",
+                    value.co_code,
+                    value.co_consts,
+                    value.co_names,
+                    value.co_varnames,
+                    value.co_exceptiontable,
+                )
+            case ModuleType():
+                self.modules.add(value.__name__)
+                return "module", value.__name__
+            case FunctionType() | type() if _is_users(value):
+                self.modules.add(value.__module__)
+                is_new, self._described[id(value)] = id(value) not in self._described, value
+                return value.__qualname__, self._contents(value) if is_new else None
+        # A cached or compiled function is as good as the one that it wraps.
+        if callable(value) and not isinstance(value, type) and _is_users(inner := getattr(value, "__wrapped__", None)):
+            return "wrapped", type(value).__name__, inner
+        return None
+
+    def _contents(self, value: FunctionType | type) -> Any:
+        if isinstance(value, type):
+            return value.__bases__, {name: each for name, each in vars(value).items() if name not in NOT_CODE}
+        names, package = sorted(set(_names(value.__code__))), value.__globals__.get("__package__") or ""
+        imported = list(_imported(value.__code__, package))
+        self.modules.update(imported)
+        used = {name: value.__globals__[name] for name in names if name in value.__globals__}
+        enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
+        attributes = [
+            {name: vars(module)[name] for name in names if name in vars(module)}
+            for module in [*used.values(), *enclosed]
+            if isinstance(module, ModuleType) and is_users_file(getattr(module, "__file__", None))
+        ]
+        return value.__code__, value.__defaults__, value.__kwdefaults__, vars(value), used, enclosed, attributes
+
+
+def _is_users(value: Any) -> bool:
+    if not isinstance(value, FunctionType | type):
+        return False
+    name = value.__globals__.get("__name__") if isinstance(value, FunctionType) else value.__module__
+    module = sys.modules.get(name or "")
+    return name == "__main__" or module is None or is_users_file(getattr(module, "__file__", None))
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _names(inner)
+
+
+def _imported(code: CodeType, package: str) -> Iterator[str]:
+    """Whatever may be a module among the names that it imports when it runs."""
+    steps = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
+    for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME" and (package or not level.argval):
+            start = resolve_name("." * level.argval + step.argval, package)
+            yield from [start, *(f"{start}.{name}" for name in names.argval or ())]
