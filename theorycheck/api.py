@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from operator import index
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -24,9 +23,8 @@ from theorycheck.errors import InputError
 from theorycheck.reporting.style import DEFAULT_WIDTH, make_style
 from theorycheck.theories.loading import chapters_for, load_experiment, parse_experiment
 from theorycheck.theories.shipped import shipped_files
-
-if TYPE_CHECKING:
-    from theorycheck.engine.falsify import WorstCase
+lazy from theorycheck.engine.falsify import LEAST_BUDGET, Search, WorstCase
+lazy from theorycheck.reporting import report
 
 
 def run(
@@ -89,7 +87,7 @@ def falsify(
     profile: ProfileName = "quick",
     seed: int = 0,
     jobs: int | None = None,
-) -> "WorstCase":
+) -> WorstCase:
     """Search for the cell with the largest statistic/bound, and judge the claim there on fresh seeds.
 
     Parameters
@@ -121,8 +119,6 @@ def falsify(
     >>> round(found.cell["q"], 1), found.verdict.value
     (0.5, 'holds')
     """
-    from theorycheck.engine.falsify import LEAST_BUDGET, Search  # scipy.stats is slow to import
-
     (chosen,), jobs = _chosen([experiment], profile), worker_count(jobs)
     if index(budget) < LEAST_BUDGET or not 0 < false_alarm < 1:
         raise InputError(f"budget must be {LEAST_BUDGET} or more, and false_alarm between 0 and 1")
@@ -148,8 +144,6 @@ def _run_into(
     jobs: int,
 ) -> Study:
     """The folder's report goes on covering the other experiments that it holds."""
-    from theorycheck.reporting import report  # matplotlib is slow to import
-
     style, runs = make_style(), {}
     experiments = [plan.experiment for plan in plans]
     names = [*report.file_names(experiments, style, chapters_for(experiments)), store.INDEX]
@@ -210,8 +204,6 @@ def write_report(
     --------
     >>> study = tc.write_report(tc.run("reinforce-dimension", jobs=1), "paper", width="84mm", format="tex", jobs=1)
     """
-    from theorycheck.reporting import report
-
     chosen_style, folder, jobs = make_style(style, width, format, height), OutputFolder(out), worker_count(jobs)
     if claim is None and panel is not None:
         raise InputError("panel has no meaning without a claim")

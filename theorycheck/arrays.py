@@ -1,14 +1,14 @@
 """Array types and the small helpers that every layer shares."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from theorycheck.errors import InputError
 
-Array: TypeAlias = NDArray[Any]
-Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | None
+type Array = NDArray[Any]
+type Seed = int | np.random.SeedSequence | np.random.Generator | None
 
 
 def finite_array(name: str, values: ArrayLike) -> Array:

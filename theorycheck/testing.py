@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from math import ceil, log
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -27,9 +27,8 @@ from theorycheck.stats.sequential import looks
 from theorycheck.stats.statistics import StatisticName
 from theorycheck.stats.verdict import Verdict
 from theorycheck.theories.loading import load_experiment
-
-if TYPE_CHECKING:
-    from theorycheck.models.protocols import Model, Truth
+lazy from theorycheck.inference.self_check import LEAST_REPLICATES, SelfCheck
+lazy from theorycheck.models.protocols import Model, Truth
 
 RARE = 0.01  # by default a test draws enough to meet an event of this probability
 
@@ -273,9 +272,7 @@ def assert_claim(
     return findings
 
 
-def check_model(
-    model: "Model", truth: "Truth | ArrayLike | None" = None, *, replicates: int = 4000, seed: int = 0
-) -> None:
+def check_model(model: Model, truth: Truth | ArrayLike | None = None, *, replicates: int = 4000, seed: int = 0) -> None:
     """Assert that a model agrees with itself. The `AssertionError` lists each fault.
 
     For L and E L it tests one point against a batch, each derivative against differences to 0.1%, the remainder, any
@@ -298,9 +295,6 @@ def check_model(
     >>> tc.testing.check_model(tc.GLM(np.eye(2), "poisson", repeats=5), [0.5, -0.5])
     """
     __tracebackhide__ = True
-    from theorycheck.inference.self_check import LEAST_REPLICATES, SelfCheck
-    from theorycheck.models.protocols import Model, Truth
-
     if not isinstance(model, Model) or replicates < LEAST_REPLICATES:
         raise InputError(f"check_model needs a Model, and at least {LEAST_REPLICATES} replicates")
     if missing := [name for name in ("dimension", "sample_size") if not hasattr(model, name)]:

@@ -11,7 +11,6 @@ import pytest
 
 import theorycheck as tc
 from theorycheck.engine.store.migrations import migrate_tables
-from theorycheck.engine.store.tables import EXACT
 
 FORMAT_1 = Path(__file__).with_name("format_1")
 
@@ -30,7 +29,7 @@ def test_stored_results_are_judged_again(folder, tmp_path):
 
 def test_version_1_opens_whole_and_gains_the_rounding_of_its_remainders():
     (run,) = tc.load_results(FORMAT_1).runs
-    on_disk = {path.stem: pd.read_csv(path, **EXACT) for path in FORMAT_1.glob("results/*/*.csv")}
+    on_disk = {path.stem: pd.read_csv(path) for path in FORMAT_1.glob("results/*/*.csv")}
     on_disk["conditions"]["remainder_rounding"] = 0.0
     assert run.tables.keys() == on_disk.keys()
     for name, table in on_disk.items():
@@ -81,7 +80,7 @@ def test_version_2_opens_whole_with_paths_a_users_claim_and_no_model():
     assert len(study.runs) == 3
     for run in study.runs:
         for path in folder.glob(f"results/{run.experiment.name}-*/*.csv"):
-            on_disk = pd.read_csv(path, **EXACT)
+            on_disk = pd.read_csv(path)
             pd.testing.assert_frame_equal(run.tables[path.stem][list(on_disk)], on_disk, check_exact=True)
     assert list(study.table("wilks-law"))[:5] == ["experiment", "n", "p", "c", "block"]
 

@@ -1,7 +1,7 @@
 """Fitting a user's regression in coordinates where the scale of its columns does not matter."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from theorycheck.metric import Metric
 from theorycheck.models.glm.basis import Basis, gram_root
 from theorycheck.models.priors import GaussianPrior, Penalty, penalty_of
 
-Prior: TypeAlias = GaussianPrior | Penalty | Literal["weak"] | None
+type Prior = GaussianPrior | Penalty | Literal["weak"] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Coordinates:
             raise InputError("every column of the design is 0")
 
         names = [model.names[column] for column in basis.kept]
-        aliased = tuple(model.names[column] for column in np.setdiff1d(np.arange(model.dimension), basis.kept))
+        aliased = tuple(model.names[column] for column in np.setdiff1d(np.arange(model.dimension), basis.kept).tolist())
         if aliased:
             notes.append(f"Left out as aliased, being 0 or a combination of earlier columns: {', '.join(aliased)}.")
         if len(of_data.kept) < len(basis.kept):

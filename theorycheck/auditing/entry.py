@@ -33,6 +33,10 @@ from theorycheck.models.glm.probit import ProbitLogLikelihood
 from theorycheck.models.glm.regression import RowModel
 from theorycheck.models.linear import LinearLogLikelihood
 from theorycheck.models.priors import GaussianPrior
+lazy from theorycheck.auditing.likelihoods.from_results import fit_results
+lazy from theorycheck.auditing.likelihoods.from_table import fit_wider_model
+lazy from theorycheck.auditing.sources.formulas import regression_from_table
+lazy from theorycheck.auditing.sources.terms import wanted_by
 
 LEAST_DRAWS, LEAST_REPLICATES = 200, 10
 
@@ -123,9 +127,6 @@ def audit(
         raise InputError("a formula, a family and the options on columns are for a table; a fitted model has its own")
 
     def fit_table() -> Fitted | FittedLikelihood:
-        from theorycheck.auditing.sources.formulas import regression_from_table  # formulaic is slow to import
-        from theorycheck.auditing.sources.terms import wanted_by
-
         if not (isinstance(formula, str) and isinstance(family, str)):
             raise InputError("a table needs a formula and a family, such as 'y ~ x' and 'binomial'")
         model = Specification.of(family, link, ties, [*roles, *["dispersion"] * (dispersion is not None)])
@@ -143,8 +144,6 @@ def audit(
         )
         if model.is_built_in:
             return fit_regression(regression, prior)
-        from theorycheck.auditing.likelihoods.from_table import fit_wider_model  # statsmodels is slow to import
-
         return fit_wider_model(regression, model, prior)
 
     with shown(stages := Remaining(STAGES)):
@@ -178,8 +177,6 @@ def _refit(subject: Any, prior: GaussianPrior | Literal["weak"] | None) -> Fitte
     require_auditable(subject)
     if family := built_in_family(subject.model):
         return _refit_results(subject, family, prior)
-    from theorycheck.auditing.likelihoods.from_results import fit_results
-
     return fit_results(subject, prior)
 
 

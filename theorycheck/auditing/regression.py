@@ -173,7 +173,7 @@ class Regression:
         variance = self.model.family.variance(self.model.natural_parameter(point), self.model.repeats, 1.0)
         return float(np.sum(self._squares(point) / np.maximum(variance, np.finfo(float).tiny ** 0.25)))
 
-    def _with_estimated_shape(self, penalty: Penalty) -> "Regression":
+    def _with_estimated_shape(self, penalty: Penalty) -> Regression:
         """Pearson's estimate. Under a prior the coefficients depend on it in turn."""
         current = replace(self, shape_unknown=False)
         for _ in range(SHAPE_ROUNDS):
@@ -188,7 +188,7 @@ class Regression:
             )
         return current
 
-    def fit(self, penalty: Penalty) -> "Fitted":
+    def fit(self, penalty: Penalty) -> Fitted:
         if self.shape_unknown:
             return replace(self._with_estimated_shape(penalty).fit(penalty), shape_estimated=True)
         if not self.variance_unknown:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from io import TextIOWrapper
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -19,9 +19,7 @@ from theorycheck.cli.audit import audit
 from theorycheck.cli.terminal import FOLDER, print_table, printable
 from theorycheck.errors import InputError
 from theorycheck.reporting.style import DEFAULT_WIDTH, FORMATS
-
-if TYPE_CHECKING:
-    from theorycheck.engine.store.results import Run, Study
+lazy from theorycheck.engine.store.results import Run, Study
 
 UNEXPECTED_VERDICT, BAD_INPUT, CRASH, INTERRUPTED = 1, 2, 3, 130
 jobs_option = click.option("--jobs", type=click.IntRange(min=1), help="Worker processes.  [default: one per core]")
@@ -37,7 +35,7 @@ class Commands(click.Group):
         )
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+        except click.ClickException, click.exceptions.Exit, BrokenPipeError:
             raise
         except InputError as error:
             _complain(str(error))
@@ -50,7 +48,7 @@ class Commands(click.Group):
         except KeyboardInterrupt:
             _offer_to_resume(ctx)
             ctx.exit(INTERRUPTED)
-        except (Exception, SystemExit):  # a user's own code may exit, even with status 0
+        except Exception, SystemExit:  # a user's own code may exit, even with status 0
             traceback.print_exc()
             ctx.exit(CRASH)
 
@@ -200,7 +198,7 @@ def compare(old: Path, new: Path) -> None:
     raise click.exceptions.Exit(UNEXPECTED_VERDICT)
 
 
-def _conclude(study: "Study", results: Path, out: Path) -> None:
+def _conclude(study: Study, results: Path, out: Path) -> None:
     named = study.named.theorems
     if len(named.runs) == 1:
         rows = [
@@ -227,7 +225,7 @@ def _conclude(study: "Study", results: Path, out: Path) -> None:
         raise click.exceptions.Exit(UNEXPECTED_VERDICT)
 
 
-def _row(run: "Run", claim: str) -> list[str]:
+def _row(run: Run, claim: str) -> list[str]:
     finding = run.findings[claim]
     premises = [f"premises {finding.premise_state}"] if finding.premise_state else []
     return [run.experiment.name, claim, finding.verdict, "\n".join([*finding.lines, *premises])]
@@ -237,7 +235,7 @@ def _counts(tally: Counter[str] | None) -> str:
     return " / ".join(str(tally[verdict]) for verdict in ("holds", "inconclusive", "violated")) if tally else ""
 
 
-def _point_to_errors(study: "Study", results: Path) -> None:
+def _point_to_errors(study: Study, results: Path) -> None:
     for name, errors in study.errors.groupby("experiment", sort=False):
         first, count = errors.iloc[0], len(errors.drop(columns=["claim", "status"]).drop_duplicates())
         axes = next(run for run in study.runs if run.experiment.name == name).experiment.grid

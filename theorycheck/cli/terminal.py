@@ -3,6 +3,9 @@
 from pathlib import Path
 
 import click
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.table import Column, Table
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -13,10 +16,6 @@ def printable(text: str) -> str:
 
 
 def print_table(headings: list[str], rows: list[list[str]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-
     first, *others = headings
     short = max(len(row[0]) for row in rows) <= 24
     columns = [Column(first, no_wrap=short, overflow="fold"), *(Column(each, overflow="fold") for each in others)]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,8 @@ from theorycheck.arrays import Array
 from theorycheck.stats.estimate import Estimate, jackknife
 from theorycheck.stats.statistics import Observations, mean
 
-Value: TypeAlias = int | float | str | bool
-Axes: TypeAlias = Mapping[str, Value]
+type Value = int | float | str | bool
+type Axes = Mapping[str, Value]
 POINT_COLUMNS = ("statistic", "value", "stderr", "low", "high", "degrees_of_freedom", "reference")
 SHARED, DREW = "shared_replicates", "drew_from_rng"  # conditions that a simulator may report
 
@@ -54,7 +54,7 @@ class Cell:
         return _Arrays(self.rows)
 
     @cached_property
-    def shared(self) -> "Cell":
+    def shared(self) -> Cell:
         """With its conditions as the rows."""
         return Cell(self.axes, self.conditions)
 

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 from math import inf
-from typing import TypeAlias
 
 from numpy.typing import ArrayLike
 
-Columns: TypeAlias = dict[str, ArrayLike]
+type Columns = dict[str, ArrayLike]
 OK = "ok"  # the status of a replicate that did not fail
 CONDITIONS = "conditions"  # the table of what the replicates of each block share
 

@@ -92,7 +92,7 @@ class Search:
     _obstacles: list[str] = field(default_factory=list)
 
     @classmethod
-    def over(cls, experiment: Experiment, ranges: Mapping[str, Any], profile: ProfileName, **more: Any) -> "Search":
+    def over(cls, experiment: Experiment, ranges: Mapping[str, Any], profile: ProfileName, **more: Any) -> Search:
         grid = experiment.grid_of(profile)
         return cls(experiment=experiment, ranges=ranges_of(ranges, grid), profile=profile, **more)
 

@@ -40,7 +40,7 @@ class ReturnedValues:
     condition_names: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
-    def of(cls, cell: Axes, rows: Sequence[Row]) -> "ReturnedValues":
+    def of(cls, cell: Axes, rows: Sequence[Row]) -> ReturnedValues:
         names = dict.fromkeys(name for row in rows for name in row)
         columns = {name: np.array([row.get(name, np.nan) for row in rows]) for name in names}
         return cls(cell, {"replicate": range(len(rows)), "status": OK, **columns})

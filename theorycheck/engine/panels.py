@@ -1,7 +1,7 @@
 """What a claim asks to have drawn."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -61,4 +61,4 @@ class Scatter:
     kind: Literal["scatter"] = "scatter"
 
 
-AnyPanel: TypeAlias = Panel | Scatter | PhaseDiagram | FieldMap
+type AnyPanel = Panel | Scatter | PhaseDiagram | FieldMap

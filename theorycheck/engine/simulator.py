@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,8 @@ from theorycheck.engine.claims.evidence import Evidence
 from theorycheck.engine.columns import Column, Columns, MeasuredAxis
 from theorycheck.engine.config.grid import Grid
 
-Errors: TypeAlias = dict[int, Exception]  # by replicate
-Measure: TypeAlias = Callable[[Any], Columns]  # of a sample
+type Errors = dict[int, Exception]  # by replicate
+type Measure = Callable[[Any], Columns]  # of a sample
 
 
 def keyed_generator(*key: object) -> np.random.Generator:

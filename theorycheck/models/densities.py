@@ -4,16 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
-from typing import TypeAlias
 
 import numpy as np
 
 from theorycheck.arrays import Array, row_dot
 
 # Maps steps u, one per row, to an array of two rows: what the quadratic expansion leaves over at +u, and at -u.
-Remainder: TypeAlias = Callable[[Array], Array]
+type Remainder = Callable[[Array], Array]
 # Maps each row u to the vector f^(m)[u, ..., u, ·], for a derivative of order m.
-Contraction: TypeAlias = Callable[[Array], Array]
+type Contraction = Callable[[Array], Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +43,7 @@ class CurvatureBound:
     concave: bool = False  # beyond the reach too
 
     @classmethod
-    def of_cumulants(cls, outcomes: Array) -> "CurvatureBound":
+    def of_cumulants(cls, outcomes: Array) -> CurvatureBound:
         """For sums of log Σ w_i exp(x_i'v). A third or fourth cumulant is at most the variance times the range, or
         times its square; and no two outcomes are farther apart than twice the farthest is from their mean.
         """

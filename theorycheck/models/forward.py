@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 
 from theorycheck.arrays import Array
 
 # Maps weights w, one row per point, to the gradients of <w, A> at those points.
-PullBack: TypeAlias = Callable[[Array], Array]
+type PullBack = Callable[[Array], Array]
 
 BATCH_ENTRIES = 2**18  # of working arrays, so that a batch stays in the processor's cache
 

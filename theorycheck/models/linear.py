@@ -106,14 +106,14 @@ class StochasticallyLinear(Model):
     def escape_direction(self, data: Array, free_directions: Array) -> Array | None:
         return None
 
-    def log_likelihood(self, data: ArrayLike) -> "LinearLogLikelihood":
+    def log_likelihood(self, data: ArrayLike) -> LinearLogLikelihood:
         """L. Given one data set per row, its values and gradients pair the rows of data with the rows of points."""
         return LinearLogLikelihood.of(self, self.checked(data))
 
-    def expected_log_likelihood(self, truth: Truth) -> "LinearLogLikelihood":
+    def expected_log_likelihood(self, truth: Truth) -> LinearLogLikelihood:
         return LinearLogLikelihood(self, self.expected_statistic(truth))
 
-    def replicates(self, data: Array) -> "LinearReplicates":
+    def replicates(self, data: Array) -> LinearReplicates:
         return LinearReplicates(self, data)
 
 
@@ -124,7 +124,7 @@ class LinearLogLikelihood(SmoothLogDensity):
     data: Array | None = None
 
     @classmethod
-    def of(cls, model: StochasticallyLinear, data: Array) -> "LinearLogLikelihood":
+    def of(cls, model: StochasticallyLinear, data: Array) -> LinearLogLikelihood:
         """For data that need no check."""
         return cls(model, model.statistic(data), data)
 

@@ -39,7 +39,7 @@ class GaussianPrior:
             raise InputError("give a prior either precision or sd")
         self.mean = finite_array("mean", mean).copy()
 
-    def sized(self, dimension: int) -> "Penalty":
+    def sized(self, dimension: int) -> Penalty:
         """The prior for `dimension` coordinates."""
         if self.precision.shape not in {(), (dimension,), (dimension, dimension)}:
             raise InputError(f"the prior's precision has shape {self.precision.shape}, but p = {dimension}")
@@ -73,7 +73,7 @@ class Penalty:
         """u → G²u."""
         return steps @ self.precision if self.diagonal is None else steps * self.diagonal
 
-    def padded(self, dimension: int) -> "Penalty":
+    def padded(self, dimension: int) -> Penalty:
         """Flat on any further coordinates."""
         extra = (0, dimension - len(self.centre))
         return Penalty(np.pad(self._given, extra), np.pad(self.centre, extra))
@@ -89,7 +89,7 @@ class Penalty:
     def gradient(self, points: Array) -> Array:
         return self.times(points - self.centre)
 
-    def __add__(self, other: "Penalty") -> "Penalty":
+    def __add__(self, other: Penalty) -> Penalty:
         """Both priors at once, up to a constant. Their sum must be proper."""
         precision = self.precision + other.precision
         pull = self.precision @ self.centre + other.precision @ other.centre

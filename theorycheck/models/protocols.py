@@ -116,7 +116,7 @@ class Model(ABC):
         """If v describes a function on the unit square: the matrix that takes v to its values at the columns (x, y)."""
         return None
 
-    def replicates(self, data: Array) -> "Replicates":
+    def replicates(self, data: Array) -> Replicates:
         return Replicates(self, data)
 
 

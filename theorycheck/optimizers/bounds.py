@@ -27,7 +27,7 @@ def read_bounds(bounds: Any, dimension: int) -> Bounds:
             bounds = np.broadcast_to(np.column_stack([bounds.lb, bounds.ub]), (dimension, 2))
         pairs = [(-np.inf if low is None else low, np.inf if high is None else high) for low, high in bounds]
         lower, upper = np.array(pairs, dtype=float).T
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         lower = upper = np.empty(0)
     if lower.shape != (dimension,):
         raise InputError(

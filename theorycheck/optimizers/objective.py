@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
+lazy from joblib import Parallel, delayed
 
 from theorycheck.arrays import Array
 from theorycheck.errors import InputError
@@ -68,8 +69,6 @@ class Objective:
             return self.log_likelihood(points)
         if self.jobs == 1 or len(points) == 1:
             return [self.log_likelihood(point) for point in points]
-        from joblib import Parallel, delayed  # slow to import, and seldom needed
-
         return Parallel(n_jobs=self.jobs)(delayed(self.log_likelihood)(point) for point in points)
 
 

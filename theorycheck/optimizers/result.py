@@ -3,7 +3,6 @@
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -67,11 +66,12 @@ class Ending:
     direction: Array | None = None
 
 
-Steps: TypeAlias = Generator[Step, None, Ending]
-Outcome = TypeVar("Outcome")
+type Steps = Generator[Step, None, Ending]
 
 
-def run_steps(steps: Generator[Step, None, Outcome], record: Callable[[Step], None] = lambda step: None) -> Outcome:
+def run_steps[Outcome](
+    steps: Generator[Step, None, Outcome], record: Callable[[Step], None] = lambda step: None
+) -> Outcome:
     """Take all the steps, and give what their generator returns. Steps that only serve a diagnosis go unrecorded."""
     while True:
         try:

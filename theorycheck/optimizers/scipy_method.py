@@ -2,11 +2,13 @@
 
 import inspect
 import warnings
+from annotationlib import Format
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.optimize import OptimizeResult
 
 from theorycheck.errors import InputError
 from theorycheck.optimizers.bounds import read_bounds
@@ -62,8 +64,6 @@ def minimize_method(
     >>> minimize(rosen, [-1.2, 1.0], method=tc.minimize_method, options={"rng": 0}).x.round(3)
     array([1., 1.])
     """
-    from scipy.optimize import OptimizeResult  # slow to import, and loaded already by whoever calls this
-
     if constraints:
         raise InputError(
             "this method takes bounds, but no constraints: reparametrise, or return inf outside the domain"
@@ -123,6 +123,6 @@ def _own_options(options: dict[str, Any]) -> dict[str, Any]:
 
 def _parameters(function: Callable[..., Any]) -> set[str]:
     try:
-        return set(inspect.signature(function).parameters)
+        return set(inspect.signature(function, annotation_format=Format.STRING).parameters)
     except ValueError:  # some built-in methods, such as deque.append, have no signature
         return set()

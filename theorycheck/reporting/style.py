@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+lazy import matplotlib as mpl
+lazy from matplotlib.font_manager import FontProperties, findfont
+
 from theorycheck.errors import InputError
 
 PAPER_STYLE = Path(__file__).parents[1] / "paper.mplstyle"  # matplotlib finds it as "theorycheck.paper"
@@ -27,8 +30,6 @@ def make_style(
     path: str | Path | None = None, width: str = DEFAULT_WIDTH, format: str = "pdf", height: str | None = None
 ) -> Style:
     """The report shows PNGs, so they are made beside any other `format`."""
-    import matplotlib as mpl
-
     if format not in FORMATS:
         raise InputError(f"format is {format!r}, but must be one of {', '.join(FORMATS)}")
     paper = _read_style(PAPER_STYLE)
@@ -54,8 +55,6 @@ def make_style(
 
 
 def _read_style(path: Path) -> dict[Any, Any]:
-    import matplotlib as mpl
-
     try:
         return dict(mpl.rc_params_from_file(path, fail_on_error=True, use_default_template=False))
     except (OSError, ValueError) as error:
@@ -64,9 +63,6 @@ def _read_style(path: Path) -> dict[Any, Any]:
 
 def _require_font(parameters: dict[Any, Any], path: str | Path | None) -> None:
     """matplotlib would fall back on another font, and the figures would silently not be the journal's."""
-    import matplotlib as mpl
-    from matplotlib.font_manager import FontProperties, findfont
-
     family = parameters["font.family"][0]
     with mpl.rc_context(parameters):
         try:

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cache
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ _ERROR_RATE = ContextVar("error_rate", default=0.05)
 MOST_GROUPS = 128  # that a jackknife leaves out in turn
 SKEW_BIAS, MOST_SKEW_BIAS = 4, 1 / 8  # m values understate the skew of a χ² law by more than the share 4/m
 
-Limits: TypeAlias = tuple[Any, ...]  # a lower and an upper one
+type Limits = tuple[Any, ...]  # a lower and an upper one
 
 
 class Weakness(Enum):
@@ -82,7 +82,7 @@ class Estimate:
     def high(self) -> float:
         return self.interval()[1]
 
-    def scaled(self, factor: float) -> "Estimate":
+    def scaled(self, factor: float) -> Estimate:
         return Estimate(float(factor * self.value), float(abs(factor) * self.stderr), self.degrees_of_freedom)
 
     def shifted(self, amount: float) -> Self:
@@ -113,7 +113,7 @@ class AsymmetricEstimate(Estimate):
         below, above = self.offsets(_ERROR_RATE.get() / among)
         return self.value + below, self.value + above
 
-    def scaled(self, factor: float) -> "AsymmetricEstimate":
+    def scaled(self, factor: float) -> AsymmetricEstimate:
         def offsets(alpha: float) -> tuple[float, float]:
             below, above = (factor * each for each in self.offsets(alpha)[:: 1 if factor >= 0 else -1])
             return below, above

@@ -1,14 +1,14 @@
 """The estimate of a function of several statistics of one sample."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from theorycheck.stats.estimate import Estimate, Limits, skew_corrected, with_limits
 from theorycheck.stats.statistics import Statistic
 
-Function: TypeAlias = Callable[[dict[str, Any]], Any]  # of the statistics by name, as numbers or arrays
+type Function = Callable[[dict[str, Any]], Any]  # of the statistics by name, as numbers or arrays
 STEPS = np.linspace(0, 1, 33)  # across an interval, on which a function need not be monotone
 
 

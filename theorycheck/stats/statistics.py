@@ -5,7 +5,7 @@ Each comes with the values that it takes when one block is left out, so that any
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from scipy import special
@@ -22,7 +22,7 @@ from theorycheck.stats.estimate import (
 )
 from theorycheck.stats.tails import has_few_events, unseen_share
 
-StatisticName: TypeAlias = Literal["mean", "rms", "median"]
+type StatisticName = Literal["mean", "rms", "median"]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -41,7 +41,7 @@ class Statistic:
     left_out: Array  # one value for each block
     extremes: Limits  # the least and the greatest value that the failed replicates could have given it
 
-    def root(self) -> "Statistic":
+    def root(self) -> Statistic:
         def root(squares: Array | float | Limits) -> Array:
             return np.sqrt(np.maximum(squares, 0))
 

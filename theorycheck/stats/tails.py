@@ -1,6 +1,7 @@
 """How much of a mean may lie in values larger than any that were seen."""
 
 import numpy as np
+lazy from arviz_stats.base import array_stats
 
 from theorycheck.arrays import Array
 
@@ -33,8 +34,6 @@ def unseen_share(values: Array) -> float:
 
 
 def _pareto_shape(excesses: Array, start: float) -> float:
-    from arviz_stats.base import array_stats  # slow to import, and seldom needed
-
     # The fit divides by a quantile of the tail, which ties would make 0. They are spread evenly up to the next value.
     levels, places, counts = np.unique(excesses, return_inverse=True, return_counts=True)
     order = np.argsort(places, kind="stable")

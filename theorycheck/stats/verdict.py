@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Literal, TypeAlias
+from typing import Literal
 
-Side: TypeAlias = Literal["both", "upper", "lower"]
+type Side = Literal["both", "upper", "lower"]
 
 
 class Verdict(StrEnum):

@@ -29,7 +29,7 @@ class Likelihood(ABC):
         """With the Gaussian that the user would be shown. Raises `FitError` if there is none."""
 
     @abstractmethod
-    def simulate(self, fit: Fit, rng: np.random.Generator) -> "Likelihood | None":
+    def simulate(self, fit: Fit, rng: np.random.Generator) -> Likelihood | None:
         """With new data from the fitted model. None if it does not say how they arise."""
 
 

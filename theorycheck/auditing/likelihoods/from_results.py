@@ -90,7 +90,7 @@ def _has_likelihood(model: Any, params: Array) -> bool:
     try:
         with np.errstate(all="ignore"):
             return np.size(model.loglike(params)) == 1
-    except (NotImplementedError, AttributeError, TypeError):
+    except NotImplementedError, AttributeError, TypeError:
         return False
 
 
@@ -112,7 +112,7 @@ def _names(results: Any) -> list[str]:
 def _printed_precision(results: Any) -> Array:
     try:
         axes = Metric.of(np.asarray(results.cov_params(), float)).axes
-    except (np.linalg.LinAlgError, ValueError):
+    except np.linalg.LinAlgError, ValueError:
         raise InputError("cannot audit this fit: its covariance is not positive definite") from None
     return axes.T @ axes
 

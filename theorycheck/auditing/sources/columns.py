@@ -63,7 +63,11 @@ class ColumnReader:
         # As labels, 1.1 and 1.10 are different codes.
         if found and not words and (not as_labels or len(set(found.values())) == len(found)):
             self._note_missing(column, markers)
-            return spread(list(map(_plainest, cells, numbers)), object) if as_labels else spread(numbers, float)
+            return (
+                spread(list(map(_plainest, cells, numbers, strict=True)), object)
+                if as_labels
+                else spread(numbers, float)
+            )
 
         if not as_labels and (disguised := _number_in_disguise(words, numbers=len(found))):
             cell, advice = disguised
@@ -125,7 +129,7 @@ class ColumnReader:
         """The distinct cells, after each row's place among them. That is -1 for a blank."""
         try:
             positions, distinct = pd.factorize(column)
-        except (TypeError, NotImplementedError):
+        except TypeError, NotImplementedError:
             raise InputError(f"column {column.name} holds lists or records, but must hold numbers or labels") from None
         return positions, [self._cell(value) for value in distinct]
 

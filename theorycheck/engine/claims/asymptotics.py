@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, product
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import numpy as np
 from pydantic import AfterValidator
@@ -22,7 +22,7 @@ from theorycheck.engine.judges.outcomes import Judgement, Reason, undecided
 from theorycheck.errors import InputError, unknown
 from theorycheck.stats.verdict import Verdict
 
-Directions: TypeAlias = Mapping[str, int]  # 1 for an axis that grows, -1 for one that goes to 0
+type Directions = Mapping[str, int]  # 1 for an axis that grows, -1 for one that goes to 0
 NEAR_A_BOUNDARY = 0.01  # as p/n is, of p <= n
 MOST_SHOWN = 8  # readings
 DECIMALS = 6  # of a fitted power that is more than rounding
@@ -44,7 +44,7 @@ def _checked(along: str | tuple[str, ...]) -> str | tuple[str, ...]:
     return along
 
 
-Along: TypeAlias = Annotated[str | Texts, AfterValidator(_checked)]
+type Along = Annotated[str | Texts, AfterValidator(_checked)]
 
 
 def check_along(along: str | tuple[str, ...] | None, grid: Grid, measured_axes: Collection[str]) -> None:

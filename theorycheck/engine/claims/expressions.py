@@ -68,34 +68,34 @@ class Formula:
         self.names: tuple[str, ...] = tuple(dict.fromkeys([*self.free_names, *inner]))
 
     @classmethod
-    def of(cls, tree: ast.expr) -> "Formula":
+    def of(cls, tree: ast.expr) -> Formula:
         return cls(ast.unparse(tree), tree)
 
     @classmethod
-    def naming(cls, text: str, names: Container[str]) -> "Formula":
+    def naming(cls, text: str, names: Container[str]) -> Formula:
         """A text that is one of `names` stands for it, even if it could be read otherwise, as "type-1" could."""
         return cls(text, ast.Name(text) if text in names else None)
 
-    def __sub__(self, other: "Formula") -> "Formula":
+    def __sub__(self, other: Formula) -> Formula:
         return Formula.of(ast.BinOp(self.tree, ast.Sub(), other.tree))
 
-    def __truediv__(self, other: "Formula") -> "Formula":
+    def __truediv__(self, other: Formula) -> Formula:
         return Formula.of(ast.BinOp(self.tree, ast.Div(), other.tree))
 
-    def applied(self, function: str, *numbers: float) -> "Formula":
+    def applied(self, function: str, *numbers: float) -> Formula:
         return Formula.of(ast.Call(ast.Name(function), [self.tree, *map(ast.Constant, numbers)], []))
 
-    def summarised(self, statistic: str, *numbers: float) -> "Formula":
+    def summarised(self, statistic: str, *numbers: float) -> Formula:
         """That statistic of the formula, unless it holds statistics already."""
         return self if self.statistics else self.applied(statistic, *numbers)
 
-    def substituted(self, definitions: Mapping[str, ast.expr]) -> "Formula":
+    def substituted(self, definitions: Mapping[str, ast.expr]) -> Formula:
         """With each name that has a definition replaced by it, as are the names in those definitions."""
         if not definitions.keys() & self.names:
             return self
         return Formula(self.text, _Substitution(definitions).visit(deepcopy(self.tree))).substituted(definitions)
 
-    def conjuncts(self) -> list["Formula"]:
+    def conjuncts(self) -> list[Formula]:
         """The conditions that must all hold for this one to. A chain such as `a < b < c` has two."""
         match self.tree:
             case ast.BoolOp(ast.And(), parts):
@@ -118,7 +118,7 @@ class Formula:
         try:
             with np.errstate(all="ignore"):
                 return _evaluate(self.tree, known)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise InputError(f"{self.text!r} cannot be computed: it needs numbers of an ordinary size") from None
 
     def _free_names(self, node: ast.AST) -> list[str]:

@@ -63,6 +63,6 @@ def _labelled(stated: Panel | Scatter, evidence: Evidence) -> Panel | Scatter:
     return replace(stated, x_label=stated.x_label or (known and known.label) or label_of(stated.x))
 
 
-def _is_wide(values: "pd.Series[Any]") -> bool:
+def _is_wide(values: pd.Series[Any]) -> bool:
     """Whether they call for a logarithmic scale."""
     return values.dtype.kind in "if" and bool(0 < 4 * values.min() <= values.max())

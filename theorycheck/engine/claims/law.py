@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, field_serializer, field_validator
+lazy from scipy import stats
 
 from theorycheck.arrays import Array
 from theorycheck.engine.cells import Axes, describe
@@ -189,8 +190,6 @@ def _stored_names(part: Part) -> tuple[str, str]:
 
 @cache
 def _families() -> dict[str, Any]:
-    from scipy import stats  # slow to import
-
     return {
         name: each for name, each in vars(stats).items() if isinstance(each, stats.rv_continuous | stats.rv_discrete)
     }

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ def _spelt(value: Any) -> Any:
     return repr(float(value)) if isinstance(value, int | float | np.number) and not isinstance(value, bool) else value
 
 
-FormulaText: TypeAlias = Annotated[str, BeforeValidator(_spelt), AfterValidator(lambda text: Formula(text).text)]
+type FormulaText = Annotated[str, BeforeValidator(_spelt), AfterValidator(lambda text: Formula(text).text)]
 
 
 class PremiseState(StrEnum):

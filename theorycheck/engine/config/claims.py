@@ -3,10 +3,10 @@
 import re
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
-from inspect import isfunction, signature
+from inspect import isfunction
 from itertools import count
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from theorycheck.engine.claims.base import NamedClaim
 from theorycheck.engine.claims.bound import Bound
@@ -15,10 +15,10 @@ from theorycheck.engine.claims.law import Law
 from theorycheck.engine.claims.limit import Limit
 from theorycheck.engine.claims.rate import Rate
 from theorycheck.engine.config.section import ConfigError, constructed, under_key
-from theorycheck.engine.config.user_code import UserCode, is_reference, load
+from theorycheck.engine.config.user_code import UserCode, is_reference, load, signature_of
 from theorycheck.errors import InputError, unknown
 
-Definition: TypeAlias = str | FormulaClaim  # a text is a shipped claim's id, or a reference
+type Definition = str | FormulaClaim  # a text is a shipped claim's id, or a reference
 KINDS: dict[str, type[FormulaClaim]] = {"rate": Rate, "bound": Bound, "limit": Limit, "law": Law}
 RESERVED = re.compile(r"conditions|observed|models(-.*)?|control-.*")  # the names of other tables and figures
 
@@ -71,7 +71,7 @@ def definitions(given: Any, folder: Path, shipped: Catalogue) -> tuple[dict[str,
 def user_claim(reference: str, shipped: Container[str]) -> type[NamedClaim]:
     """The reference is to a subclass of Claim, or to a function that returns one."""
     found = load(reference)
-    statement = found() if isfunction(found) and not signature(found).parameters else found
+    statement = found() if isfunction(found) and not signature_of(found).parameters else found
     if not (isinstance(statement, type) and issubclass(statement, NamedClaim)):
         raise InputError(f"{reference} must be a subclass of Claim, or a function of no arguments that returns one")
     unset = (name for name in statement.__class_vars__ if not hasattr(statement, name))

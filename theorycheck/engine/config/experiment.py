@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BeforeValidator,
@@ -29,8 +29,8 @@ from theorycheck.engine.simulator import Simulator, Workload
 from theorycheck.errors import InputError, unknown
 from theorycheck.stats.verdict import Verdict
 
-ProfileName: TypeAlias = Literal["quick", "full"]
-GridTable: TypeAlias = Annotated[dict[str, Any], BeforeValidator(plain)]
+type ProfileName = Literal["quick", "full"]
+type GridTable = Annotated[dict[str, Any], BeforeValidator(plain)]
 LEAST_BLOCKS = 8  # errors come from the spread between blocks
 
 
@@ -312,7 +312,7 @@ def _spelt_out(content: dict[str, Any]) -> dict[str, Any]:
         if "profiles" in content:
             raise ConfigError("replicates", "has no meaning beside profiles, which have their own")
         with under_key("", size := {"replicates": content.pop("replicates")}):
-            content["profiles"] = dict.fromkeys(get_args(ProfileName), Profile(**size))
+            content["profiles"] = dict.fromkeys(get_args(ProfileName.__value__), Profile(**size))
     elif "profiles" not in content and "simulate" in content:
         raise ConfigError("replicates", "is required")
     if "claims" in content:

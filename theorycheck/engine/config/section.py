@@ -4,13 +4,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from inspect import signature
 from reprlib import repr as brief
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from theorycheck.errors import InputError
-
-Kind = TypeVar("Kind")
 
 
 class ConfigError(InputError):
@@ -57,7 +55,7 @@ class Section(BaseModel):
             raise ConfigError(key, f"is required for {context}")
 
 
-def constructed(kind: type[Kind], table: Mapping[str, Any]) -> Kind:
+def constructed[Kind](kind: type[Kind], table: Mapping[str, Any]) -> Kind:
     """From a table whose keys are the constructor's arguments."""
     _, *parameters = signature(kind.__init__).parameters.values()
     for key in table.keys() - getattr(kind, "model_fields", {}).keys():

@@ -7,13 +7,14 @@ import ast
 import hashlib
 import sys
 import sysconfig
+from annotationlib import Format
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from importlib import import_module, invalidate_caches
 from importlib.util import cache_from_source, find_spec, resolve_name
-from inspect import Parameter, signature
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -27,7 +28,7 @@ class UserCode:
     homes: tuple[Path, ...]  # where modules are looked for first
     sources: dict[str, tuple[Path, bytes]]  # by the module's name
 
-    _imported: ClassVar["UserCode | None"] = None
+    _imported: ClassVar[UserCode | None] = None
 
     @classmethod
     def of(cls, references: Iterable[str], folder: Path) -> Self:
@@ -108,7 +109,7 @@ def _folders_with(name: str) -> tuple[Path, ...]:
     """Those from which an import would take the module's package, if that is a user's. Nothing is imported."""
     try:
         spec = find_spec(name.partition(".")[0])
-    except (ImportError, ValueError):
+    except ImportError, ValueError:
         return ()
     if spec is None:
         return ()
@@ -144,15 +145,20 @@ def load(given: Any) -> Any:
     return getattr(module, attribute)
 
 
+def signature_of(function: Callable[..., Any]) -> Signature:
+    """Its annotations are not evaluated, since they may name what only a type checker imports."""
+    return signature(function, annotation_format=Format.STRING)
+
+
 def arguments_for(function: Callable[..., Any], offered: Mapping[str, Any]) -> dict[str, Any]:
     """Those of the `offered` that it takes, by name."""
     if not callable(function):
         raise InputError(f"must be a function, not {function!r}")
-    parameters = signature(function).parameters
+    parameters = signature_of(function).parameters
     takes_all = any(each.kind == Parameter.VAR_KEYWORD for each in parameters.values())
     arguments = {name: value for name, value in offered.items() if takes_all or name in parameters}
     try:
-        signature(function).bind(**arguments)
+        signature_of(function).bind(**arguments)
     except TypeError as error:
         raise InputError(f"{reference_to(function)} cannot be called with {', '.join(offered)}: {error}") from None
     return arguments

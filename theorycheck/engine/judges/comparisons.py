@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -19,7 +18,7 @@ REASONS = {
     Weakness.FAR_QUANTILE: Reason.FAR_QUANTILE,
 }
 
-Estimates: TypeAlias = Iterable[tuple[Axes, Estimate]]  # each with its cell
+type Estimates = Iterable[tuple[Axes, Estimate]]  # each with its cell
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ neighbour's data, so that all others keep their numbers and their random streams
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,8 +20,6 @@ HOPELESS = 8  # if so many replicates raise before one does not, the fault is no
 # These tell of the machine or the experiment, and not of the replicate. Stored, they would outlive their cause.
 NOT_RESULTS = (MemoryError, OSError, ImportError, Warning, ConfigError)
 
-Value = TypeVar("Value")
-
 
 @dataclass(frozen=True, eq=False)
 class Measured:
@@ -32,7 +29,7 @@ class Measured:
     errors: Errors = field(default_factory=dict)
 
 
-def attempt(function: Callable[..., Value], *arguments: object) -> Value | Exception:
+def attempt[Value](function: Callable[..., Value], *arguments: object) -> Value | Exception:
     try:
         return function(*arguments)
     except NOT_RESULTS:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from importlib.util import resolve_name
 from io import BytesIO
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, ModuleType
 from typing import Any
 from uuid import uuid4
 
@@ -25,7 +25,7 @@ def fingerprint(function: Any) -> str:
     pickler = _Describer(buffer)
     try:
         pickler.dump(function)
-    except (TypeError, AttributeError, ValueError, RecursionError, pickle.PicklingError):
+    except TypeError, AttributeError, ValueError, RecursionError, pickle.PicklingError:
         return uuid4().hex  # there is no telling, so nothing is reused
     script = getattr(function.func if isinstance(function, partial) else function, "__module__", "")
     return hashlib.sha256(buffer.getvalue() + source_digest(pickler.modules, without=script).encode()).hexdigest()
@@ -74,14 +74,19 @@ class _Describer(cloudpickle.Pickler):
         names, package = sorted(set(_names(value.__code__))), value.__globals__.get("__package__") or ""
         imported = list(_imported(value.__code__, package))
         self.modules.update(imported)
-        used = {name: value.__globals__[name] for name in names if name in value.__globals__}
+        used = _values_of(names, value.__globals__)
         enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
         attributes = [
-            {name: vars(module)[name] for name in names if name in vars(module)}
+            _values_of(names, vars(module))
             for module in [*used.values(), *enclosed]
             if isinstance(module, ModuleType) and is_users_file(getattr(module, "__file__", None))
         ]
         return value.__code__, value.__defaults__, value.__kwdefaults__, vars(value), used, enclosed, attributes
+
+
+def _values_of(names: list[str], namespace: dict[str, Any]) -> dict[str, Any]:
+    found = {name: namespace[name] for name in names if name in namespace}
+    return {name: each.resolve() if isinstance(each, LazyImportType) else each for name, each in found.items()}
 
 
 def _is_users(value: Any) -> bool:

@@ -4,7 +4,6 @@ import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 from uuid import uuid4
 
 from theorycheck.engine.config.experiment import Experiment, ProfileName
@@ -20,7 +19,7 @@ from theorycheck.errors import InputError
 NO_EFFECT_ON_A_BLOCK = {"description", "expect", "breaks", "grid", "profiles", "block_size"}
 
 
-Part: TypeAlias = Block | OtherTable
+type Part = Block | OtherTable
 
 
 @dataclass(frozen=True, eq=False)

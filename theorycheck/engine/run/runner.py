@@ -5,7 +5,6 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -21,10 +20,10 @@ from theorycheck.engine.store.records import from_records, to_record
 from theorycheck.engine.store.results import Run
 from theorycheck.errors import InputError
 
-Records: TypeAlias = Checkpoints | dict[str, bytes]
+type Records = Checkpoints | dict[str, bytes]
 
 
-def carry_out(plans: Sequence[Plan], workers: Workers, folder: Path | None = None) -> Generator[Run, None, None]:
+def carry_out(plans: Sequence[Plan], workers: Workers, folder: Path | None = None) -> Generator[Run]:
     """Yields each plan's run as soon as it is complete, while the workers go on. `folder` holds the checkpoints."""
     kept = {plan: _checkpoints(plan, folder) for plan in plans}
     _discard_outdated(kept, workers)
@@ -73,7 +72,7 @@ def _discard_outdated(kept: dict[Plan, Records], workers: Workers) -> None:
         kept[plan].clear()
 
 
-def _computed(work: list[tuple[Plan, Part]], workers: Workers) -> Generator[tuple[Plan, Part, bytes], None, None]:
+def _computed(work: list[tuple[Plan, Part]], workers: Workers) -> Generator[tuple[Plan, Part, bytes]]:
     named = {f"{plan.experiment.name} at {part}": (plan, part) for plan, part in work}
     parcels = {plan: plan.parcel(workers) for plan in {plan for plan, _ in work}}
     tasks = {name: Task(parcels[plan], partial(_record, part)) for name, (plan, part) in named.items()}

@@ -2,14 +2,17 @@
 
 import pickle
 import sys
+from annotationlib import Format, get_annotations
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import lru_cache
 from io import BytesIO
+from operator import getitem
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Generic, TypeVar
+from types import FunctionType, LazyImportType
+from typing import Any
 
 import cloudpickle
 
@@ -20,7 +23,6 @@ from theorycheck.engine.run.blocks import one_thread
 from theorycheck.engine.run.provenance import check_same, software_for
 from theorycheck.errors import InputError
 
-Result = TypeVar("Result")
 CACHED: Any = type(lru_cache(len))
 
 
@@ -35,7 +37,7 @@ class Parcel:
 
 
 @dataclass(frozen=True, eq=False)
-class Task(Generic[Result]):
+class Task[Result]:
     parcel: Parcel
     work: Callable[[Experiment], Result]
 
@@ -87,7 +89,14 @@ def pickled(experiment: Experiment) -> bytes:
 
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
-        """A cached function is pickled by its name, which a worker cannot look up in a notebook."""
+        """For what cloudpickle cannot send: a lazy import, annotations that cannot be evaluated, a cached function."""
+        if isinstance(obj, LazyImportType):
+            return getitem, ([obj.resolve()], 0)
+        if isinstance(obj, FunctionType):
+            try:
+                get_annotations(obj)
+            except NameError:
+                obj.__annotations__ = get_annotations(obj, format=Format.STRING)
         by_value = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
         if isinstance(obj, CACHED) and obj.__module__ in by_value:
             return _cached, (obj.__wrapped__, obj.cache_parameters())

@@ -8,11 +8,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from queue import SimpleQueue
-from typing import TypeVar
 
 from theorycheck.engine.run.progress import Remaining, shown
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -22,7 +19,7 @@ class Workers:
     remote: bool = False
     memory_limit: int | None = None  # in bytes, of a cluster's smallest worker
 
-    def results(self, tasks: Mapping[str, Callable[[], Result]]) -> Generator[tuple[str, Result], None, None]:
+    def results[Result](self, tasks: Mapping[str, Callable[[], Result]]) -> Generator[tuple[str, Result]]:
         """Each task's name and result, in the order in which they finish."""
         remaining = Remaining(tasks)
         finished = self._submitted(tasks) if self.executor else ((name, task()) for name, task in tasks.items())
@@ -36,7 +33,7 @@ class Workers:
                 cause = " ".join(str(error).split()) or "lost the connection"
                 raise BrokenExecutor(f"while waiting for {remaining.first}: {cause}") from error
 
-    def _submitted(self, tasks: Mapping[str, Callable[[], Result]]) -> Generator[tuple[str, Result], None, None]:
+    def _submitted[Result](self, tasks: Mapping[str, Callable[[], Result]]) -> Generator[tuple[str, Result]]:
         """Each task that ends starts the next, so the workers go on while this process judges."""
         waiting = deque(tasks.items())
         done: SimpleQueue[tuple[str, Future[Result]]] = SimpleQueue()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ FIRST_WITH_LEVELS = 3  # of the format's versions; before it they are taken from
 ABSENT, SKIPPED = "absent", "skipped"
 COLUMNS = ["claim", "experiment", "what", "old", "new"]
 
-Records: TypeAlias = dict[tuple[str, str], dict[str, Any]]
+type Records = dict[tuple[str, str], dict[str, Any]]
 
 
 def compare(old: Path, new: Path, open_results: Callable[[Path], Study]) -> pd.DataFrame:

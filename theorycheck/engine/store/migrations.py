@@ -5,14 +5,14 @@ A manifest is migrated as plain JSON, before it is parsed, since today's experim
 
 from collections.abc import Callable
 from copy import deepcopy
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
 from theorycheck.engine.columns import CONDITIONS
 
-Manifest: TypeAlias = dict[str, Any]
-Tables: TypeAlias = dict[str, pd.DataFrame]
+type Manifest = dict[str, Any]
+type Tables = dict[str, pd.DataFrame]
 
 
 def _manifest_to_2(manifest: Manifest) -> None:

@@ -4,12 +4,12 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-Table: TypeAlias = Mapping[str, Any]  # a DataFrame, or its columns as lists or Series
+type Table = Mapping[str, Any]  # a DataFrame, or its columns as lists or Series
 BLOCKS_AT_ONCE = 64  # a DataFrame for each block would be slow, and Python lists of all of them large
 
 

@@ -73,7 +73,7 @@ class Run:
         """The fault that was planted, in the experiment or in this claim."""
         return self.experiment.breaks or getattr(self.experiment.claims[claim], "breaks", None)
 
-    def with_claims_of(self, kind: type) -> "Run":
+    def with_claims_of(self, kind: type) -> Run:
         """Only those whose definition is of this type."""
         claims = {name: each for name, each in self.experiment.claims.items() if isinstance(each, kind)}
         part = replace(self, experiment=self.experiment.model_copy(update={"claims": claims}))
@@ -114,21 +114,21 @@ class Study:
         return [*doubts, *(f"Skipped {name}: {reason}" for name, reason in self.skipped.items())]
 
     @cached_property
-    def theorems(self) -> "Study":
+    def theorems(self) -> Study:
         """The runs that are not controls."""
         return Study(tuple(run for run in self.runs if not run.experiment.breaks))
 
     @cached_property
-    def controls(self) -> "Study":
+    def controls(self) -> Study:
         return Study(tuple(run for run in self.runs if run.experiment.breaks))
 
     @cached_property
-    def named(self) -> "Study":
+    def named(self) -> Study:
         """Of the claims that go by an id. Each is the same statement in every experiment."""
         return Study(tuple(part for run in self.runs if (part := run.with_claims_of(str)).experiment.claims))
 
     @cached_property
-    def formulas(self) -> "Study":
+    def formulas(self) -> Study:
         """Of the claims that an experiment writes out, and that belong to it alone."""
         return Study(tuple(part for run in self.runs if (part := run.with_claims_of(FormulaClaim)).experiment.claims))
 

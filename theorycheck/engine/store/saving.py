@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -23,7 +23,7 @@ from theorycheck.engine.store.tables import from_csv, to_csv
 from theorycheck.errors import InputError
 
 INDEX, MANIFEST, VERDICTS = f"{RESULTS}/index.json", "manifest.json", "verdicts.json"
-Parser: TypeAlias = Callable[[dict[str, Any], str, Path], Experiment]  # from its content, source and folder
+type Parser = Callable[[dict[str, Any], str, Path], Experiment]  # from its content, source and folder
 
 
 def save_run(plan: Plan, run: Run, out: OutputFolder) -> str:

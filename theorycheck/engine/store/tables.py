@@ -7,8 +7,6 @@ from io import BytesIO
 import pandas as pd
 
 ACTIVE = re.compile(r"^['=+\-@]")
-# From 3.1 pandas always reads floats back exactly, and deprecates the keyword that asks for it.
-EXACT = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
@@ -25,7 +23,7 @@ def to_csv(table: pd.DataFrame) -> bytes:
 def from_csv(content: bytes, labels: Iterable[str]) -> pd.DataFrame:
     """The columns `labels` hold text, even if that is NA or 1."""
     converters = dict.fromkeys(labels, _unmarked)
-    table = pd.read_csv(BytesIO(content), converters=converters, keep_default_na=False, na_values=[""], **EXACT)
+    table = pd.read_csv(BytesIO(content), converters=converters, keep_default_na=False, na_values=[""])
     return table.rename(columns=_unmarked)
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import linalg
+lazy from arviz_stats.base import array_stats
 
 from theorycheck.arrays import Array, row_dot
 from theorycheck.inference.fit.result import Fit
@@ -32,10 +33,10 @@ class State:
     log_ratio: Array  # the last axis is the sign
 
     @classmethod
-    def stack(cls, states: list["State"]) -> "State":
+    def stack(cls, states: list[State]) -> State:
         return cls(*map(np.array, zip(*(vars(state).values() for state in states), strict=True)))
 
-    def where(self, chosen: Array, other: "State") -> "State":
+    def where(self, chosen: Array, other: State) -> State:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return State(*(np.where(chosen[:, None], mine, theirs) for mine, theirs in pairs))
 
@@ -54,10 +55,8 @@ class Mixing:
     @classmethod
     def of(
         cls, chains: State, divergent: float, *, single_peaked: bool, parameters: Callable[[Array], Array] = np.asarray
-    ) -> "Mixing":
+    ) -> Mixing:
         """Divergences, and chains that differ in their spread, are the signs of a funnel. A single peak has none."""
-        from arviz_stats.base import array_stats  # slow to import, and seldom needed
-
         with np.errstate(all="ignore"):
             slowest = _slowest_coordinate(parameters(chains.points))
             summaries = np.array([chains.log_ratio[..., 0].T, _widest_coordinate(chains.points).T, slowest.T])
@@ -101,7 +100,7 @@ class _Tuning:
             return np.cos(sizes) * points + np.sin(sizes) * momenta, np.cos(sizes) * momenta - np.sin(sizes) * points
         return points + sizes * velocities, momenta
 
-    def learnt_from(self, visited: State) -> "_Tuning":
+    def learnt_from(self, visited: State) -> _Tuning:
         """The covariance halfway between that of the points and the inverse of that of the scores.
 
         For a Gaussian it is exact however few and however correlated the points are.

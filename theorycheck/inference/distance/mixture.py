@@ -55,7 +55,7 @@ class Mixture:
     components: Sequence[Component]
     weights: Array
 
-    def moved(self, origin: Array, axes: Array) -> "Mixture":
+    def moved(self, origin: Array, axes: Array) -> Mixture:
         """In other coordinates, where its own have this origin and these axes. Half its draws go to their centre."""
         components = [Component(origin + each.centre @ axes, each.axes @ axes) for each in self.components]
         return Mixture([Component.sphere(len(origin), 1.0), *components], np.append(1.0, self.weights) / 2)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ GROUPS = 32
 WINDOW = 0.4  # of the mass in the nearer tail
 
 # Maps values, and weights that sum to 1, to some summaries and a row for each: every point's part in its error.
-Summary: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
+type Summary = Callable[[Array, Array], tuple[Array, Array]]
 
 
 @dataclass(frozen=True, eq=False)

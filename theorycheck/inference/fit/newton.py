@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -18,7 +17,7 @@ MAX_HALVINGS = 200
 SAFE_CURVATURE_CHANGE = 0.1
 LEAST_CURVATURE = 1e-10  # over the largest, once the diagonal is scaled to 1: anything less may be rounding
 
-Landing: TypeAlias = tuple[Array, Array]  # where a step ends, and the gradient there
+type Landing = tuple[Array, Array]  # where a step ends, and the gradient there
 
 
 @dataclass(frozen=True, eq=False)

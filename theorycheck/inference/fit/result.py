@@ -60,7 +60,7 @@ class Fit:
     coordinates: Quantities | None = field(default=None, repr=False, kw_only=True)
     variational: bool = field(default=False, repr=False, kw_only=True)
     quantities: Quantities | None = field(default=None, repr=False, kw_only=True)
-    original: "Fit | None" = field(default=None, repr=False, kw_only=True)
+    original: Fit | None = field(default=None, repr=False, kw_only=True)
 
     @classmethod
     def at_end_of(cls, ascent: Ascent, log_likelihood: SmoothLogDensity, penalty: Penalty) -> Self:
@@ -111,7 +111,7 @@ class Fit:
 
     def with_gaussian(
         self, mean: ArrayLike | Mapping[str, ArrayLike], covariance: ArrayLike | Mapping[str, ArrayLike]
-    ) -> "Fit":
+    ) -> Fit:
         """The same posterior with another Gaussian, whose error `laplace_error` and `audit` then measure.
 
         Parameters
@@ -146,7 +146,7 @@ class Fit:
             raise InputError(f"{label} must be an array, since this fit's coordinates have no names")
         return self.coordinates.join(label, given)
 
-    def with_precision(self, mean: Array, precision: Array) -> "Fit":
+    def with_precision(self, mean: Array, precision: Array) -> Fit:
         """`with_gaussian`, without its checks."""
         return replace(self, mode=mean, precision=precision, variational=False, original=self.original or self)
 

@@ -10,8 +10,6 @@ import numpy as np
 from theorycheck.arrays import Array
 
 WIDTH = 32  # rows of a batch in one call
-# Up to this version, XLA's default takes 40 times as long over some third derivatives. Later ones lack the option.
-OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ <= (0, 10, 2) else {}
 
 
 def double_precision() -> AbstractContextManager[Any]:
@@ -66,8 +64,8 @@ class Compiled:
         def batched(*arguments: Any) -> Any:
             return jax.vmap(lambda *rows: function(*rows, *arguments[mapped:]))(*arguments[:mapped])
 
-        self._single = jax.jit(with_own_arrays(function), compiler_options=OPTIONS)
-        self._batched = jax.jit(with_own_arrays(batched), compiler_options=OPTIONS)
+        self._single = jax.jit(with_own_arrays(function))
+        self._batched = jax.jit(with_own_arrays(batched))
         self._mapped, self._width = mapped, width
 
     def __call__(self, *arguments: Any) -> Any:

@@ -121,15 +121,15 @@ class JaxModel(Model):
     def checked(self, data: ArrayLike) -> Array:
         return self._layout.checked(data)
 
-    def log_likelihood(self, data: ArrayLike) -> "MeanLogLikelihood":
+    def log_likelihood(self, data: ArrayLike) -> MeanLogLikelihood:
         if (checked := self.checked(data)).ndim != self.data_axes:
             raise InputError(f"y has shape {checked.shape}, but must be one data set; fit_many takes several")
         return self.replicates(checked[None])[0]
 
-    def replicates(self, data: Array) -> "JaxReplicates":
+    def replicates(self, data: Array) -> JaxReplicates:
         return JaxReplicates(self, data, DataSets(self._program, data))
 
-    def expected_log_likelihood(self, truth: Truth) -> "MeanLogLikelihood":
+    def expected_log_likelihood(self, truth: Truth) -> MeanLogLikelihood:
         self.check_truth(truth)
         parameter, count = self._parameter_of(truth), int(self.expectation_replicates)
         if (key := parameter.tobytes()) not in self._expected:
@@ -151,10 +151,10 @@ class JaxModel(Model):
         return len(self._layout.shape)
 
     @property
-    def _layout(self) -> "Layout":
+    def _layout(self) -> Layout:
         return self._layout_at(np.zeros(self.dimension))
 
-    def _layout_at(self, parameter: Array) -> "Layout":
+    def _layout_at(self, parameter: Array) -> Layout:
         """Learnt from one data set, at the first parameter that is asked for: 0 may be outside the domain."""
         if "_known_layout" not in vars(self):
             with double_precision():
@@ -162,7 +162,7 @@ class JaxModel(Model):
         return self._known_layout
 
     @cached_property
-    def _program(self) -> "Program":
+    def _program(self) -> Program:
         return Program(self._log_likelihood, self.dimension, self._layout)
 
 
@@ -170,7 +170,7 @@ class JaxModel(Model):
 class MeanLogLikelihood(SmoothLogDensity):
     """Over the `chosen` data sets: one for L, and many for E L."""
 
-    data_sets: "DataSets"
+    data_sets: DataSets
     chosen: Array
 
     def __call__(self, points: Array) -> Array:
@@ -197,7 +197,7 @@ class MeanLogLikelihood(SmoothLogDensity):
 
 
 class JaxReplicates(Replicates):
-    def __init__(self, model: Model, data: Array, data_sets: "DataSets") -> None:
+    def __init__(self, model: Model, data: Array, data_sets: DataSets) -> None:
         super().__init__(model, data)
         self._data_sets = data_sets
 

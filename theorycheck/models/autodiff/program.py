@@ -4,7 +4,7 @@ Compiling costs more than a small study does. So one loop of variable length ser
 a block of replicates and E L alike, and the arrays that the function closes over are arguments of that loop.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from hashlib import sha256
@@ -13,10 +13,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.extend.core import subjaxprs
 
 from theorycheck.arrays import Array
 from theorycheck.errors import InputError
-from theorycheck.models.autodiff.compiled import OPTIONS, double_precision, with_own_arrays
+from theorycheck.models.autodiff.compiled import double_precision, with_own_arrays
 from theorycheck.models.autodiff.density import derivative_of
 from theorycheck.models.autodiff.layout import Layout
 
@@ -38,7 +39,7 @@ class Program:
             evaluate = partial(_evaluate, traced.jaxpr)
             text = jax.jit(jax.value_and_grad(evaluate)).lower(*shapes, self.constants).as_text()
         # What a Python callback does is not in the text.
-        key = object() if "callback" in text else sha256(text.encode()).digest()
+        key = object() if "callback" in text else sha256(b"".join([text.encode(), *_inner_constants(traced)])).digest()
         lanes = LANES if sum(each.size for each in self.constants) >= LANES * layout.size else 1
         self.loops = _loops(_Source(key, lanes, evaluate))
 
@@ -91,6 +92,13 @@ def _traced(function: Callable[[Any, Any], Any], shapes: list[Any]) -> Any:
     return traced
 
 
+def _inner_constants(jaxpr: Any) -> Iterator[bytes]:
+    """Those that a jitted helper closes over. They are compiled into the loop, but left out of its text."""
+    for inner in subjaxprs(jaxpr):
+        yield from (np.asarray(each).tobytes() for each in inner.consts)
+        yield from _inner_constants(inner)
+
+
 def _evaluate(jaxpr: Any, point: Any, packed: Any, constants: list[Any]) -> Any:
     return jax.core.eval_jaxpr(jaxpr, constants, point, packed)[0]
 
@@ -112,7 +120,7 @@ def _loops(source: _Source) -> list[Callable[..., Array]]:
         return jnp.stack(jax.jvp(lambda at: derivative_of(source.function, 3)(at, step, *data), (point,), (step,)))
 
     def compiled(derivative: Callable[..., Any]) -> Callable[..., Array]:
-        loop = jax.jit(partial(_loop, derivative, source.lanes), compiler_options=OPTIONS)
+        loop = jax.jit(partial(_loop, derivative, source.lanes))
         return lambda *arguments: np.asarray(loop(*arguments))
 
     lower, higher = [compiled(derivative_of(source.function, order)) for order in range(3)], compiled(third_and_fourth)

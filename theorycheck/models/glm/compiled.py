@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from math import factorial, log
-from typing import TypeVar
 
 import numba
 import numpy as np
@@ -24,10 +23,10 @@ TAYLOR = tuple(2.0 ** (-SQUARINGS * order) / factorial(order) for order in range
 LARGEST_EXPONENT = 700.0  # exp overflows at 709.8
 LANES = 128  # draws that go through the rows together
 
-Result = TypeVar("Result")
 
-
-def jit(loop: Callable[..., Result], fastmath: Iterable[str] = ("contract", "reassoc")) -> Callable[..., Result]:
+def jit[Result](
+    loop: Callable[..., Result], fastmath: Iterable[str] = ("contract", "reassoc")
+) -> Callable[..., Result]:
     function = numba.njit(fastmath=set(fastmath), error_model="numpy")(loop)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         function.enable_caching()

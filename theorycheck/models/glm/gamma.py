@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy
 from scipy import sparse, special
+lazy from scipy.optimize import linprog
 
 from theorycheck.arrays import Array, require
 from theorycheck.errors import InputError
@@ -71,8 +72,6 @@ def positive_start(guess: Array, design: Array, offset: Array, level: float) -> 
     """`guess` if its predictors are positive; else the point whose least predictor is largest, up to `level`."""
     if (design @ guess + offset > 0).all():
         return guess
-    from scipy.optimize import linprog  # slow to import, and seldom needed
-
     rows = sparse.csr_array(design)
     sizes = abs(rows).max(axis=0).toarray().ravel()
     units = level / np.where(sizes > 0, sizes, 1.0)

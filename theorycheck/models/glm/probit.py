@@ -71,11 +71,11 @@ class Probit(RowModel):
     ) -> None:
         super().__init__(X, Binomial(1.0), repeats, offset, names)
 
-    def log_likelihood(self, data: ArrayLike) -> "ProbitLogLikelihood":
+    def log_likelihood(self, data: ArrayLike) -> ProbitLogLikelihood:
         successes = self.checked(data)
         return ProbitLogLikelihood(self, successes, self.repeats - successes)
 
-    def expected_log_likelihood(self, truth: Truth) -> "ProbitLogLikelihood":
+    def expected_log_likelihood(self, truth: Truth) -> ProbitLogLikelihood:
         eta = self.predictor(self._parameter_of(truth))
         return ProbitLogLikelihood(self, self.repeats * special.ndtr(eta), self.repeats * special.ndtr(-eta))
 
@@ -103,7 +103,7 @@ class ProbitLogLikelihood(SmoothLogDensity):
 
     def __init__(self, model: Probit, successes: Array, failures: Array) -> None:
         self.model, self.data = model, successes
-        sides, rows = np.nonzero([successes, failures])
+        sides, rows = np.nonzero(np.stack([successes, failures]))
         signs, counts = 1.0 - 2 * sides, np.array([successes, failures])[sides, rows]
         self._loss = RowSum(ProbitLoss(), signs[:, None] * model.X[rows], signs * model.offset[rows], counts)
 

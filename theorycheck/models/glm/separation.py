@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+lazy from scipy.optimize import linprog
 
 from theorycheck.arrays import Array
 
@@ -11,8 +12,6 @@ def separating_direction(design: Array, sides: Array) -> Array | None:
 
     A row's side is +1 if its response is the largest possible, -1 if the smallest, and otherwise 0: it must stay put.
     """
-    from scipy.optimize import linprog  # slow to import, and seldom needed
-
     if not sides.any():
         return None
     rows = sparse.csr_array(design)

@@ -38,7 +38,7 @@ class EllipticMap(ForwardMap):
 
         return np.where(inside, equation.measure(solution.states), np.nan), pull_back
 
-    def expand(self, point: Array) -> "_Expansion":
+    def expand(self, point: Array) -> _Expansion:
         if not _in_domain(point @ self.basis):
             raise InputError(f"the logarithm of the coefficient must stay between -{LARGEST_LOG:g} and {LARGEST_LOG:g}")
         return _Expansion(self, point)

@@ -4,15 +4,12 @@ K is affine in the coefficient c. Write K'(d) for the change in K when d is adde
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.models.inverse.banded import Cholesky
-
-if TYPE_CHECKING:
-    from theorycheck.models.inverse.elements import Elements, Form
+lazy from theorycheck.models.inverse.elements import Elements, Form
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +23,8 @@ class Solution:
 class Equation:
     """One equation with one or more loads, and what is measured of its solutions."""
 
-    elements: "Elements"
-    form: "Form"  # K'
+    elements: Elements
+    form: Form  # K'
     known_part: Array | float  # K(0)
     loads: Array  # [load, node]
     free: Array  # false at the nodes where u is prescribed

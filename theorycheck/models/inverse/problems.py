@@ -23,18 +23,18 @@ if TYPE_CHECKING:
 SIDE_CONTRASTS = np.array([[1, -1, 0, 0], [0, 0, 1, -1], [1, 1, -1, -1]]) / np.sqrt([[2], [2], [4]])
 
 
-def schrodinger(elements: "Elements", frequency: int) -> Equation:
+def schrodinger(elements: Elements, frequency: int) -> Equation:
     """Δu/2 = c u, with u = 1 on the boundary. The potential c is seen through u, inside the square."""
     laplacian = elements.stiffness.matrices(np.full((1, elements.places.shape[1]), 1 / 2))
     return _seen_inside(elements, frequency, elements.mass, laplacian, source=0.0, on_boundary=1.0)
 
 
-def darcy(elements: "Elements", frequency: int) -> Equation:
+def darcy(elements: Elements, frequency: int) -> Equation:
     """-∇·(c ∇u) = 1, with u = 0 on the boundary. The diffusion coefficient c is seen through u, inside the square."""
     return _seen_inside(elements, frequency, elements.stiffness, 0.0, source=1.0, on_boundary=0.0)
 
 
-def calderon(elements: "Elements", frequency: int) -> Equation:
+def calderon(elements: Elements, frequency: int) -> Equation:
     """∇·(c ∇u) = 0, with a given current c ∂u/∂ν. The conductivity c is seen through u on the boundary alone.
 
     The measurements are the matrix of the Neumann-to-Dirichlet map. It is symmetric, so each entry off the diagonal is
@@ -48,7 +48,7 @@ def calderon(elements: "Elements", frequency: int) -> Equation:
     return Equation(elements, elements.stiffness, 0.0, currents, free, 0.0, currents, (loads, sensors), gains)
 
 
-PROBLEMS: dict[str, Callable[["Elements", int], Equation]] = {
+PROBLEMS: dict[str, Callable[[Elements, int], Equation]] = {
     "schrodinger": schrodinger,
     "darcy": darcy,
     "calderon": calderon,
@@ -93,7 +93,7 @@ def boundary_currents(frequency: int, places: Array) -> Array:
 
 
 def _seen_inside(
-    elements: "Elements", frequency: int, form: "Form", known_part: Array | float, *, source: float, on_boundary: float
+    elements: Elements, frequency: int, form: Form, known_part: Array | float, *, source: float, on_boundary: float
 ) -> Equation:
     interior = elements.interior
     sensors = interior.integrate(sines(frequency, interior.places))

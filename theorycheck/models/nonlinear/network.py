@@ -67,7 +67,7 @@ class Network(ForwardMap):
 
         return self.output(units, hidden), pull_back
 
-    def expand(self, point: Array) -> "_Expansion":
+    def expand(self, point: Array) -> _Expansion:
         return _Expansion(self, self.units(point))
 
 

@@ -52,10 +52,10 @@ class NonlinearRegression(Model):
         noise = np.random.default_rng(rng).standard_normal((replicates, self.forward.measurements))
         return self.mean_data(truth) + np.sqrt(truth.overdispersion / self.sample_size) * noise
 
-    def log_likelihood(self, data: ArrayLike) -> "LeastSquares":
+    def log_likelihood(self, data: ArrayLike) -> LeastSquares:
         return LeastSquares(self, self.checked(data))
 
-    def expected_log_likelihood(self, truth: Truth) -> "LeastSquares":
+    def expected_log_likelihood(self, truth: Truth) -> LeastSquares:
         return LeastSquares(self, self.mean_data(truth))
 
     def score_law(self, truth: Truth, point: Array) -> NormalScore:
@@ -66,7 +66,7 @@ class NonlinearRegression(Model):
     def initial_guess(self, data: Array) -> Array:
         return self.forward.start
 
-    def replicates(self, data: Array) -> "_Replicates":
+    def replicates(self, data: Array) -> _Replicates:
         return _Replicates(self, data)
 
 

@@ -111,7 +111,10 @@ def _series(points: pd.DataFrame, panel: Panel, axes: tuple[str, ...]) -> dict[s
     columns = [each for each in dict.fromkeys(columns) if each == panel.series or points[each].nunique() > 1]
     if not columns:
         return {"": points}
-    return {", ".join(map(_label, columns, values)): rows for values, rows in points.groupby(columns, dropna=False)}
+    return {
+        ", ".join(map(_label, columns, values, strict=True)): rows
+        for values, rows in points.groupby(columns, dropna=False)
+    }
 
 
 def _is_constant(points: pd.DataFrame, column: str, within: str) -> bool:

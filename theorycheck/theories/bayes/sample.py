@@ -124,13 +124,13 @@ class Sample(Batch):
         return {name: np.array([row.get(name, np.nan) for row in rows]) for name in names}
 
     @cached_property
-    def first(self) -> "MeasuredPosterior | None":
+    def first(self) -> MeasuredPosterior | None:
         """A posterior costs far more than a fit and varies far less, so each block measures one. None if it failed."""
         if self.estimator.failure(0):
             return None
         return MeasuredPosterior(self.estimator.posterior(0), self.draws, self.stream("laplace"))
 
-    def of_first(self, measure: Callable[["MeasuredPosterior"], Columns], count: int | None = 1) -> Columns:
+    def of_first(self, measure: Callable[[MeasuredPosterior], Columns], count: int | None = 1) -> Columns:
         """The table of a claim that needs the first posterior. If that fit failed, so have all `count` rows."""
         if self.first is None:
             return self.rows(count, status=self.estimator.failure(0) or OK)

@@ -112,7 +112,7 @@ def _judge_tails(tails: list[tuple[Cell, float, Estimate]]) -> Judgement:
     )
 
 
-def _exceeds(rows: pd.DataFrame, x: float, errors: float) -> "pd.Series[bool]":
+def _exceeds(rows: pd.DataFrame, x: float, errors: float) -> pd.Series[bool]:
     """With tr B and ‖B‖ moved by so many of their errors."""
     trace, norm = (
         np.maximum(rows[name] + errors * rows.get(f"{name}_error", 0.0), 0) for name in ("score_trace", "score_norm")

@@ -25,7 +25,7 @@ def is_quadratic(rows: pd.DataFrame) -> bool:
     return bool(len(known) and Formula(QUADRATIC)(known).all())
 
 
-def zero_distance(table: pd.DataFrame, distances: "pd.Series[float]") -> Judgement:
+def zero_distance(table: pd.DataFrame, distances: pd.Series[float]) -> Judgement:
     """For a distance between laws that a quadratic log-likelihood makes zero."""
     floor = resolution(table, OF_A_DISTANCE)
     return judge_zero((cell.axes, distances[cell.rows.index].abs().max(), floor) for cell in cells(table))

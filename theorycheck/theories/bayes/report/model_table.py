@@ -25,7 +25,7 @@ class ModelTable:
     premises = definitions.CONDITIONS
 
     @classmethod
-    def of(cls, study: Study) -> "ModelTable":
+    def of(cls, study: Study) -> ModelTable:
         claims = [claim for claim in CORE_CLAIMS if claim in study.theorems.claims]
         return cls(claims, [run for run in study.theorems.runs if set(claims) & set(run.experiment.claims)])
 

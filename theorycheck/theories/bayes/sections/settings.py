@@ -25,7 +25,7 @@ class Settings(Section):
     def _of_its_family(cls, table: Any) -> ModelSection:
         return model_section(table)
 
-    def at(self, cell: Axes) -> "Settings":
+    def at(self, cell: Axes) -> Settings:
         """With those that the cell sets."""
         changes = tuple((axis, value) for axis, value in cell.items() if is_setting(axis) and "options." not in axis)
         if changes not in self._changed:
@@ -37,7 +37,7 @@ class Settings(Section):
         return self._changed[changes]
 
     @cached_property
-    def _changed(self) -> dict[object, "Settings"]:
+    def _changed(self) -> dict[object, Settings]:
         return {}
 
 

@@ -1,13 +1,12 @@
 """The table [model] of a user's own model, whose family is "module:factory"."""
 
 from functools import lru_cache
-from inspect import signature
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, JsonValue
 
-from theorycheck.engine.config.user_code import load
+from theorycheck.engine.config.user_code import load, signature_of
 from theorycheck.engine.run.failures import attempt
 from theorycheck.errors import InputError
 from theorycheck.models.protocols import Model, Truth
@@ -43,7 +42,7 @@ class UserSection(ModelSection):
     def _from_factory(self, n: int, p: int, rng: np.random.Generator) -> tuple[Model, Truth]:
         factory = load(self.family)
         try:
-            signature(factory).bind(n, p, rng, **self.arguments)
+            signature_of(factory).bind(n, p, rng, **self.arguments)
         except TypeError as error:
             raise InputError(f"{self.family} cannot be called with n, p, rng and these arguments: {error}") from None
         built: Any = factory(n, p, rng, **self.arguments)

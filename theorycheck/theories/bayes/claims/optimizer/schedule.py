@@ -1,6 +1,6 @@
 """What the claims about the weighted optimizer share."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import numpy as np
 from pydantic import AfterValidator, Field
@@ -20,7 +20,7 @@ def _has_a_slope(draws: tuple[int, ...]) -> tuple[int, ...]:
     return draws
 
 
-DrawCounts: TypeAlias = Annotated[tuple[Annotated[int, Field(ge=16)], ...], AfterValidator(_has_a_slope)]
+type DrawCounts = Annotated[tuple[Annotated[int, Field(ge=16)], ...], AfterValidator(_has_a_slope)]
 
 
 class ScheduleClaim(Claim):
