@@ -14,11 +14,7 @@ LEVEL = 0.05  # of the exact binomial tests, for all statements together
 
 
 def verdicts(number, seeds):
-    study = STUDIES[number]
-    claims = {f"claim-{place}": each.claim for place, each in enumerate(study.statements)}
-    experiment = tc.Experiment(
-        simulate=study.simulate, grid=study.grid, claims=claims, replicates=study.replicates, block_size=512
-    )
+    experiment = STUDIES[number].experiment()
     return [
         [each.verdict for each in tc.run(experiment, seed=seed, jobs=1).runs[0].findings.values()] for seed in seeds
     ]

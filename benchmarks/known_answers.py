@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special, stats
 
-from theorycheck import Bound, Law, Limit, Rate
+from theorycheck import Bound, Experiment, Law, Limit, Rate
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,12 @@ class Study:
     grid: dict
     replicates: int
     statements: list[Statement]
+
+    def experiment(self):
+        claims = {f"claim-{place}": each.claim for place, each in enumerate(self.statements)}
+        return Experiment(
+            simulate=self.simulate, grid=self.grid, claims=claims, replicates=self.replicates, block_size=512
+        )
 
 
 STUDIES = []

@@ -1,4 +1,5 @@
 import json
+import math
 
 import pytest
 from click.testing import CliRunner
@@ -31,6 +32,23 @@ def test_a_moved_exponent_is_listed_though_the_verdict_stands(small, stored, ver
     result = CliRunner().invoke(main, ["compare", str(stored[1]), without_skew])
     assert result.exit_code == 1
     assert "exponent n" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("change", "status"), [(lambda x, u: x, 0), (lambda x, u: 50 * x, 1), (lambda x, u: x if u > 0.3 else -math.inf, 1)]
+)
+def test_a_level_that_is_tiny_and_negative_or_turns_infinite_has_moved(change, status, verdicts_of):
+    def study(change, seed):
+        def simulate(n, rng):
+            return change(rng.normal(-1e-7, 1e-8), rng.random())
+
+        claims = [tc.Bound("value", 1, statistic="mean")]
+        return tc.run(
+            tc.Experiment(simulate=simulate, grid={"n": [1]}, claims=claims, replicates=200), seed=seed, jobs=1
+        )
+
+    folders = verdicts_of(study(lambda x, u: x, 0), "old"), verdicts_of(study(change, 1), "new")
+    assert CliRunner().invoke(main, ["compare", *folders]).exit_code == status
 
 
 def test_a_changed_or_vanished_verdict_is_listed_and_a_new_one_is_not(small, stored, verdicts_of):

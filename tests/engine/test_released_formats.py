@@ -72,16 +72,21 @@ def test_a_run_into_a_folder_of_version_1_leaves_its_results_whole(tmp_path):
     assert tc.load_results(out).runs[0].provenance == after.runs[0].provenance != before.runs[0].provenance
 
 
-def test_version_2_opens_whole_with_paths_a_users_claim_and_no_model():
-    folder = FORMAT_1.with_name("format_2_varied")
+@pytest.mark.parametrize(("name", "runs"), [("format_2_varied", 3), ("format_3_varied", 2)])
+def test_a_version_opens_whole_with_a_users_code_and_with_no_model(name, runs):
+    folder = FORMAT_1.with_name(name)
     study = tc.load_results(folder)
     stored = json.loads((folder / "verdicts.json").read_text())["verdicts"]
     assert [(each["claim"], each["verdict"]) for each in study.records] == [(e["claim"], e["verdict"]) for e in stored]
-    assert len(study.runs) == 3
+    assert len(study.runs) == runs
     for run in study.runs:
         for path in folder.glob(f"results/{run.experiment.name}-*/*.csv"):
-            on_disk = pd.read_csv(path)
+            on_disk = pd.read_csv(path).replace("'=a", "=a")
             pd.testing.assert_frame_equal(run.tables[path.stem][list(on_disk)], on_disk, check_exact=True)
+
+
+def test_version_2_gains_c_as_an_axis():
+    study = tc.load_results(FORMAT_1.with_name("format_2_varied"))
     assert list(study.table("wilks-law"))[:5] == ["experiment", "n", "p", "c", "block"]
 
 

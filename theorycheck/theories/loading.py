@@ -114,8 +114,13 @@ def claim_text(name: str) -> str:
     >>> tc.claim_text("fisher").splitlines()[:2]
     ['[claims.fisher]', 'kind = "rate"']
     """
-    table = load_claim(name).model_dump(mode="json", exclude={"name"}, exclude_defaults=True)
-    return tomli_w.dumps({"claims": {name: {"kind": load_claim(name).kind, **table}}}, multiline_strings=True)
+    claim = load_claim(name)
+    table: dict[str, Any] = {"kind": claim.kind} | claim.model_dump(
+        mode="json", exclude={"name"}, exclude_defaults=True
+    )
+    for entry, panel in zip(table.get("figure", ()), claim.figure, strict=True):
+        entry["kind"] = panel.kind  # a default of its class, but what tells the classes apart
+    return tomli_w.dumps({"claims": {name: table}}, multiline_strings=True)
 
 
 def chapters_for(experiments: Iterable[Experiment]) -> Chapters:
