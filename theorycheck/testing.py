@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from theorycheck.api import run
 from theorycheck.engine.cells import DREW, Axes, cells, describe
+from theorycheck.engine.claims.asymptotics import directions_of
 from theorycheck.engine.claims.rate import Rate
 from theorycheck.engine.columns import CONDITIONS
 from theorycheck.engine.config.experiment import Experiment, ProfileName
@@ -20,7 +21,16 @@ from theorycheck.engine.config.section import under_key
 from theorycheck.engine.config.user_code import arguments_for
 from theorycheck.engine.findings.conclusion import conclude
 from theorycheck.engine.findings.finding import Finding
-from theorycheck.engine.functions import RETURNED, SINGLE, FunctionSimulator, ReturnedValues, Row, as_row, state_of
+from theorycheck.engine.functions import (
+    RETURNED,
+    SINGLE,
+    FunctionSimulator,
+    ReturnedValues,
+    Row,
+    as_row,
+    refuse_floats_for_integers,
+    state_of,
+)
 from theorycheck.errors import InputError
 from theorycheck.stats.estimate import error_rate
 from theorycheck.stats.sequential import looks
@@ -103,6 +113,8 @@ def assert_rate(
     rate = _as_formula(grid, exponent, formula, log_power)
     claim = Rate(column, rate, "upper" if one_sided else "both", statistic, tolerance, along=along)
     claim.check_grid(grid, ())
+    for axis in set(exponent) - set(directions_of(claim.along)) if along and isinstance(exponent, Mapping) else ():
+        raise InputError(f"exponent: {axis} is not in along, so its power would not be tested")
     simulator = FunctionSimulator(function, claim.mentions())
 
     streams = np.random.default_rng(seed).spawn(len(grid.cells))
@@ -145,7 +157,11 @@ class _Draws:
 
     def __init__(self, simulator: FunctionSimulator, cell: Axes, rng: np.random.Generator) -> None:
         self.function, self.cell, self.rng, self.start = simulator.function, cell, rng, state_of(rng)
-        again, self.rows = self._call(deepcopy(rng), 1), self._call(rng, 1)
+        try:
+            again, self.rows = self._call(deepcopy(rng), 1), self._call(rng, 1)
+        except TypeError:
+            refuse_floats_for_integers(self.function, cell, rng)
+            raise
         simulator.check_repeats(cell, zip(self.rows, again, strict=True))
 
     @property

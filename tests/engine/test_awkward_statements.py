@@ -1,5 +1,6 @@
 """Statements on which a plain t interval or a plain fit of slopes gives a confident wrong verdict."""
 
+import math
 from collections import Counter
 
 import numpy as np
@@ -72,6 +73,41 @@ def test_a_failure_may_be_the_violation_but_cannot_move_a_probability_far():
     assert judged(overflowing, ONE, tc.Bound("value", 0.5), 2000).verdict == "violated"
 
 
+@pytest.mark.parametrize(
+    ("simulate", "grid", "claim", "wrong"),
+    [
+        (lambda n, rng: rng.random() < 1 / n, {"n": [10, 10_000]}, tc.Limit("n * value", 1, 0.2), "violated"),
+        (lambda n, rng: n * (rng.random() < 1 / n), {"n": [100, 10_000]}, tc.Limit("value", 1, 0.2), "violated"),
+        (lambda n, rng: rng.normal(), ONE, tc.Bound("mean(1000 * (value > 3.1))", 0.1), "holds"),
+        (lambda n, rng: math.exp(1000) if rng.random() < 0.02 else 0, ONE, mean_at_most(0.1), "holds"),
+    ],
+)
+def test_a_column_of_zeros_may_hide_more_than_a_one(simulate, grid, claim, wrong):
+    assert not tally(simulate, grid, claim, seeds=8)[wrong]
+
+
+def test_a_denominator_that_may_be_zero_leaves_a_ratio_open():
+    def simulate(n, rng):
+        return {"a": rng.normal(5, 0.1), "b": rng.normal(0.05)}
+
+    assert tally(simulate, ONE, tc.Bound("mean(a) / mean(b)", 90), 50)["holds"] <= 2
+    assert tally(simulate, ONE, tc.Bound("a", "b", statistic="mean"), 400) == {"violated": 20}
+
+
+def test_one_infinite_value_makes_a_mean_infinite():
+    assert judged(lambda n, rng: np.inf if rng.random() < 0.1 else 0.5, ONE, mean_at_most(5)).verdict == "violated"
+
+
+def test_a_clipped_column_has_no_tail():
+    claim = tc.Bound("mean(min(value, 1))", 0.5)
+    assert judged(lambda k, rng: rng.random() ** 20, {"k": [1, 2, 3, 4]}, claim, 200).verdict == "holds"
+
+
+def test_a_probability_too_small_to_show_says_what_it_would_take():
+    finding = judged(lambda n, rng: rng.random(), ONE, tc.Bound("value", 1, probability="1 - 1e-6"))
+    assert "only one in 1,000,000 is allowed" in finding.reason
+
+
 # Rates
 
 
@@ -79,6 +115,7 @@ def test_a_failure_may_be_the_violation_but_cannot_move_a_probability_far():
     ("simulate", "grid", "formula", "replicates"),
     [
         (lambda p, rng: special.ndtri(rng.random() ** (1 / p)), {"p": [4, 16, 64, 256]}, "sqrt(2 * log(p))", 5000),
+        (lambda n, rng: rng.chisquare(20) / (n + 30), {"n": [10, 20, 40, 80]}, "1 / n", 500),
         (lambda n, rng: 1 / (n + 1), {"n": [2, 10, 50]}, "1 / n", 8),
         (lambda n, rng: rng.chisquare(n - 1) / n, {"n": [3, 6, 12]}, 1, 20_000),
     ],
@@ -101,6 +138,52 @@ def test_a_region_is_judged_along_its_edges(formula, verdict):
     assert judged(lambda n, p, rng: p / n, {"n": [16, 128, 1024], "p": [4, 32, 256]}, claim, 8).verdict == verdict
 
 
+SQUARE = {"n": [16, 64, 256], "p": [4, 16, 64]}
+
+
+@pytest.mark.parametrize("where", ["p / n <= 1", "1 <= p <= n", "n - p >= 0", "not p > n", "n - p > 1"])
+def test_a_region_may_be_spelt_in_any_way_and_in_the_grid(where):
+    claim = tc.Rate("value", "sqrt(p / n)", side="upper")
+    assert judged(lambda n, p, rng: p / n, SQUARE, claim.replace(where=where), 8).verdict == "holds"
+    assert judged(lambda n, p, rng: p / n, SQUARE | {"where": where}, claim, 8).verdict == "holds"
+
+
+def test_a_rate_that_is_past_its_formula_does_not_hold_for_want_of_cells_on_an_edge():
+    claim, grid = tc.Rate("value", "sqrt(p / n)", side="upper", where="p <= n"), {"n": [10**4, 10**6], "p": [4, 64]}
+    assert "Add cells near that edge" in judged(lambda n, p, rng: p**3 / n, grid, claim, 8).reason
+
+
+@pytest.mark.parametrize(
+    ("simulate", "formula", "side", "verdict"),
+    [
+        (lambda n, p, rng: n**-0.5, "1 / sqrt(n) + p / n", "upper", "holds"),
+        (lambda n, p, rng: p / n, "max(sqrt(p / n), p / n)", "upper", "holds"),
+        (lambda n, p, rng: 2 * (p / n) ** 0.5 + p / n, "sqrt(p / n + p**2 / n**2)", "upper", "holds"),
+        (lambda n, p, rng: p * n**-0.5, "p * (1 / sqrt(n) + 30 / n)", "both", "holds"),
+        (lambda n, p, rng: p / n, "p / (n + 30)", "both", "holds"),
+        (lambda n, p, rng: n**-0.5, "min(1 / sqrt(n), p / n)", "lower", "holds"),
+        (lambda n, p, rng: n**-0.5, "1 / sqrt(n) + p / n", "both", "violated"),
+        (lambda n, p, rng: p**2 / n, "1 / sqrt(n) + p / n", "upper", "violated"),
+        # Each axis by itself passes it. It fails along p = √n, where the two terms meet.
+        (lambda n, p, rng: p**0.9 / n**0.6, "1 / sqrt(n) + p / n", "upper", "violated"),
+    ],
+)
+def test_a_sum_is_judged_by_its_leading_terms(simulate, formula, side, verdict):
+    assert judged(simulate, SQUARE, tc.Rate("value", formula, side), 8).verdict == verdict
+
+
+def test_an_axis_that_hardly_varies_shows_no_rate():
+    claim = tc.Rate("value", "1 / (1 - rho)", along="rho")
+    assert (
+        "make the distance" in judged(lambda rho, rng: 1 / (1 - rho**2), {"rho": [0.9, 0.99, 0.999]}, claim, 8).reason
+    )
+
+
+def test_a_list_names_the_cell_of_the_part_that_fails():
+    finding = judged(lambda n, rng: {"a": n**-1.01, "b": 1}, {"n": [10, 1000]}, tc.Rate(["a", "b"], "1 / n"), 8)
+    assert (finding.verdict, finding.worst_cell, finding.constant) == ("violated", {"n": 1000}, 1000)
+
+
 def test_an_axis_that_starts_at_zero_is_tested():
     grid = {"n": [10, 1000], "p": [0, 10, 100]}
     assert judged(lambda n, p, rng: (1 + p) ** 3 / n, grid, tc.Rate("value", "(1 + p) / n"), 8).verdict == "violated"
@@ -109,6 +192,8 @@ def test_an_axis_that_starts_at_zero_is_tested():
 def test_an_exponent_for_an_axis_with_one_value_is_refused():
     with pytest.raises(tc.InputError, match="p"):
         assert_rate(lambda n, p, rng: p**3 / n, {"n": [10, 100], "p": [4]}, exponent={"n": -1, "p": 1})
+    with pytest.raises(tc.InputError, match="p is not in along"):
+        assert_rate(lambda n, p, rng: p**3 / n, SQUARE, exponent={"n": -1, "p": 1}, along="n")
 
 
 @pytest.mark.parametrize(("formula", "verdict"), [("-1 / n", "holds"), ("-1 / sqrt(n)", "violated")])
@@ -227,6 +312,11 @@ def test_sizes_typed_as_floats_stop_the_run_with_one_line(sizes):
     assert (
         judged(lambda n, rng: isinstance(n, float), {"n": sizes}, tc.Bound("value", 1, side="lower")).verdict == "holds"
     )
+
+
+def test_assert_rate_names_such_sizes_too():
+    with pytest.raises(tc.InputError, match="write integers"):
+        assert_rate(lambda n, rng: rng.normal(size=n).mean() ** 2, [1e1, 1e2], exponent=-1)
 
 
 def test_a_verdict_names_its_worst_cell():

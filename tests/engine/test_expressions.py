@@ -54,6 +54,10 @@ def test_a_condition_on_columns_selects_replicates_and_gives_their_share():
     assert f"on {(study.table('claim').b.abs() <= 1).mean():.1%} of the replicates" in study.records[0]["measured"]
 
 
+def test_a_cell_in_which_no_replicate_is_selected_is_named():
+    assert "none selected at n = 1,000" in run(tc.Limit("b", 0, 0.5, where="a > 0.05")).records[0]["measured"]
+
+
 @pytest.mark.parametrize(
     ("conditions", "state"),
     [
@@ -77,6 +81,7 @@ def test_a_premise_files_the_verdict_and_leaves_it_alone(conditions, state):
         (lambda: tc.Rate("a", "1 / n", along="m"), "along: .*'m'"),
         (lambda: tc.Rate("a", "1 / n", along="n -> 3"), "along: must be an axis"),
         (lambda: tc.Rate(["a", "b"], [1, 2, 3]), "one entry for each"),
+        (lambda: tc.Rate("a", "1 / n", premises=[tc.Premise("A", "slope(a, b) < 1")]), "unknown axis 'b'"),
         (lambda: tc.Bound("quantile(a, 2)", 1), "quantile"),
     ],
 )

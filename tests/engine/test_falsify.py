@@ -60,8 +60,33 @@ def test_labels_are_searched_and_cells_that_raise_are_counted():
     found = tc.falsify(
         experiment(level, tc.Bound("value", 1), a=[0.5], kind=["low", "high"]), {"a": (0.0, 1.0)}, budget=40, jobs=1
     )
-    assert (found.cell["kind"], found.verdict) == ("high", "holds")
+    assert (found.cell["kind"], found.verdict) == ("high", "inconclusive")
+    assert "too small" in found.finding.reason
     assert found.searched.ratio.isna().equals(found.searched.a < 0.3)
+
+
+@pytest.mark.parametrize(
+    ("simulate", "claim"),
+    [
+        (lambda n, a, rng: 2 if a < 0.7 else -1, tc.Bound("value", 1, side="lower")),
+        (lambda n, a, rng: 0.5, tc.Bound("value", "1 - 2 * (a > 0.7)")),
+        (lambda n, a, rng: n ** -(1.0 + (a > 0.8)), tc.Rate("value", "1 / n", side="lower", along="n")),
+        (lambda n, a, rng: n ** -(1.0 + (a > 0.8)), tc.Rate("value", "1 / n", along="n")),
+        (
+            lambda n, a, rng: {"x": 1 / n, "y": 1 if a > 0.8 else 1 / n},
+            tc.Rate(["x", "y"], "1 / n", "upper", along="n"),
+        ),
+    ],
+)
+def test_a_failure_is_found_on_either_side_and_where_there_is_no_ratio(simulate, claim):
+    found = tc.falsify(experiment(simulate, claim, n=[10, 100], a=[0.5]), {"a": (0.0, 1.0)}, budget=20, jobs=1)
+    assert (found.verdict, found.cell["a"] > 0.7) == ("violated", True)
+
+
+def test_a_rate_is_confirmed_in_the_corner_of_its_region():
+    claim = tc.Rate("value", "p / n", side="upper", where="p <= n")
+    base = experiment(lambda n, p, rng: p**2 / n, claim, n=[10, 100], p=[2])
+    assert tc.falsify(base, {"n": (10, 1000), "p": (2, 1000)}, budget=40, jobs=1).verdict == "violated"
 
 
 def test_the_printed_file_repeats_the_confirmation(small_file, tmp_path):

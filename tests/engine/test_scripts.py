@@ -1,9 +1,12 @@
 """A simulator in a user's script, which is edited and run again into the same folder."""
 
+import importlib
 import json
 import subprocess
 
 import pytest
+
+from theorycheck.engine.run.fingerprint import fingerprint
 
 HELPER = "def rare():\n    return 0.5\n"
 SCRIPT = """
@@ -65,3 +68,36 @@ def test_of_its_own_script_only_what_it_uses_counts(run):
     verdict, log = run(edited.replace("1024", "2048"))
     assert (verdict, "Reusing 64 of 192 blocks" in log) == ("violated", True)
     assert "Reusing" not in run(script.replace("SCALE = 1.0", "SCALE = 0.999"))[1]
+
+
+DISPATCH = "from functools import singledispatch\nf = singledispatch(lambda u: 1)\nf.register(float, lambda u: VALUE)"
+DECORATOR = """import functools
+class Decorator:
+    def __init__(self, inner): functools.update_wrapper(self, inner)
+    def __call__(self, u): return VALUE
+f = Decorator(lambda u: 1)"""
+
+
+@pytest.mark.parametrize(
+    ("script", "call", "files"),
+    [
+        ("import plain.helper", "plain.helper.f()", {"plain/helper.py": "def f(): return VALUE"}),
+        ("import mine.cfg\nmine.cfg.K = VALUE", "mine.cfg.K", {"mine/__init__.py": "", "mine/cfg.py": "K = 1"}),
+        ("import importlib", "importlib.import_module('by_text').K", {"by_text.py": "K = VALUE"}),
+        ("def f(): return VALUE", "globals()['f']()", {}),
+        (DISPATCH, "f(1.0)", {}),
+        (DECORATOR, "f(1.0)", {}),
+    ],
+)
+def test_the_digest_follows_whatever_the_simulator_can_reach(script, call, files, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def digest(value):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(text.replace("VALUE", value))
+        importlib.invalidate_caches()
+        exec(f"{script}\ndef simulate(): return {call}".replace("VALUE", value), names := {"__name__": "__main__"})
+        return fingerprint(names["simulate"])
+
+    assert digest("2") == digest("2") != digest("99")

@@ -33,6 +33,19 @@ def test_a_rate_written_by_hand_is_judged_as_the_shipped_one(small):
     assert (shipped["verdict"], changed["verdict"]) == ("holds", "violated")
 
 
+def test_a_shipped_claim_may_be_turned_on_another_column(small):
+    changed = tc.load_claim("fisher").replace(column="wilks_remainder", labels=(), figure=(), name="changed")
+    plain = tc.Rate("wilks_remainder", changed.formula, side="upper", where=changed.where)
+    first, second = tc.run(small.replace(claims=[changed, plain]), jobs=1).records
+    assert first["exponents"] == second["exponents"] != {}
+
+
+def test_a_grid_reaches_a_profile_that_has_inherited_its_own(small_file):
+    small_file.write_text(small_file.read_text() + "grid = { n = [4096, 8192], p = [2] }\n")
+    (child := small_file.with_name("child.toml")).write_text('extends = "small.toml"\ngrid.n = [512, 5120]\n')
+    assert [tuple(cell.values()) for cell in tc.load_experiment(child).grid_of("quick").cells] == [(512, 2), (5120, 2)]
+
+
 def test_a_file_extends_another_but_for_its_pins(small_file):
     child = small_file.with_name("child.toml")
     child.write_text(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.stats import qmc
 
 from theorycheck.arrays import Array
 from theorycheck.engine.cells import Value
+from theorycheck.engine.claims.base import Claim
 from theorycheck.engine.claims.evidence import Evidence
 from theorycheck.engine.claims.limit import Limit
 from theorycheck.engine.claims.rate import Rate
@@ -35,6 +37,7 @@ POPULATION = 10
 CONFIRMATION = 4, 32  # times the experiment's replicates: at first, and at most
 GROUPS = 8  # of blocks, for the error of the ratio
 LINE = 4  # values of each axis on which a rate or a limit is confirmed
+SIGNS = {"upper": (1,), "lower": (-1,), "both": (1, -1)}  # a rate fails where its ratio is largest, or least
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,7 +51,8 @@ class WorstCase:
     ratio, stderr
         Statistic/bound there, on fresh seeds, and its standard error.
     verdict, finding
-        The judgement of that last run.
+        The judgement of that last run. If the claim holds there, but failed replicates leave it open in another cell,
+        they are that cell's.
     experiment, toml
         An experiment that repeats it, and the same as a file.
     searched
@@ -89,6 +93,7 @@ class Search:
     workers: Workers
     jobs: int
     _ratios: dict[tuple[Value, ...], float] = field(default_factory=dict)
+    _suspects: dict[tuple[Value, ...], tuple[bool, int]] = field(default_factory=dict)  # violated? and the failures
     _obstacles: list[str] = field(default_factory=list)
 
     @classmethod
@@ -100,14 +105,32 @@ class Search:
         finalists = max(2, round(FINALISTS * budget))
         self._explore_and_refine(round(EXPLORED * budget), budget - finalists)
         searched = pd.DataFrame(list(self._ratios), columns=list(self.ranges)).assign(ratio=self._ratios.values())
-        best = sorted(
+        ranked = sorted(
             (cell for cell, ratio in self._ratios.items() if not np.isnan(ratio)), key=self._ratios.__getitem__
         )
-        if not best:
+        # A cell without a ratio may break the claim all the same, or hide that behind its failures.
+        suspects = [max(self._suspects, key=self._suspects.__getitem__)] if self._suspects else []
+        if not ranked and not any(is_violated for is_violated, _ in self._suspects.values()):
             raise InputError(f"{self.experiment.source}: no cell gave a statistic/bound: {self._obstacles[0]}")
-        # The largest of many noisy ratios is partly luck, so the best few are measured once more.
-        again = np.nan_to_num(self._measure(best[-finalists:], "second look"), nan=-np.inf)
-        return self._confirm(best[-finalists:][np.argmax(again)], false_alarm, searched)
+        signs = SIGNS[self._claim.side if isinstance(self._claim, Rate) else "upper"] if ranked else ()
+        cells = list(dict.fromkeys([*(self._leader(ranked[::sign][-finalists:], sign) for sign in signs), *suspects]))
+        found = []
+        for cell in cells:
+            found.append(self._confirm(cell, false_alarm / len(cells), searched))
+            if found[-1].verdict is Verdict.VIOLATED:
+                return found[-1]
+        last = next((each for each in found if each.verdict is not Verdict.HOLDS), found[0])
+        return replace(found[0], verdict=last.verdict, finding=last.finding)
+
+    @cached_property
+    def _claim(self) -> Claim:
+        (claim,) = self.experiment.workload(self.profile).claims.values()
+        return claim
+
+    def _leader(self, cells: Sequence[tuple[Value, ...]], sign: int) -> tuple[Value, ...]:
+        """The most extreme of many noisy ratios is partly luck, so the best few are measured once more."""
+        again = sign * np.array(self._measure(cells, "second look"))
+        return cells[int(np.argmax(np.nan_to_num(again, nan=-np.inf)))]
 
     def _explore_and_refine(self, explored: int, budget: int) -> None:
         """Sobol's points cover the ranges. Differential evolution then starts from the best, and from around it."""
@@ -134,7 +157,8 @@ class Search:
         new = [cell for cell in dict.fromkeys(cells) if cell not in self._ratios][: budget - len(self._ratios)]
         self._ratios.update(zip(new, self._measure(new, "search"), strict=True))
         ratios = np.array([self._ratios.get(cell, np.nan) for cell in cells])
-        return np.where(np.isnan(ratios), 1e100, -np.clip(ratios, -1e99, 1e99))
+        sign = SIGNS[self._claim.side][0] if isinstance(self._claim, Rate) else 1
+        return np.where(np.isnan(ratios), 1e100, -sign * np.clip(ratios, -1e99, 1e99))
 
     def _measure(self, cells: Sequence[tuple[Value, ...]], stage: str) -> list[float]:
         plans: dict[tuple[Value, ...], Plan] = {}
@@ -146,7 +170,11 @@ class Search:
                 self._obstacles.append(str(error).removeprefix(f"{self.experiment.source}: "))
         if not self._ratios:
             self._check(list(plans.values())[:1])
-        ratios = dict(zip(plans, map(self._ratio, carry_out(list(plans.values()), self.workers)), strict=True))
+        ratios = {}
+        for cell, run in zip(plans, carry_out(list(plans.values()), self.workers), strict=True):
+            ratios[cell], (finding,) = self._ratio(run), run.findings.values()
+            if finding.failures or (np.isnan(ratios[cell]) and finding.verdict is Verdict.VIOLATED):
+                self._suspects[cell] = finding.verdict is Verdict.VIOLATED, finding.failures
         return [ratios.get(cell, np.nan) for cell in cells]
 
     def _confirm(self, cell: tuple[Value, ...], false_alarm: float, searched: pd.DataFrame) -> WorstCase:
@@ -176,7 +204,7 @@ class Search:
 
     def _lines(self, cell: tuple[Value, ...]) -> dict[str, Any]:
         """No single cell can refute a rate or a limit. It is judged on lines through the cell, one along each axis."""
-        (claim,), grid = self.experiment.workload(self.profile).claims.values(), self.experiment.grid_of(self.profile)
+        claim, grid = self._claim, self.experiment.grid_of(self.profile)
         ends = {axis: _values(each)[:1] for axis, each in self.ranges.items()}
         searched = Grid({**grid.table, **ends, WHERE: None})
         moving = claim.asymptotic_axes(
@@ -197,7 +225,8 @@ class Search:
         lines: dict[str, Any] = {
             axis: list(dict.fromkeys([value, *_values(self.ranges[axis])])) for axis, value in own.items()
         }
-        if len(own) > 1:
+        # Through a corner of a region such lines leave it at once, so two axes then get all their combinations.
+        if len(own) > (2 if getattr(claim, "where", None) else 1):
             cross = " + ".join(f"({axis} != {value!r})" for axis, value in own.items()) + " <= 1"
             lines[WHERE] = f"{cross} and ({grid.table[WHERE]})" if WHERE in grid.table else cross
         return lines

@@ -1,6 +1,7 @@
 """A plain function as a simulator: it takes the axes by name and a generator, and returns numbers."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from numbers import Real
 from reprlib import repr as brief
@@ -86,7 +87,7 @@ class FunctionSimulator(Simulator):
         before, outcomes = state_of(rng), _calls(function, batch.cell, rng, batch.count)
         errors = {replicate: each for replicate, each in enumerate(outcomes) if isinstance(each, Exception)}
         if all(isinstance(each, TypeError) for each in outcomes):
-            _refuse_floats_for_integers(function, batch)
+            refuse_floats_for_integers(function, batch.cell, batch.stream("data"))
         rows = [{} if isinstance(each, Exception) else each for each in outcomes]
         if batch.index == 0:
             again = _calls(function, batch.cell, batch.stream("data"), min(batch.count, REPEATED))
@@ -162,16 +163,16 @@ def _other_randomness(cell: Axes) -> ConfigError:
     )
 
 
-def _refuse_floats_for_integers(function: Callable[..., Any], batch: Batch) -> None:
+def refuse_floats_for_integers(function: Callable[..., Any], cell: Axes, rng: np.random.Generator) -> None:
     """A size that was typed as 1e3 is a float, which numpy refuses as a shape."""
     whole = {
         axis: round(each)
-        for axis, each in batch.cell.items()
+        for axis, each in cell.items()
         if isinstance(each, float) and np.isclose(each, round(each), 1e-12, 0)
     }
 
     def raises_with(integers: Mapping[str, int]) -> bool:
-        return isinstance(_calls(function, {**batch.cell, **integers}, batch.stream("data"), 1)[0], TypeError)
+        return isinstance(_calls(function, {**cell, **integers}, deepcopy(rng), 1)[0], TypeError)
 
     if whole and not raises_with(whole):
         needed = (
@@ -180,7 +181,7 @@ def _refuse_floats_for_integers(function: Callable[..., Any], batch: Batch) -> N
         axis = next(needed, next(iter(whole)))
         raise ConfigError(
             f"grid.{axis}",
-            f"the simulator raises TypeError for the float {batch.cell[axis]!r}; write integers, as in {whole[axis]}",
+            f"the simulator raises TypeError for the float {cell[axis]!r}; write integers, as in {whole[axis]}",
         )
 
 

@@ -24,7 +24,7 @@ class PowerLaw:
         """`extremes` has a row for each estimate, with the least and the greatest that it could be, noise apart."""
         self.sizes, self.count = {name: np.asarray(each, float) for name, each in sizes.items()}, len(estimates)
         self._design = np.column_stack([np.ones(self.count), *map(np.log, self.sizes.values())])
-        self._logs = [logarithm(estimate) for estimate in estimates]
+        self.logs = [logarithm(estimate) for estimate in estimates]
         values = np.array([[each.value] for each in estimates])
         with np.errstate(divide="ignore"):
             self._unknown = np.log(np.maximum(values if extremes is None else extremes, 0) / values)
@@ -32,7 +32,7 @@ class PowerLaw:
     @property
     def exponents(self) -> dict[str, Estimate]:
         """Of the estimates as they are."""
-        return {name: combination(self._weights({name: 1}), self._logs) for name in self.sizes}
+        return {name: combination(self._weights({name: 1}), self.logs) for name in self.sizes}
 
     def contrast(self, coefficients: Mapping[str, float]) -> Estimate:
         """Σ coefficient × exponent."""
@@ -40,7 +40,7 @@ class PowerLaw:
 
     def combined(self, weights: Array) -> Estimate:
         """Σ weight × logarithm, with an interval that allows for the extremes."""
-        estimate, used = combination(weights, self._logs), np.abs(weights) > 1e-12
+        estimate, used = combination(weights, self.logs), np.abs(weights) > 1e-12
         if not (moves := weights[used, None] * self._unknown[used]).any():
             return estimate
         below, above = moves.min(axis=1).sum(), moves.max(axis=1).sum()

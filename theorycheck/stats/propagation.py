@@ -10,6 +10,7 @@ from theorycheck.stats.statistics import Statistic
 
 type Function = Callable[[dict[str, Any]], Any]  # of the statistics by name, as numbers or arrays
 STEPS = np.linspace(0, 1, 33)  # across an interval, on which a function need not be monotone
+POLE = 1e100  # a function has one where it passes this
 
 
 def propagate(function: Function, statistics: Mapping[str, Statistic]) -> Estimate:
@@ -27,11 +28,20 @@ def propagate(function: Function, statistics: Mapping[str, Statistic]) -> Estima
         plain, (low, high) = skew_corrected(own.estimate.value, own.left_out), own.estimate.interval()
         return plain.value + np.fmin(low - plain.low, 0), plain.value + np.fmax(high - plain.high, 0)
 
+    def across_zero(own: Statistic) -> Limits:
+        """No linear error shows a denominator that may be 0."""
+        low, high = own.estimate.interval()
+        return (low, high) if own.has_both_signs and low < 0 < high else (own.estimate.value,) * 2
+
     def limits() -> Limits:
         if len(statistics) == 1:
             return span(function, statistics, lambda own: own.estimate.interval())
         low, high = span(function, statistics, beyond_the_jackknife)
-        return smooth.low + low - value, smooth.high + high - value
+        least, most = span(function, statistics, across_zero)
+        return (
+            -np.inf if least < -POLE else smooth.low + low - value,
+            np.inf if most > POLE else smooth.high + high - value,
+        )
 
     weakness = next(filter(None, (each.estimate.weakness for each in statistics.values())), None)
     return with_limits(smooth, limits, weakness)

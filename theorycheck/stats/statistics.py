@@ -31,6 +31,7 @@ class Observations:
     blocks: Array  # numbered from 0. The values in one block may be dependent
     failed: int = 0  # further replicates, whose values may be anywhere in the range
     range: Limits = (-np.inf, np.inf)
+    event: float = 1.0  # the value of an event that was never seen, if all are 0
     is_exact: bool = False  # values that all agree hide no rare event
     inflation: float = 1.0  # of the standard error, for what all blocks share
 
@@ -40,6 +41,7 @@ class Statistic:
     estimate: Estimate
     left_out: Array  # one value for each block
     extremes: Limits  # the least and the greatest value that the failed replicates could have given it
+    has_both_signs: bool = False  # its values have, so that it may truly be near 0
 
     def root(self) -> Statistic:
         def root(squares: Array | float | Limits) -> Array:
@@ -60,7 +62,7 @@ def mean(observed: Observations) -> Statistic:
     left_out = _linearised(value, values - value, observed)
     smooth, (least, most) = skew_corrected(value, left_out, terms=values), (values.min(), values.max())
     is_indicator = bool(np.all((values == 0) | (values == 1))) and not observed.is_exact
-    low, high = (0.0, 1.0) if is_indicator else observed.range
+    low, high = observed.range
 
     weakness, unseen, pair = None, [0.0, 0.0], _two_values(observed, is_indicator)
     if pair is None and least < most and np.isfinite(value):
@@ -71,13 +73,15 @@ def mean(observed: Observations) -> Statistic:
                 weakness = Weakness.RARE_EVENTS if is_rare else Weakness.HEAVY_TAIL
 
     def of_the_measured() -> Limits:
+        if np.isinf(value):
+            return value, value
         if pair is None:
             return smooth.low - unseen[0], smooth.high + unseen[1]
         if least == most and not is_indicator:  # an event that was never seen might lie on either side
             reach = (pair[1] - pair[0]) * binomial_interval(0, count)[1]
             return value - reach, value + reach
         shares = binomial_interval(int(np.sum(values == pair[1])), count)
-        exact = tuple(pair[0] + (pair[1] - pair[0]) * each for each in shares)
+        exact = tuple(sorted(pair[0] + (pair[1] - pair[0]) * each for each in shares))
         return _widest(exact, smooth.interval()) if _is_clustered(observed) else exact
 
     def with_failed(limits: Limits) -> Limits:
@@ -87,14 +91,14 @@ def mean(observed: Observations) -> Statistic:
 
     weakness = Weakness.RARE_EVENTS if pair is not None and least == most else weakness
     estimate = with_limits(smooth, lambda: with_failed(of_the_measured()), weakness)
-    return Statistic(estimate, left_out, with_failed((value, value)))
+    return Statistic(estimate, left_out, with_failed((value, value)), bool(least < 0 < most))
 
 
 def _two_values(observed: Observations, is_indicator: bool) -> Limits | None:
     """Those of a column that seems to have no others. A constant is taken to hide an event of its own size."""
     values, least, most = observed.values, observed.values.min(), observed.values.max()
     if is_indicator:
-        return 0.0, 1.0
+        return 0.0, 1.0 if most else observed.event
     if least == most:
         return None if observed.is_exact or np.isinf(least) else (0.0, abs(least))
     counts = np.sum(values == least), np.sum(values == most)
@@ -102,13 +106,14 @@ def _two_values(observed: Observations, is_indicator: bool) -> Limits | None:
 
 
 def root_mean_square(observed: Observations) -> Statistic:
-    return mean(replace(observed, values=observed.values**2, range=(0, max(np.square(observed.range))))).root()
+    squares = replace(observed, values=observed.values**2, event=observed.event**2)
+    return mean(replace(squares, range=(0, max(np.square(observed.range))))).root()
 
 
 def variance(observed: Observations) -> Statistic:
     values, (low, high) = observed.values, observed.range
     squares = (values - value_of("mean", values)) ** 2 * len(values) / max(len(values) - 1, 1)
-    return mean(replace(observed, values=squares, range=(0, (high - low) ** 2)))
+    return mean(replace(observed, values=squares, event=observed.event**2, range=(0, (high - low) ** 2)))
 
 
 def standard_deviation(observed: Observations) -> Statistic:
@@ -140,7 +145,12 @@ def quantile(observed: Observations, level: float = 0.5) -> Statistic:
 
     is_far = max(level, 1 - level) ** total > current_error_rate() / 2
     extremes = between(int(level * total), int(level * total) + 1) if failed else (middle, middle)
-    return Statistic(with_limits(smooth, limits, Weakness.FAR_QUANTILE if is_far else None), left_out, extremes)
+    return Statistic(
+        with_limits(smooth, limits, Weakness.FAR_QUANTILE if is_far else None),
+        left_out,
+        extremes,
+        bool(values.min() < 0 < values.max()),
+    )
 
 
 def value_of(name: str, values: Array, level: float = 0.5) -> float:

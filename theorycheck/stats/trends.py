@@ -18,6 +18,7 @@ STEP = np.log(4)  # shorter steps are joined, where the grid is long enough
 LEAST_STEP = np.log(1.4)
 LEVELLING = 0.85  # the last product over the one before. On exact curves plateaus gave up to 0.77, logarithms from 0.92
 LEAST_POWER = 0.5  # of a stray logarithm, which is also its product
+STEEPEST = 0.95  # a factor 1 + c/n has slopes below 1, and near 1 it is a power law for all that can be seen
 CLEARLY, SOMEWHAT = 1.645, 1.0  # standard errors
 ROUNDING = 1e-9
 
@@ -30,6 +31,7 @@ class Trend:
     previous: Array
     last: Array
     middles: tuple[float, float]  # the logarithm of the size, at the middle of each step
+    lengths: tuple[float, float]  # of the steps, in the units of the slopes
 
     @classmethod
     def of(cls, law: PowerLaw, direction: Mapping[str, float], axis: str, cells: Array | None = None) -> Self | None:
@@ -46,7 +48,8 @@ class Trend:
         # Where a size is below 2 its logarithm depends on the units, so the first is then taken to be 2.
         shift = max(0.0, np.log(2) - first)
         middles = (first + middle) / 2 + shift, (middle + last) / 2 + shift
-        return cls(law=law, previous=before, last=after, middles=middles)
+        lengths = (middle - first) / abs(direction[axis]), (last - middle) / abs(direction[axis])
+        return cls(law=law, previous=before, last=after, middles=middles, lengths=lengths)
 
     def is_levelling_off(self, sign: int, margin: float) -> bool:
         """Whether the slope, which has this sign on the whole, may end within the margin of 0.
@@ -61,6 +64,9 @@ class Trend:
             return True
         if not _exceeds(fall, CLEARLY - caution):
             return False
+        previous = self.law.combined(sign * self.previous).value
+        if previous < STEEPEST and not _exceeds(self._beyond_a_correction(sign), CLEARLY + caution):
+            return True
         # Noise may hide which way the product goes. Then its size tells: is it that of a logarithm at all?
         is_slight = not _exceeds(last.scaled(self.middles[1]), CLEARLY + caution, level=LEAST_POWER)
         return _exceeds(self.shortfall(sign), SOMEWHAT - caution) or (is_slight and not self.is_persistent(sign))
@@ -68,6 +74,21 @@ class Trend:
     def is_persistent(self, sign: int) -> bool:
         """Whether the slope is seen to fall no faster than a logarithm's."""
         return _exceeds(self.shortfall(sign).scaled(-1), CLEARLY)
+
+    def _beyond_a_correction(self, sign: int) -> Estimate:
+        """The last slope, less the one that a factor 1 + c/n would have there, with c fitted to the step before."""
+        first, second = self.lengths
+
+        def continued(slope: float) -> float:
+            gain = np.exp(max(slope, 0) * first)
+            share = (gain - 1) / np.expm1(first)  # of c/n in the factor, between the steps
+            return float(-np.log1p(share * np.expm1(-second)) / second)
+
+        slope, step = self.law.combined(sign * self.previous).value, 1e-6
+        gradient = (continued(slope + step) - continued(slope - step)) / (2 * step)
+        return self.law.combined(sign * (self.last - gradient * self.previous)).shifted(
+            gradient * slope - continued(slope)
+        )
 
     def shortfall(self, sign: int) -> Estimate:
         """How far the last product is below `LEVELLING` times the one before."""

@@ -90,7 +90,7 @@ def load_claim(name: str) -> Rate | Bound | Limit | Law:
     from theorycheck.theories.catalogue import CLAIMS
 
     if name not in CLAIMS:
-        raise InputError(unknown("claim", name, list(CLAIMS)))
+        raise InputError(unknown("claim", str(name), list(CLAIMS)))
     if not isinstance(claim := CLAIMS[name], Rate | Bound | Limit | Law):
         raise InputError(f"the claim {name!r} is no formula, but the class {reference_to(claim)}; name it by its id")
     return claim

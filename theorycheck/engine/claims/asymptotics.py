@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import combinations, product
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from theorycheck.arrays import Array
 from theorycheck.engine.claims.evidence import Evidence
 from theorycheck.engine.claims.expressions import Formula
 from theorycheck.engine.claims.formula import Texts, as_tuple
+from theorycheck.engine.claims.leading_terms import signed_terms
 from theorycheck.engine.config.grid import Grid
 from theorycheck.engine.config.section import ConfigError
 from theorycheck.engine.judges.growth import Edge
@@ -84,14 +86,20 @@ def acting_through(axes: Iterable[str], evidence: Evidence) -> set[str]:
 
 
 def edges(
-    sizes: Mapping[str, Array], directions: Directions, condition: Formula | None, evidence: Evidence, tolerance: float
+    sizes: Mapping[str, Array],
+    directions: Directions,
+    region: Sequence[Formula],
+    evidence: Evidence,
+    tolerance: float,
+    crossovers: Sequence[Array] = (),
 ) -> list[Edge]:
     """In logarithms the region is a cone, and a ratio that is a power law is bounded there if it is so on the edges.
 
-    Each exponent is allowed the tolerance, so an edge on which several axes move is allowed the sum of theirs.
+    Each exponent is allowed the tolerance, so an edge on which several axes move is allowed the sum of theirs. The
+    `crossovers` of a formula cut the cone into parts, each with edges of its own.
     """
     signs = np.array([directions[axis] for axis in sizes])
-    boundaries = _boundaries(np.log(list(sizes.values())).T * signs, condition, evidence)
+    boundaries = _boundaries(np.log(list(sizes.values())).T * signs, region, evidence)
     leeways = [evidence.measured_axes[axis].leeway if axis in evidence.measured_axes else 0 for axis in sizes]
     return [
         Edge(
@@ -100,25 +108,23 @@ def edges(
             is_remote=int(np.count_nonzero(ray)) > 1
             and any(nearest < NEAR_A_BOUNDARY for normal, nearest in boundaries if abs(normal @ ray) < 1e-4),
         )
-        for ray in _extreme_rays([normal for normal, _ in boundaries], len(sizes))
+        for ray in _extreme_rays(
+            [normal for normal, _ in boundaries], [each * signs for each in crossovers], len(sizes)
+        )
     ]
 
 
-def _boundaries(logs: Array, condition: Formula | None, evidence: Evidence) -> list[tuple[Array, float]]:
+def _boundaries(logs: Array, region: Sequence[Formula], evidence: Evidence) -> list[tuple[Array, float]]:
     """The outward normal of each inequality that ties axes together, and how near to it the nearest cell lies.
 
     An inequality that is no power law is replaced by the one that fits it best on these cells.
     """
     found, design = [], np.column_stack([np.ones(len(logs)), logs])
-    for term in condition.conjuncts() if condition else ():
-        match term.tree:
-            case ast.Compare(less, [ast.Lt() | ast.LtE()], [more]) | ast.Compare(more, [ast.Gt() | ast.GtE()], [less]):
-                axes = [name for name in term.names if name in evidence.axes]
-            case _:
-                continue
-        if len(axes) < 2 or term.statistics or set(term.names) & set(evidence.names) - set(axes):
+    for term in region:
+        axes, share = [name for name in term.names if name in evidence.axes], _share_used(term.tree)
+        if share is None or len(axes) < 2 or term.statistics or set(term.names) & set(evidence.names) - set(axes):
             continue
-        shares = np.array([float((Formula.of(less) / Formula.of(more))(cell.axes)) for cell in evidence.cells])
+        shares = np.array([float(share(cell.axes)) for cell in evidence.cells])
         if not ((shares > 0) & np.isfinite(shares)).all():
             continue
         normal = np.linalg.lstsq(design, np.log(shares))[0][1:].round(DECIMALS)
@@ -129,10 +135,28 @@ def _boundaries(logs: Array, condition: Formula | None, evidence: Evidence) -> l
     return found
 
 
-def _extreme_rays(normals: list[Array], dimension: int) -> list[Array]:
+def _share_used(inequality: ast.expr, sign: int = 1) -> Formula | None:
+    """Its lesser side over its greater, however it is spelt: p/n for p <= n, for n - p > 1 and for not p > n."""
+    match inequality:
+        case ast.UnaryOp(ast.Not(), opposite):
+            return _share_used(opposite, -sign)
+        case ast.Compare(less, [ast.Lt() | ast.LtE()], [more]) | ast.Compare(more, [ast.Gt() | ast.GtE()], [less]):
+            terms = [*signed_terms(less, sign), *signed_terms(more, -sign)]
+        case _:
+            return None
+    sides = [[term for own, term in terms if own == side] for side in (1, -1)]
+    # A constant beside a size soon counts for nothing.
+    sides = [[each for each in side if Formula.of(each).names] or side for side in sides]
+    if not all(sides):
+        return None
+    lesser, greater = (Formula.of(reduce(lambda a, b: ast.BinOp(a, ast.Add(), b), side)) for side in sides)
+    return lesser / greater
+
+
+def _extreme_rays(normals: list[Array], cuts: list[Array], dimension: int) -> list[Array]:
     """Of the cone of non-negative directions that cross no boundary. In each the least power that is not 0 is 1."""
     walls, rays = np.array([*-np.eye(dimension), *normals]), set()
-    for chosen in combinations(walls, dimension - 1):
+    for chosen in combinations([*walls, *cuts], dimension - 1):
         line = linalg.null_space(np.array([np.zeros(dimension), *chosen])).T
         ray = np.where(np.abs(line[0]) > 1e-9, line[0], 0) * np.sign(line[0].sum())
         if len(line) == 1 and ray.any() and (walls @ ray < 1e-9).all():

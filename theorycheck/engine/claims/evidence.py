@@ -12,7 +12,7 @@ import pandas as pd
 
 from theorycheck.arrays import Array
 from theorycheck.engine.cells import Axes, Cell, cells
-from theorycheck.engine.claims.expressions import CONSTANTS, Formula, arguments_of, name_of, parsed
+from theorycheck.engine.claims.expressions import CONSTANTS, REDUCTIONS, Formula, arguments_of, name_of, parsed
 from theorycheck.engine.columns import Column, MeasuredAxis
 from theorycheck.engine.config.grid import Grid
 from theorycheck.stats.estimate import Estimate, Limits
@@ -32,6 +32,7 @@ class Evidence:
     columns: Mapping[str, Column] = field(default_factory=dict)
     measured_axes: Mapping[str, MeasuredAxis] = field(default_factory=dict)
     outside: Collection[Cell] = frozenset()  # those that the claim does not speak of
+    emptied: Sequence[Cell] = ()  # those of them in which it selects no replicate
     share: float | None = None  # of the replicates, if the claim selects among them
 
     @classmethod
@@ -119,8 +120,13 @@ class Evidence:
             if (key, cell) not in self._computed:
                 argument, *levels = arguments_of(call)
                 is_shared = set(argument.names) <= {*cell.conditions, *self.axes, *CONSTANTS}
-                known = {"range": self.range_of(argument), "is_exact": cell.is_exact or is_shared}
-                observed = cell.observations(per_row(argument, cell), **known)
+                values = per_row(argument, cell)
+                known = {
+                    "range": (0.0, 1.0) if self._is_indicator(argument, values) else self.range_of(argument),
+                    "event": 1.0 if values.any() else self._unseen_event(argument, cell),
+                    "is_exact": cell.is_exact or is_shared,
+                }
+                observed = cell.observations(values, **known)
                 observed = replace(observed, failed=0) if is_shared else observed
                 self._computed[key, cell] = STATISTICS[_name(call)](observed, *(each({}) for each in levels))
         return {key: self._computed[key, cell] for key in formula.statistics}
@@ -129,13 +135,54 @@ class Evidence:
     def _computed(self) -> dict[tuple[str, Cell], Statistic]:
         return {}
 
+    def _seen(self, formula: Formula) -> Array:
+        """Its distinct values, over all cells."""
+        if formula.text not in self._distinct:
+            values = np.unique(np.concatenate([per_row(formula, cell) for cell in self.cells]))
+            self._distinct[formula.text] = values[np.isfinite(values)]
+        return self._distinct[formula.text]
+
+    @cached_property
+    def _distinct(self) -> dict[str, Array]:
+        return {}
+
+    def _is_indicator(self, formula: Formula, values: Array) -> bool:
+        return bool(np.all((values == 0) | (values == 1))) and np.array_equal(self._seen(formula), [0, 1])
+
+    def _unseen_event(self, formula: Formula, cell: Cell) -> float:
+        """What a formula that is 0 throughout a cell may yet be there.
+
+        That is the largest of its values elsewhere, and of its value if each comparison in it were true and each
+        column of zeros at its largest. Where nothing else was ever seen, an event is taken to be 1.
+        """
+
+        def largest(values: Array) -> float:
+            return float(max(values[np.isfinite(values)], key=abs, default=0)) or 1.0
+
+        zeros = [
+            name for name in formula.names if name in cell.values.keys() - cell.axes and not cell.values[name].any()
+        ]
+        changed = {name: largest(self._seen(Formula.naming(name, zeros))) for name in zeros}
+        return largest(np.append(self._seen(formula), per_row(formula.with_comparisons_true(), cell, **changed)))
+
+    def has_both_signs(self, formula: Formula, cell: Cell) -> bool:
+        """Whether any of its statistics is taken over values on both sides of 0."""
+        with np.errstate(all="ignore"):
+            return any(each.has_both_signs for each in self._statistics(formula, cell).values())
+
     def range_of(self, formula: Formula) -> Limits:
-        """As far as it is known: that of a column, or of a size."""
+        """As far as it is known: that of a column, a size, a comparison, or something clipped."""
         match formula.tree:
             case ast.Name(name) if name in self.columns:
                 return self.columns[name].low, self.columns[name].high
             case ast.Call(ast.Name("abs" | "sqrt" | "exp")) | ast.BinOp(_, ast.Pow(), ast.Constant(2)):
                 return 0.0, np.inf
+            case ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()):
+                return 0.0, 1.0
+            case ast.Constant(int() | float() as number):
+                return number, number
+            case ast.Call(ast.Name("min" | "max" as name), arguments):
+                return tuple(REDUCTIONS[name].reduce([self.range_of(Formula.of(each)) for each in arguments]))
         return -np.inf, np.inf
 
     def floors(self, formula: Formula, cell: Cell) -> dict[str, float]:

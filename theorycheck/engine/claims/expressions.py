@@ -31,7 +31,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "Phi": special.ndtr,
     "Phi_inv": special.ndtri,
 }
-REDUCTIONS: dict[str, Callable[..., Any]] = {"min": np.minimum, "max": np.maximum}
+REDUCTIONS: dict[str, np.ufunc] = {"min": np.minimum, "max": np.maximum}
 OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -94,6 +94,9 @@ class Formula:
         if not definitions.keys() & self.names:
             return self
         return Formula(self.text, _Substitution(definitions).visit(deepcopy(self.tree))).substituted(definitions)
+
+    def with_comparisons_true(self) -> Formula:
+        return Formula.of(_TrueComparisons().visit(deepcopy(self.tree)))
 
     def conjuncts(self) -> list[Formula]:
         """The conditions that must all hold for this one to. A chain such as `a < b < c` has two."""
@@ -161,6 +164,11 @@ class _Substitution(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         return ast.Call(node.func, [self.visit(each) for each in node.args], [])
+
+
+class _TrueComparisons(ast.NodeTransformer):
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        return ast.Constant(1)
 
 
 def _checked_statistic(call: ast.Call) -> ast.Call:

@@ -184,6 +184,8 @@ class FormulaClaim(Claim):
         return self.figure
 
     def check_grid(self, grid: Grid, measured_axes: Collection[str]) -> None:
+        for premise in self.premises:
+            premise.check_axes([*grid.axes, *measured_axes])
         if (condition := self.condition({})) is None:
             return
         with under_key("where"):
@@ -198,7 +200,8 @@ class FormulaClaim(Claim):
     def needed(self, known: Collection[str], columns: Mapping[str, Column], conditions: Collection[str]) -> list[str]:
         """The names that a sample must supply. Every block stores its `conditions` in any case."""
         if self.stored:
-            return list(self.stored.values())
+            renamed = list(self.stored.values())
+            return [*renamed, *(name for name in self.names(known, columns) if name not in {*renamed, *conditions})]
         premises = [
             Formula(text).substituted(self.definitions(columns)) for each in self.premises for text in each.texts
         ]
@@ -223,7 +226,10 @@ class FormulaClaim(Claim):
         ]:
             lacking = np.isnan(table[name]) & (np.asarray(table["status"]) == OK)
             table["status"] = np.where(lacking, f"{quoted(name)} is not a number", table["status"])
-        renamed = {"replicate": "replicate", "status": "status"} | self.stored
+        further = {name: name for name in needed if name not in self.stored.values()}
+        for name in further.keys() & self.stored.keys():
+            raise ConfigError("claims", f"stored gives the name {name} to another column; delete that entry")
+        renamed = {"replicate": "replicate", "status": "status"} | self.stored | further
         return {name: table[own] for name, own in renamed.items() if own in table} if self.stored else table
 
     def _can_read(self, known: list[str], sample: Any) -> bool:
@@ -318,7 +324,8 @@ def compared(
     target = bound.value
     if not formula.statistics:
         estimate = evidence.estimate(subject, cell)
-    elif target > bound.stderr and not tolerance:  # a ratio is steadier where a few replicates carry the bound
+    elif target > bound.stderr and not (tolerance or evidence.has_both_signs(formula, cell)):
+        # A ratio is steadier where a few replicates carry the bound.
         estimate = evidence.estimate(subject / formula, cell).scaled(target)
     else:
         estimate = evidence.estimate(subject - formula, cell).shifted(target)

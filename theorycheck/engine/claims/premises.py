@@ -14,7 +14,8 @@ from theorycheck.engine.cells import Cell
 from theorycheck.engine.claims.evidence import Evidence, per_row
 from theorycheck.engine.claims.expressions import CONSTANTS, SLOPE, Formula, arguments_of, name_of
 from theorycheck.engine.columns import OK
-from theorycheck.engine.config.section import Section, under_key
+from theorycheck.engine.config.section import ConfigError, Section, under_key
+from theorycheck.errors import unknown
 from theorycheck.stats.estimate import Estimate
 from theorycheck.stats.exponents import PowerLaw
 
@@ -67,6 +68,12 @@ class Premise(Section):
     @property
     def texts(self) -> list[str]:
         return [self.met, *filter(None, [self.failed])]
+
+    def check_axes(self, known: list[str]) -> None:
+        calls = [call for text in self.texts for call in Formula(text).statistics.values()]
+        axes = [each.text for call in calls if name_of(call.func) == SLOPE for each in arguments_of(call)[1:]]
+        for axis in [axis for axis in axes if axis not in known]:
+            raise ConfigError("premises", f"in {self.name!r}, {unknown('axis', axis, known)}")
 
     def state(self, rows: pd.DataFrame) -> PremiseState:
         """In these rows, for a premise that needs nothing else."""

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from theorycheck.arrays import Array
 from theorycheck.engine.cells import Axes, Cell, Value
 from theorycheck.engine.claims.asymptotics import (
     Along,
@@ -20,11 +21,13 @@ from theorycheck.engine.claims.asymptotics import (
     readings,
 )
 from theorycheck.engine.claims.evidence import Evidence
+from theorycheck.engine.claims.expressions import Formula
 from theorycheck.engine.claims.figures import panel
 from theorycheck.engine.claims.formula import FormulaClaim, Part
+from theorycheck.engine.claims.leading_terms import LeadingTerms
 from theorycheck.engine.claims.premises import Premise
 from theorycheck.engine.claims.typesetting import quoted, subject_of, typeset
-from theorycheck.engine.config.grid import Grid
+from theorycheck.engine.config.grid import WHERE, Grid
 from theorycheck.engine.judges.comparisons import MARGIN, REASONS, judge_zero
 from theorycheck.engine.judges.growth import judge_growth
 from theorycheck.engine.judges.outcomes import Judgement, Reason, Sharpness, combine, note, settled, undecided
@@ -32,7 +35,7 @@ from theorycheck.engine.panels import Panel
 from theorycheck.stats.estimate import Estimate, Limits
 from theorycheck.stats.exponents import PowerLaw, geometric_mean, local_exponents
 from theorycheck.stats.statistics import StatisticName
-from theorycheck.stats.verdict import Side, Verdict
+from theorycheck.stats.verdict import Side, Verdict, jointly
 
 RELATIONS = {"both": r"\asymp", "upper": r"\lesssim", "lower": r"\gtrsim"}
 SIGNS: dict[int, Value] = {-1: "negative", 0: 0, 1: "positive"}
@@ -175,7 +178,7 @@ class Rate(FormulaClaim):
                 ratio = (
                     evidence.estimate(subject / formula, cell)
                     if formula.statistics
-                    else estimate.scaled(np.divide(1, scale))
+                    else estimate.scaled(float(np.divide(1, scale)))
                 )
             is_lost = any(
                 np.abs(cell.values[name]).mean() <= floor for name, floor in evidence.floors(subject, cell).items()
@@ -198,7 +201,7 @@ class Rate(FormulaClaim):
         telling = [each for each in inside if each.formula or each.estimate.value or each.cell.failed]
         if telling:
             judgement = self._obstacle(telling) or self._judge_slopes(
-                telling, replace(evidence, cells=[each.cell for each in telling])
+                part, telling, replace(evidence, cells=[each.cell for each in telling])
             )
         else:
             judgement = judge_zero((each.cell.axes, 0.0, 0.0) for each in inside)
@@ -222,11 +225,14 @@ class Rate(FormulaClaim):
         )
 
     def join(self, judgements: list[Judgement], parts: list[Part]) -> Judgement:
-        """The first part speaks for the claim. One with a formula of its own adds its exponents."""
+        """The first part gives the exponents; one with a formula of its own adds its own. The worst gives the cell."""
         first, exponents = judgements[0], dict(judgements[0].exponents)
         for part, judgement in list(zip(parts, judgements, strict=True))[1:] if isinstance(self.formula, tuple) else ():
             exponents |= {f"{axis}_{part.label}": each for axis, each in judgement.exponents.items()}
-        own = {"constant": first.constant, "extreme": first.extreme, "notes": first.notes, "details": first.details}
+        verdict = jointly(each.verdict for each in judgements)
+        worst = next(each for each in judgements if each.verdict is verdict)
+        own: dict[str, Any] = {"extreme": worst.extreme, "notes": worst.notes, "details": worst.details}
+        own |= {"constant": first.constant} if self.labels else {}  # the report quotes that of the mean
         return combine(*judgements, exponents=exponents, **own)
 
     def _obstacle(self, levels: list[Level]) -> Judgement | None:
@@ -245,16 +251,15 @@ class Rate(FormulaClaim):
                 return undecided(Reason.NOT_POSITIVE, level=each.estimate, formula=each.formula, cell=each.cell.axes)
         return None
 
-    def _judge_slopes(self, levels: list[Level], evidence: Evidence) -> Judgement:
+    def _judge_slopes(self, part: Part, levels: list[Level], evidence: Evidence) -> Judgement:
         axes, named = self.moving_axes(evidence), self.mentions()
         for axis in [axis for axis in axes if axis in named and axis in evidence.grid.listed]:
             if len(values := evidence.grid.values(axis)) > 1 and not _has_a_slope(values):
                 return undecided(Reason.NO_SLOPE_ACROSS_ZERO, axis=axis)
         if not (sizes := evidence.sizes(axes)):
             return undecided(Reason.NO_SIZE)
-        extremes = [each.extremes or (each.ratio.value,) * 2 for each in levels]
-        law = PowerLaw(sizes, [each.ratio for each in levels], extremes)
-        region = self.condition(evidence.columns) if self.side != "both" else None
+        region = self._region(sizes, evidence)
+        terms = LeadingTerms(evidence.summary(part.formula, self.statistic), sizes, evidence)
 
         def judged(directions: Directions) -> Judgement:
             ways = edges(sizes, directions, region, evidence, self.tolerance)
@@ -263,7 +268,16 @@ class Rate(FormulaClaim):
             tested = {axis for each in ways for axis in each.direction}
             untested = [axis for axis in axes if axis in named and axis not in tested and evidence.along(axis).all()]
             notes = tuple(note(Reason.UNTESTED_AXIS, axis=axis) for axis in untested)
-            return replace(judge_growth(law, ways, self.side), notes=notes)
+            whole = judge_growth([_law(sizes, levels)] * len(ways), ways, self.side)
+            if whole.verdict is not Verdict.HOLDS and (crossovers := terms.crossovers()):
+                # The ratio also moves while one term of the formula takes over from another, and that does not last.
+                ways = edges(sizes, directions, region, evidence, self.tolerance, crossovers)
+                far = judge_growth(
+                    [_law(sizes, levels, terms.shares(each.direction)) for each in ways], ways, self.side
+                )
+                is_milder = whole.verdict is Verdict.VIOLATED and far.verdict is not Verdict.VIOLATED
+                whole = far if is_milder or far.verdict is Verdict.HOLDS else whole
+            return replace(whole, notes=notes)
 
         possible = [directions_of(self.along)] if self.along else readings(sizes, evidence)
         judgement = agreed([(each, judged(each)) for each in possible])
@@ -284,6 +298,14 @@ class Rate(FormulaClaim):
             details={"local slopes": slopes},
         )
 
+    def _region(self, axes: Collection[str], evidence: Evidence) -> list[Formula]:
+        """The conditions that bound it: the claim's, and those by which the grid ties these axes together."""
+        if self.side == "both":
+            return []
+        own, trimming = self.condition(evidence.columns), Formula(evidence.grid.table.get(WHERE) or "1")
+        tying = [each for each in trimming.conjuncts() if set(each.names) <= set(axes)]
+        return [*(own.conjuncts() if own else ()), *tying]
+
     def _panels(self, part: Part, judgement: Judgement, points: pd.DataFrame, evidence: Evidence) -> tuple[Panel, ...]:
         label = part.label if part.subject.statistics else f"{self.statistic} of {part.label}"
         if not judgement.exponents:
@@ -297,6 +319,13 @@ class Rate(FormulaClaim):
             reference="formula × fitted constant",
         )
         return collapsed, panel(part.ratio, f"{label} / formula", axis, points, evidence, log_y=False)
+
+
+def _law(sizes: Mapping[str, Array], levels: list[Level], shares: Array | None = None) -> PowerLaw:
+    """That of the statistic over its formula, or over these shares of it."""
+    factors = np.ones(len(levels)) if shares is None else 1 / shares
+    extremes = np.array([each.extremes or (each.ratio.value,) * 2 for each in levels]) * factors[:, None]
+    return PowerLaw(sizes, [each.ratio.scaled(factor) for each, factor in zip(levels, factors, strict=True)], extremes)
 
 
 def _has_a_slope(values: Sequence[Value]) -> bool:

@@ -20,7 +20,7 @@ def select(evidence: Evidence, condition: Formula | None) -> Evidence:
         return evidence
     of_rows = [term for term in condition.conjuncts() if not term.statistics and not _is_in(term, evidence.axes)]
     kept: list[Cell] = []
-    outside, before = [], 0
+    outside, emptied, before = [], [], 0
     for cell in evidence.cells:
         if is_left_out(condition, cell.axes) or _fails_by_statistics(condition, evidence, cell):
             outside.append(cell)
@@ -35,9 +35,9 @@ def select(evidence: Evidence, condition: Formula | None) -> Evidence:
         if len(rows):
             kept.append(replace(cell, rows=rows))
         else:
-            outside.append(cell)
+            emptied.append(cell)
     share = sum(len(cell.rows) for cell in kept) / before if of_rows and before else None
-    return replace(evidence, cells=kept, outside=frozenset(outside), share=share)
+    return replace(evidence, cells=kept, outside=frozenset([*outside, *emptied]), emptied=emptied, share=share)
 
 
 def is_left_out(condition: Formula | None, axes: Axes) -> bool:

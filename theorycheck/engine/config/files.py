@@ -31,6 +31,11 @@ def read_extended(
     inherited, its_folder = read_extended(parent, find, chain)
     dropped = NOT_INHERITED | {RIVALS[key] for key in content.keys() & RIVALS}
     whole = _laid_over({key: _unpinned(value) for key, value in inherited.items() if key not in dropped}, content)
+    if "grid" in content:  # it must also reach the profiles that have inherited a grid of their own
+        for name, profile in inherited.get("profiles", {}).items():
+            if "grid" in profile and "profiles" not in dropped and isinstance(whole["profiles"], dict):
+                with_grid = _laid_over(profile, {"grid": content["grid"]})
+                whole["profiles"][name] = _laid_over(with_grid, content.get("profiles", {}).get(name, {}))
     names_code = any(map(is_reference, _texts({key: content[key] for key in content.keys() - NOT_INHERITED})))
     return whole, folder if names_code else its_folder
 

@@ -84,6 +84,8 @@ def _judge(case: Case, among: int) -> Judgement:
     judgement, cells, remarks = _with_failures(judgement, case), case.evidence.cells, []
     if case.evidence.share is not None:
         remarks.append(note(Reason.SELECTED, share=case.evidence.share))
+    if emptied := case.evidence.emptied:
+        remarks.append(note(Reason.NONE_SELECTED, count=len(emptied), cell=emptied[-1].axes))
     if exact := sum(cell.is_exact for cell in cells):
         remarks.append(note(Reason.TAKEN_AS_EXACT, count=exact, cells=len(cells)))
     return replace(judgement, notes=(*remarks, *judgement.notes))

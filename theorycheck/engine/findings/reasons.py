@@ -21,6 +21,10 @@ WORDS = {
         why="The estimate of {what} lies on the limit of what the claim allows.",
         remedy="Draw more replicates, or give the claim a wider tolerance if it is meant to be attained.",
     ),
+    Reason.TOO_RARE_TO_SHOW: Words(
+        why="At {cell} no event was seen, but only one in {count:,} is allowed, which so few replicates cannot show.",
+        remedy="Draw four times that many, or leave such cells out with `where`.",
+    ),
     Reason.NO_ERROR: Words(
         why="No interval can be given for {what}: some value is infinite or not positive, or there are too few.",
         remedy="Raise the replicates, or leave out the cells at fault.",
@@ -38,7 +42,8 @@ WORDS = {
     Reason.HEAVY_TAIL: Words(
         "heavy tail",
         "At {cell} the tail is so heavy that the mean may lie far beyond the sample's, or be infinite.",
-        "State the claim for the median, a quantile or a logarithm, or draw many more replicates.",
+        "State the claim for the median or a logarithm, or draw many more replicates. If the column cannot exceed "
+        "some c, say so by `min(column, c)`.",
     ),
     Reason.FAR_QUANTILE: Words(
         "quantile beyond the sample",
@@ -79,7 +84,8 @@ WORDS = {
     Reason.NOT_POSITIVE: Words(
         "no power law at {cell}",
         "A slope needs a statistic with the sign of its formula, but at {cell} they are {level} and {formula}.",
-        "If that is chance, raise the replicates. Otherwise state the rate of the size, as `abs(mean(...))` does.",
+        "If that is chance, raise the replicates. Otherwise leave the cell out with `where`, or state the rate of "
+        "`abs(mean(...))`.",
     ),
     Reason.NO_SIZE: Words(
         "no axis to fit",
@@ -88,6 +94,11 @@ WORDS = {
     ),
     Reason.INFINITE: Words(
         "infinite in {count} of {cells} cells", "The statistic is infinite at {cell}, so no constant bounds it."
+    ),
+    Reason.NARROW_AXIS: Words(
+        "too short a range of {axis}",
+        "Statistic/formula has a slope in {axis}, but that axis varies by less than a factor of 1.4.",
+        "Widen it. If it nears a point other than 0, make the distance to that point the axis.",
     ),
     Reason.BENDS: Words(
         "not a power law",
@@ -138,10 +149,12 @@ WORDS = {
     Reason.UNTESTED_EDGE: Words(
         "untested {direction}",
         "No cell is near the edge of the region, so the slope {direction} is an extrapolation, and is not judged.",
+        "Add cells near that edge.",
     ),
     Reason.UNTESTED_PART: Words("untested: {part}"),
     Reason.RATIO_RANGE: Words(why="Statistic/formula runs from {least} at {first} to {most} at {last}."),
     Reason.SELECTED: Words("on {share:.1%} of the replicates"),
+    Reason.NONE_SELECTED: Words("none selected at {cell}", "In {count} cells no replicate meets the condition."),
     Reason.CASES: Words("{verdict} in {count} of {total} cases", "The numbers are those of the case {case}."),
     Reason.OWN_WORDS: Words("{measured}", "{reading}", "{remedy}"),
 }

@@ -159,6 +159,8 @@ def _noise(check: Check) -> Note:
     (least, most), (low, high), value = check.allowed, check.interval, check.value
     if np.isnan([low, high]).any():
         return note(Reason.NO_ERROR, what=quoted(check.label) if check.label else "a slope")
+    if check.kind is Kind.VALUE and value == low == 0 < most < 1 and most < high:
+        return note(Reason.TOO_RARE_TO_SHOW, cell=check.cell, count=round(1 / most))
     gaps = [(abs(limit - value), high - value if limit > value else value - low) for limit in (least, most)]
     with np.errstate(all="ignore"):
         factor = 2 * max((np.divide(width, gap) ** 2 for gap, width in gaps if gap < np.inf), default=np.nan)

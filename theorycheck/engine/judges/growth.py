@@ -10,10 +10,11 @@ from theorycheck.engine.judges.comparisons import Comparison, around, compare_sl
 from theorycheck.engine.judges.outcomes import Check, Judgement, Kind, Note, Reason, Sharpness, note
 from theorycheck.stats.estimate import Estimate, current_error_rate, error_rate
 from theorycheck.stats.exponents import PowerLaw
-from theorycheck.stats.trends import Trend
+from theorycheck.stats.trends import LEAST_STEP, Trend
 from theorycheck.stats.verdict import Side, Verdict
 
 BEND = 2  # the slope at the far end alone violates a rate only beyond this many margins
+FAR_PAST = 10  # times its formula, a statistic is no longer given the benefit of an untested edge
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,17 +26,19 @@ class Edge:
     is_remote: bool = False  # it runs along a boundary of the region that no cell comes near
 
 
-def judge_growth(law: PowerLaw, edges: Sequence[Edge], side: Side) -> Judgement:
-    """`law` is that of statistic/formula."""
-    growths = [law.contrast(edge.direction) for edge in edges]
+def judge_growth(laws: Sequence[PowerLaw], edges: Sequence[Edge], side: Side) -> Judgement:
+    """`laws` has that of statistic/formula for each edge."""
+    growths = [law.contrast(edge.direction) for law, edge in zip(laws, edges, strict=True)]
     # Where the ratio is constant along the other edges, a remote one is seen from anywhere. Elsewhere it would be an
     # extrapolation, which a crossover fools.
     near = [(edge, growth) for edge, growth in zip(edges, growths, strict=True) if not edge.is_remote]
     is_flat = all(abs(growth.value) <= edge.margin for edge, growth in near)
     among = len(edges) if is_flat else len(near)
     checks = [
-        _judge_edge(law, edge, growth, side, among) if is_flat or not edge.is_remote else _untested(edge, growth)
-        for edge, growth in zip(edges, growths, strict=True)
+        _judge_edge(law, edge, growth, side, among)
+        if is_flat or not edge.is_remote
+        else _remote(law, edge, growth, side)
+        for law, edge, growth in zip(laws, edges, growths, strict=True)
     ]
     return Judgement(checks=tuple(checks))
 
@@ -46,6 +49,8 @@ def _judge_edge(law: PowerLaw, edge: Edge, growth: Estimate, side: Side, among: 
     known = {axis: trend for axis, trend in trends.items() if trend}
     if check.verdict is Verdict.VIOLATED:
         sign = int(np.sign(growth.value))
+        for axis in [axis for axis in edge.direction if np.ptp(np.log(law.sizes[axis])) < LEAST_STEP]:
+            return _overruled(check, Verdict.INCONCLUSIVE, note(Reason.NARROW_AXIS, axis=axis))
         for axis, trend in known.items():
             if trend.is_levelling_off(sign, edge.margin):
                 return _overruled(check, Verdict.INCONCLUSIVE, _levelling(axis, trend))
@@ -93,10 +98,13 @@ def _overruled(check: Check, verdict: Verdict, cause: Note) -> Check:
     return replace(check, verdict=verdict, sharpness=sharpness if check.sharpness else None, cause=cause)
 
 
-def _untested(edge: Edge, growth: Estimate) -> Check:
+def _remote(law: PowerLaw, edge: Edge, growth: Estimate, side: Side) -> Check:
+    """It is left untested. But a statistic that is far past its formula, and heads further, cannot be passed."""
+    is_past = any(each.value * (-1 if side == "lower" else 1) > np.log(FAR_PAST) for each in law.logs)
+    is_suspect = is_past and _is_beyond(growth, edge.margin, side)
     return Check(
         kind=Kind.SLOPE,
-        verdict=Verdict.HOLDS,
+        verdict=Verdict.INCONCLUSIVE if is_suspect else Verdict.HOLDS,
         value=growth.value,
         interval=growth.interval(),
         direction=edge.direction,

@@ -38,6 +38,7 @@ class Reason(Enum):
 
     NOISE = auto()
     ON_THE_LIMIT = auto()
+    TOO_RARE_TO_SHOW = auto()
     NO_ERROR = auto()
     IMPRECISE = auto()
     RARE_EVENTS = auto()
@@ -53,6 +54,7 @@ class Reason(Enum):
     NOT_POSITIVE = auto()
     NO_SIZE = auto()
     INFINITE = auto()
+    NARROW_AXIS = auto()
     BENDS = auto()
     LEVELLING_OFF = auto()
     MAY_LEVEL_OFF = auto()
@@ -70,6 +72,7 @@ class Reason(Enum):
     UNTESTED_PART = auto()
     RATIO_RANGE = auto()
     SELECTED = auto()
+    NONE_SELECTED = auto()
     CASES = auto()
     OWN_WORDS = auto()
 

@@ -17,6 +17,7 @@ import cloudpickle
 from theorycheck.engine.config.user_code import is_users_file, source_digest
 
 NOT_CODE = {"__dict__", "__weakref__", "__doc__", "__module__", "__firstlineno__", "_abc_impl"}  # of a class
+BY_TEXT = {"import_module", "__import__", "globals", "getattr"}  # where code uses these, a text may be a name
 
 
 def fingerprint(function: Any) -> str:
@@ -63,30 +64,38 @@ class _Describer(cloudpickle.Pickler):
                 self.modules.add(value.__module__)
                 is_new, self._described[id(value)] = id(value) not in self._described, value
                 return value.__qualname__, self._contents(value) if is_new else None
-        # A cached or compiled function is as good as the one that it wraps.
-        if callable(value) and not isinstance(value, type) and _is_users(inner := getattr(value, "__wrapped__", None)):
-            return "wrapped", type(value).__name__, inner
+        # A library's wrapper, such as a cache, is as good as the functions that it wraps or dispatches to.
+        is_wrapper = callable(value) and not isinstance(value, type) and not _is_users(type(value))
+        if is_wrapper and _is_users(inner := getattr(value, "__wrapped__", None)):
+            return "wrapped", type(value).__name__, inner, dict(getattr(value, "registry", {}))
         return None
 
     def _contents(self, value: FunctionType | type) -> Any:
         if isinstance(value, type):
             return value.__bases__, {name: each for name, each in vars(value).items() if name not in NOT_CODE}
         names, package = sorted(set(_names(value.__code__))), value.__globals__.get("__package__") or ""
-        imported = list(_imported(value.__code__, package))
-        self.modules.update(imported)
+        self.modules.update(_imported(value.__code__, package), names if BY_TEXT.intersection(names) else ())
         used = _values_of(names, value.__globals__)
         enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
-        attributes = [
-            _values_of(names, vars(module))
-            for module in [*used.values(), *enclosed]
-            if isinstance(module, ModuleType) and is_users_file(getattr(module, "__file__", None))
-        ]
+        attributes = _attributes(names, [*used.values(), *enclosed])
         return value.__code__, value.__defaults__, value.__kwdefaults__, vars(value), used, enclosed, attributes
 
 
 def _values_of(names: list[str], namespace: dict[str, Any]) -> dict[str, Any]:
     found = {name: namespace[name] for name in names if name in namespace}
     return {name: each.resolve() if isinstance(each, LazyImportType) else each for name, each in found.items()}
+
+
+def _attributes(names: list[str], values: list[Any]) -> dict[str, dict[str, Any]]:
+    """Those with these names, of each user's module among the values, and of the modules among those in turn."""
+    found: dict[str, dict[str, Any]] = {}
+    while values:
+        if isinstance(module := values.pop(), ModuleType) and module.__name__ not in found:
+            places = [vars(module).get("__file__"), *vars(module).get("__path__", ())]
+            if any(map(is_users_file, places)):
+                found[module.__name__] = _values_of(names, vars(module))
+                values.extend(found[module.__name__].values())
+    return found
 
 
 def _is_users(value: Any) -> bool:
@@ -99,6 +108,8 @@ def _is_users(value: Any) -> bool:
 
 def _names(code: CodeType) -> Iterator[str]:
     yield from code.co_names
+    if BY_TEXT.intersection(code.co_names):
+        yield from (each for each in code.co_consts if isinstance(each, str))
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
             yield from _names(inner)
