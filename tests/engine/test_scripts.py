@@ -82,7 +82,11 @@ f = Decorator(lambda u: 1)"""
     ("script", "call", "files"),
     [
         ("import plain.helper", "plain.helper.f()", {"plain/helper.py": "def f(): return VALUE"}),
-        ("import mine.cfg\nmine.cfg.K = VALUE", "mine.cfg.K", {"mine/__init__.py": "", "mine/cfg.py": "K = 1"}),
+        (
+            "import nested.cfg\nnested.cfg.K = VALUE",
+            "nested.cfg.K",
+            {"nested/__init__.py": "", "nested/cfg.py": "K = 1"},
+        ),
         ("import importlib", "importlib.import_module('by_text').K", {"by_text.py": "K = VALUE"}),
         ("def f(): return VALUE", "globals()['f']()", {}),
         (DISPATCH, "f(1.0)", {}),

@@ -4,12 +4,15 @@ K is affine in the coefficient c. Write K'(d) for the change in K when d is adde
 """
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from theorycheck.arrays import Array
 from theorycheck.models.inverse.banded import Cholesky
-lazy from theorycheck.models.inverse.elements import Elements, Form
+
+if TYPE_CHECKING:  # a dataclass reads its annotations, which would resolve a lazy import
+    from theorycheck.models.inverse.elements import Elements, Form
 
 
 @dataclass(frozen=True, eq=False)
