@@ -210,3 +210,14 @@ def test_a_large_study_is_a_paper_whose_formulas_and_links_all_work(tmp_path, mo
     assert not re.search(r"[$\\]", page.text)
     assert {link[1:] for link in page.links if link.startswith("#")} <= {"", *page.ids}
     assert {"nav", "details"} <= set(page.tags)
+
+
+def test_the_findings_quote_the_largest_exponent_of_a_claim_with_several_cases(tmp_path, monkeypatch):
+    monkeypatch.setattr(chapters, "MOST_LISTED", 0)
+    experiment = tc.load_experiment("dimension-free").replace(rows=256, p=[16, 32], draws=200)
+    study = tc.run(experiment, jobs=1, out=tmp_path)
+    exponents = study.runs[0].findings["dimension-free"].exponents
+    quoted = re.search(r"exponent in \$p\$ is (\S+) ±", (tmp_path / "report.md").read_text(encoding="utf-8"))[1]
+    assert len(exponents) == 2
+    largest = max((each.value for each in exponents.values()), key=abs)
+    assert float(quoted.replace("−", "-")) == pytest.approx(largest, abs=0.01)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from theorycheck.engine.findings.wording import in_words
 from theorycheck.engine.judges.comparisons import judge_bound
 from theorycheck.stats.estimate import Estimate, binomial_interval, jackknife, ratio_of_means, square_root
 from theorycheck.stats.verdict import Verdict, jointly
@@ -56,7 +57,9 @@ def test_joint_verdicts():
 def test_one_borderline_estimate_among_many_raises_no_alarm():
     borderline, clear = Estimate(2.5, 1), Estimate(-9, 1)
     assert all_at_most([borderline], 0) == "violated"
-    assert all_at_most([borderline] + [clear] * 99, 0) == "inconclusive"
+    judgement = judge_bound("value", [({}, each) for each in [borderline] + [clear] * 99], 0)
+    assert judgement.verdict == "inconclusive"
+    assert "one of several comparisons" in in_words(judgement, {}, hidden=set()).reason
 
 
 @pytest.mark.parametrize(("blocks", "calls"), [(64, 65), (512, 129), (5120, 129)])

@@ -232,7 +232,8 @@ class Rate(FormulaClaim):
         verdict = jointly(each.verdict for each in judgements)
         worst = next(each for each in judgements if each.verdict is verdict)
         own: dict[str, Any] = {"extreme": worst.extreme, "notes": worst.notes, "details": worst.details}
-        own |= {"constant": first.constant} if self.labels else {}  # the report quotes that of the mean
+        if self.labels and isinstance(self.formula, str):  # several statistics of one error: the first is its measure
+            own["constant"] = first.constant
         return combine(*judgements, exponents=exponents, **own)
 
     def _obstacle(self, levels: list[Level]) -> Judgement | None:

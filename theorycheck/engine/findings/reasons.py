@@ -17,6 +17,10 @@ WORDS = {
         why="The interval for {what} holds both values that the claim allows and values that it does not.",
         remedy="About {factor:,.0f} times the replicates would decide it, if the estimate stays where it is.",
     ),
+    Reason.ONE_OF_MANY: Words(
+        why="The interval for {what} lies beyond the claim, but as one of several comparisons that may be chance.",
+        remedy="Two to four times the replicates would decide it, if the estimate stays where it is.",
+    ),
     Reason.ON_THE_LIMIT: Words(
         why="The estimate of {what} lies on the limit of what the claim allows.",
         remedy="Draw more replicates, or give the claim a wider tolerance if it is meant to be attained.",

@@ -165,6 +165,8 @@ def _noise(check: Check) -> Note:
     with np.errstate(all="ignore"):
         factor = 2 * max((np.divide(width, gap) ** 2 for gap, width in gaps if gap < np.inf), default=np.nan)
     what = f"the slope {_way(check.direction, quote=True)}" if check.kind is Kind.SLOPE else quoted(check.label)
+    if low > most or high < least:
+        return note(Reason.ONE_OF_MANY, what=what)
     if not factor < MOST_REPLICATES:
         return note(Reason.ON_THE_LIMIT, what=what)
     return note(Reason.NOISE, what=what, factor=float(f"{max(factor, 2):.1g}"))

@@ -37,6 +37,7 @@ class Reason(Enum):
     """Why a check is undecided, or what else a reader must know. Each has its words in findings/reasons.py."""
 
     NOISE = auto()
+    ONE_OF_MANY = auto()
     ON_THE_LIMIT = auto()
     TOO_RARE_TO_SHOW = auto()
     NO_ERROR = auto()

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from theorycheck.engine.findings.finding import Finding
 from theorycheck.engine.store.results import Run, Study
 from theorycheck.stats.estimate import Estimate
 from theorycheck.theories.bayes.definitions import FORMULAS
@@ -79,6 +80,11 @@ def theorem(study: Study) -> Theorem | None:
         vacuous=int((bounds >= 1).sum()),
         comparisons=len(bounds),
     )
+
+
+def largest_exponent(finding: Finding) -> Estimate:
+    """In size, over all its cases."""
+    return max(finding.exponents.values(), key=lambda each: abs(each.value))
 
 
 def dimension_powers(study: Study) -> list[Estimate]:
