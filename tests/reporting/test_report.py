@@ -217,7 +217,7 @@ def test_the_findings_quote_the_largest_exponent_of_a_claim_with_several_cases(t
     experiment = tc.load_experiment("dimension-free").replace(rows=256, p=[16, 32], draws=200)
     study = tc.run(experiment, jobs=1, out=tmp_path)
     exponents = study.runs[0].findings["dimension-free"].exponents
-    quoted = re.search(r"exponent in \$p\$ is (\S+) ±", (tmp_path / "report.md").read_text(encoding="utf-8"))[1]
+    quoted = re.search(r"exponent in \$p\$ is (\S+)\s±", (tmp_path / "report.md").read_text(encoding="utf-8"))[1]
     assert len(exponents) == 2
     largest = max((each.value for each in exponents.values()), key=abs)
     assert float(quoted.replace("−", "-")) == pytest.approx(largest, abs=0.01)
